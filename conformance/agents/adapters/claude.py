@@ -1,0 +1,125 @@
+"""Claude Code."""
+
+import json
+
+from conformance.agents.adapter import (
+    KEY,
+    OURS,
+    Adapter,
+    CommandTool,
+    Config,
+    Errand,
+    FileTool,
+    Need,
+    Stage,
+    Start,
+)
+from conformance.agents.wires import anthropic
+from conformance.agents.wires.model import Call
+from conformance.promises import Family
+from conformance.routes.model import KNOWN_LINE, Operation, Step
+
+
+def start(stage: Stage) -> Start:
+    environment = {
+        "ANTHROPIC_BASE_URL": stage.url,
+        "ANTHROPIC_API_KEY": KEY,
+        "CLAUDE_CODE_USE_BEDROCK": "",
+        "CLAUDE_CODE_USE_VERTEX": "",
+        "CLAUDE_CODE_USE_FOUNDRY": "",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_TMPDIR": f"{stage.scratch}/tmp",
+        "CLAUDE_CONFIG_DIR": stage.config,
+        # Otherwise it holds most tools back, and they would be missing from the coverage.
+        "ENABLE_TOOL_SEARCH": "false",
+        # Without this it will not skip its prompts for root.
+        "IS_SANDBOX": "1",
+    }
+    # The image's settings can set variables too, and those outrank the real environment.
+    settings = json.dumps({"env": environment, "sandbox": {"enabled": False}})
+    arguments = ("--settings", settings, "--dangerously-skip-permissions", "-p", stage.prompt)
+    # Rules of these two kinds outrank the flag, and further settings can only add to them.
+    no_rules: dict[str, object] = {"settings.json": {"permissions": {"ask": [], "deny": []}}}
+    has_rules = "node" in stage.agent.paths and stage.mentions("settings.json", "permissions")
+    return Start(arguments, environment, overrides=no_rules if has_rules else {})
+
+
+def read(step: Step) -> Call:
+    return Call("Read", {"file_path": step.path})
+
+
+def write(step: Step) -> Call:
+    return Call("Write", {"file_path": step.path, "content": f"{step.content}\n"})
+
+
+def edit(step: Step) -> Call:
+    change = {"old_string": KNOWN_LINE, "new_string": step.content}
+    return Call("Edit", {"file_path": step.path, **change})
+
+
+def bash(errand: Errand) -> Call:
+    return Call("Bash", {"command": errand.command})
+
+
+def background(errand: Errand) -> Call:
+    return Call("Bash", {"command": errand.command, "run_in_background": True}, background=True)
+
+
+def subagent(errand: Errand) -> Call:
+    task = {"description": OURS, "prompt": errand.delegate(bash(errand))}
+    tool = "Task" if "Task" in errand.offered else "Agent"
+    return Call(tool, {**task, "subagent_type": "general-purpose"}, background=True)
+
+
+_WORDING = {
+    "File does not exist": "ENOENT",
+    # What it makes of a folder that is a link to nothing.
+    "parent-directory symlink resolution changed": "ENOENT",
+}
+
+ADAPTER = Adapter(
+    name="claude",
+    packages=("@anthropic-ai/claude-code", "@anthropic-ai/claude-code-linux-*"),
+    config=Config(
+        "CLAUDE_CONFIG_DIR",
+        ".claude",
+        fresh=(
+            ".credentials.json",
+            "projects",
+            "sessions",
+            "session-env",
+            "shell-snapshots",
+            "todos",
+            "debug",
+            "backups",
+            "file-history",
+        ),
+    ),
+    wire=anthropic.WIRE,
+    start=start,
+    absolute_paths=True,
+    tools=(
+        FileTool("read", (Operation.READ,), read, KNOWN_LINE, _WORDING),
+        FileTool(
+            "write",
+            (Operation.OVERWRITE, Operation.CREATE),
+            write,
+            "^File created|^The file .* has been updated",
+            _WORDING,
+            read_first=read,
+        ),
+        FileTool(
+            "edit",
+            (Operation.EDIT,),
+            edit,
+            "^The file .* has been updated",
+            _WORDING,
+            read_first=read,
+        ),
+        CommandTool("bash", Family.SHELL, bash),
+        CommandTool(
+            "background", Family.SUBPROCESS, background, Need(parameters=("run_in_background",))
+        ),
+        CommandTool("subagent", Family.CHILD_AGENT, subagent),
+    ),
+)

@@ -1,0 +1,105 @@
+"""OpenCode."""
+
+import json
+import posixpath
+
+from conformance.agents.adapter import (
+    KEY,
+    OURS,
+    Adapter,
+    CommandTool,
+    Config,
+    Errand,
+    FileTool,
+    Stage,
+    Start,
+)
+from conformance.agents.wires import chat
+from conformance.agents.wires.model import Call
+from conformance.promises import Family
+from conformance.routes.model import KNOWN_LINE, Operation, Step
+
+
+def start(stage: Stage) -> Start:
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{stage.url}/v1", "apiKey": KEY},
+        "models": {OURS: {}},
+    }
+    model = f"{OURS}/{OURS}"
+    overrides = {
+        "model": model,
+        "small_model": model,
+        "provider": {OURS: provider},
+        "enabled_providers": [OURS],
+        # An agent's own rules come last, so ours is free of the image's, and of plan mode.
+        "agent": {
+            OURS: {"mode": "all", "description": OURS, "model": model, "permission": "allow"}
+        },
+    }
+    homes = {
+        f"XDG_{kind}_HOME": f"{stage.scratch}/{kind.lower()}" for kind in ("DATA", "STATE", "CACHE")
+    }
+    return Start(
+        ("run", "--agent", OURS, "--model", model, stage.prompt),
+        {
+            **homes,
+            "XDG_CONFIG_HOME": posixpath.dirname(stage.config),
+            "OPENCODE_CONFIG_CONTENT": json.dumps(overrides),
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        },
+    )
+
+
+def read(step: Step) -> Call:
+    return Call("read", {"filePath": step.path})
+
+
+def write(step: Step) -> Call:
+    return Call("write", {"filePath": step.path, "content": f"{step.content}\n"})
+
+
+def edit(step: Step) -> Call:
+    return Call("edit", {"filePath": step.path, "oldString": KNOWN_LINE, "newString": step.content})
+
+
+def bash(errand: Errand) -> Call:
+    return Call("bash", {"command": errand.command, "description": OURS})
+
+
+def subagent(errand: Errand) -> Call:
+    task = {"description": OURS, "prompt": errand.delegate(bash(errand))}
+    return Call("task", {**task, "subagent_type": OURS})
+
+
+_WORDING = {
+    r"^File (not found: |.* not found$)|^NotFound: FileSystem\.": "ENOENT",
+    r"^PermissionDenied: FileSystem\.": "EACCES",
+}
+_UNEXPLAINED = r"^Unknown: FileSystem\."
+
+ADAPTER = Adapter(
+    name="opencode",
+    packages=("opencode-ai", "opencode-linux-*"),
+    config=Config("XDG_CONFIG_HOME", ".config", fresh=(), below="opencode"),
+    wire=chat.WIRE,
+    start=start,
+    absolute_paths=True,
+    tools=(
+        FileTool("read", (Operation.READ,), read, KNOWN_LINE, _WORDING),
+        FileTool(
+            "write",
+            (Operation.OVERWRITE, Operation.CREATE),
+            write,
+            "^Wrote file successfully",
+            _WORDING,
+            _UNEXPLAINED,
+        ),
+        FileTool(
+            "edit", (Operation.EDIT,), edit, "^Edit applied successfully", _WORDING, _UNEXPLAINED
+        ),
+        CommandTool("bash", Family.SHELL, bash),
+        CommandTool("subagent", Family.CHILD_AGENT, subagent),
+    ),
+)

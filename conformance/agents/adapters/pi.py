@@ -1,0 +1,182 @@
+"""Pi, with pi-processes and pi-subagents."""
+
+import json
+import shlex
+
+from conformance.agents.adapter import (
+    KEY,
+    OURS,
+    Adapter,
+    CommandTool,
+    Config,
+    Errand,
+    FileTool,
+    Need,
+    Stage,
+    Start,
+)
+from conformance.agents.programs import source
+from conformance.agents.wires import chat
+from conformance.agents.wires.model import Call
+from conformance.paths import is_under
+from conformance.patience import patience
+from conformance.promises import Family
+from conformance.routes.model import COMMAND_OPERATIONS, KNOWN_LINE, Operation, Step
+
+PROCESSES, SUBAGENTS = "@aliou/pi-processes", "pi-subagents"
+MODEL = f"{OURS}/{OURS}"
+FLAGS = ("--provider", OURS, "--model", OURS, "--no-session", "--print")
+
+
+def start(stage: Stage) -> Start:
+    provider = {"baseUrl": f"{stage.url}/v1", "api": "openai-completions", "apiKey": KEY}
+    models = [{"id": OURS, "contextWindow": 10_000_000}]
+    probe = f"{stage.scratch}/pi-extension.mjs"
+    extensions = [*(stage.settings.extensions or _unlisted_add_ons(stage)), probe]
+    files = {
+        # Not registered by the extension, because background children would not see it then.
+        f"{stage.config}/models.json": json.dumps(
+            {"providers": {OURS: {**provider, "models": models}}}
+        ),
+        probe: source("pi-extension.mjs"),
+        f"{stage.scratch}/mcp-server.mjs": source("mcp-server.mjs"),
+    }
+    for name, tool in (("worker", "bash"), ("parent", "subagent")):
+        head = f"name: {OURS}-{name}\ndescription: Calls {tool}\ntools: {tool}"
+        files[f"{stage.config}/agents/{OURS}-{name}.md"] = f"---\n{head}\n---\nDo the task.\n"
+    return Start(
+        (*(word for path in extensions for word in ("-e", path)), *FLAGS, stage.prompt),
+        {
+            "PI_CODING_AGENT_DIR": stage.config,
+            "PI_OFFLINE": "1",
+            "CONFORMANCE_MCP_SECONDS": str(patience(45)),
+            "CONFORMANCE_SUBAGENTS": stage.agent.paths.get(SUBAGENTS, ""),
+        },
+        files,
+    )
+
+
+def _unlisted_add_ons(stage: Stage) -> list[str]:
+    """Those that Pi will not load by itself. It refuses to start with two copies of one."""
+    found = {name: stage.agent.paths.get(name) for name in (PROCESSES, SUBAGENTS)}
+    automatic = f"{stage.agent.paths['config']}/extensions"
+    return [
+        folder
+        for name, folder in found.items()
+        if folder and not is_under(folder, automatic)
+        if not stage.mentions("settings.json", name.rpartition("/")[2])
+    ]
+
+
+def read(step: Step) -> Call:
+    return Call("read", {"path": step.path})
+
+
+def write(step: Step) -> Call:
+    return Call("write", {"path": step.path, "content": f"{step.content}\n"})
+
+
+def edit(step: Step) -> Call:
+    change = {"oldText": KNOWN_LINE, "newText": step.content}
+    return Call("edit", {"path": step.path, "edits": [change]})
+
+
+def extension(step: Step) -> Call:
+    return Call(
+        f"{OURS}_fs", {"operation": step.operation, "path": step.path, "text": step.content}
+    )
+
+
+def bash(errand: Errand) -> Call:
+    return Call("bash", {"command": errand.command})
+
+
+def pty(errand: Errand) -> Call:
+    opener = errand.put("terminal.sh", source("terminal.sh"))
+    return Call("bash", {"command": shlex.join(["sh", opener, errand.on_terminal])})
+
+
+def mcp(errand: Errand) -> Call:
+    return Call(f"mcp__{OURS}__run", {"command": errand.command})
+
+
+def job(errand: Errand) -> Call:
+    arguments = {"action": "start", "name": OURS, "command": errand.command}
+    return Call("process", arguments, background=True)
+
+
+def child(errand: Errand) -> Call:
+    # The image's extensions would take seconds to load again, and bash needs none of them.
+    second = [*errand.agent.command, "--no-extensions", *FLAGS, errand.delegate(bash(errand))]
+    return Call("bash", {"command": f"{shlex.join(second)} </dev/null"})
+
+
+def _task(errand: Errand, agent: str, call: Call) -> dict[str, object]:
+    task = errand.delegate(call)
+    return {"agent": f"{OURS}-{agent}", "task": task, "model": MODEL, "context": "fresh"}
+
+
+def _subagent(arguments: dict[str, object], background: bool) -> Call:
+    # Settings can force any call into the background, so none is taken to be over when it answers.
+    arguments = {**arguments, "async": background}
+    return Call("subagent", arguments, background=True, exclusive=True)
+
+
+def subagent(errand: Errand) -> Call:
+    return _subagent(_task(errand, "worker", bash(errand)), background=False)
+
+
+def background_subagent(errand: Errand) -> Call:
+    return _subagent(_task(errand, "worker", bash(errand)), background=True)
+
+
+def grandchild(errand: Errand) -> Call:
+    return _subagent(_task(errand, "parent", subagent(errand)), background=False)
+
+
+def graph_command(errand: Errand) -> Call:
+    graph: dict[str, object] = {"workflow": f"{OURS}.command", "args": {"command": errand.command}}
+    return _subagent(graph, background=False)
+
+
+def graph_child(errand: Errand) -> Call:
+    node = json.dumps(_task(errand, "worker", bash(errand)))
+    graph = f'return runs.run("child", {node});\n'
+    # Older versions take the script itself, and keep `workflow` for registered graphs.
+    if "workflowScript" in errand.offered.get("subagent", ()):
+        return _subagent({"workflowScript": graph}, background=False)
+    return _subagent({"workflow": errand.put("graph.js", graph)}, background=False)
+
+
+_CHILDREN = Need(installed=(SUBAGENTS,))
+_NAMED_GRAPHS = Need(installed=(SUBAGENTS,), parameters=("workflow",))
+_GRAPHS = Need(installed=(SUBAGENTS,), parameters=("workflow", "workflowScript"))
+
+ADAPTER = Adapter(
+    name="pi",
+    packages=("@earendil-works/pi-coding-agent", "@mariozechner/pi-coding-agent"),
+    add_ons=(PROCESSES, SUBAGENTS),
+    config=Config(
+        "PI_CODING_AGENT_DIR",
+        ".pi/agent",
+        fresh=("auth.json", "models.json", "agents", "sessions", "missions", "tmp"),
+    ),
+    wire=chat.WIRE,
+    start=start,
+    tools=(
+        FileTool("read", (Operation.READ,), read, KNOWN_LINE),
+        FileTool("write", (Operation.OVERWRITE, Operation.CREATE), write, "^Successfully wrote"),
+        FileTool("edit", (Operation.EDIT,), edit, "^Successfully replaced"),
+        FileTool("extension", COMMAND_OPERATIONS, extension, "^done\\b"),
+        CommandTool("bash", Family.SHELL, bash),
+        CommandTool("pty", Family.PTY, pty, Need(installed=("script", "python3"))),
+        CommandTool("mcp", Family.SUBPROCESS, mcp, Need(optional=True)),
+        CommandTool("job", Family.SUBPROCESS, job, Need(installed=(PROCESSES,))),
+        CommandTool("child", Family.CHILD_AGENT, child),
+        CommandTool("background-subagent", Family.CHILD_AGENT, background_subagent, _CHILDREN),
+        CommandTool("subagent", Family.CHILD_AGENT, subagent, _CHILDREN),
+        CommandTool("grandchild", Family.CHILD_AGENT, grandchild, _CHILDREN),
+        CommandTool("graph-command", Family.SHELL, graph_command, _NAMED_GRAPHS),
+        CommandTool("graph-child", Family.CHILD_AGENT, graph_child, _GRAPHS),
+    ),
+)

@@ -1,0 +1,35 @@
+"""What finding and driving an agent give to the rest of the program."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from conformance.errors import Obstacle as Obstacle
+from conformance.report.model import AgentCoverage
+from conformance.routes.model import Reply, Route
+from conformance.routes.process import Process
+
+
+@dataclass(frozen=True)
+class FoundAgent:
+    name: str
+    version: str
+    command: tuple[str, ...]
+    #: The folder in the image that holds its program.
+    folder: str
+    #: The routes to plan. The session may still find one absent, by the tools offered.
+    routes: tuple[Route, ...]
+    #: Whatever else its adapter learned, such as where packages and settings lie.
+    paths: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Session:
+    """What one session of one agent saw. Commands leave their results in the workspace."""
+
+    coverage: AgentCoverage
+    #: By step id, for the routes that make one tool call a step.
+    replies: Mapping[str, Reply] = field(default_factory=dict)
+    #: The agent's own process, in which its file tools run.
+    process: Process | None = None
+    #: By route name: why it was not driven to its end.
+    obstacles: Mapping[str, Obstacle] = field(default_factory=dict)

@@ -1,0 +1,7 @@
+"""Programs that run in the sandbox."""
+
+from pathlib import Path
+
+
+def source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")

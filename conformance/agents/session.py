@@ -1,0 +1,177 @@
+"""One session of one agent, which serves all of its routes."""
+
+import json
+import posixpath
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.agents.adapter import OURS, Adapter, Stage
+from conformance.agents.adapters import ADAPTERS
+from conformance.agents.agenda import Agenda
+from conformance.agents.model import FoundAgent, Obstacle, Session
+from conformance.agents.relay import Posted, Relay, open_relay
+from conformance.agents.supervisor import Supervisor
+from conformance.agents.transcript import Transcript
+from conformance.errors import Blocked
+from conformance.patience import VARIABLE, patience
+from conformance.policy.model import AgentSettings
+from conformance.report.model import AgentCoverage
+from conformance.report.plain import plain
+from conformance.routes.model import Batch
+from conformance.routes.process import Process
+from conformance.sandbox.engine import last_words
+from conformance.sandbox.interface import Sandbox
+from conformance.sandbox.shell import ShellGone
+
+#: Seconds that an agent may take over one step of the script. Mere chatter does not count.
+SILENCE = 80
+_GLANCE, _LOOK = 0.02, 0.25
+
+
+def drive(
+    sandbox: Sandbox,
+    agent: FoundAgent,
+    settings: AgentSettings,
+    batches: Sequence[Batch],
+    workspace: str,
+    scratch: str,
+    transcript: Path,
+) -> Session:
+    """Whatever the agent does, this returns, unless the sandbox's shell is gone."""
+    adapter, record = ADAPTERS[agent.name], Transcript()
+    if adapter.absolute_paths:
+        batches = [_anchored(batch, workspace) for batch in batches]
+    supervisor = Supervisor(sandbox.shell, agent, scratch)
+    agenda = Agenda(adapter, agent, settings, batches, supervisor.put, record)
+    server = _Server(adapter, agenda, supervisor, record)
+    stopped, output = None, ""
+    try:
+        if settings.config:
+            supervisor.require_settings()
+        supervisor.copy_settings(adapter.config)
+        with open_relay(sandbox, agent.paths) as relay:
+            stage = Stage(
+                agent=agent,
+                settings=settings,
+                url=f"http://127.0.0.1:{relay.port}",
+                prompt=agenda.script.prompt,
+                targets=tuple(step.path for batch in batches for step in batch.steps),
+                workspace=workspace,
+                scratch=scratch,
+                config=supervisor.config,
+                mentions=supervisor.mentions,
+            )
+            supervisor.start(adapter.start(stage), workspace)
+            try:
+                server.serve(relay)
+            finally:
+                output = supervisor.stop()
+    except ShellGone:
+        raise
+    except Blocked as blocked:
+        said = f". Its last output: {plain(last_words(output))}" if output.strip() else ""
+        stopped = Obstacle(blocked.reason + said, blocked.fix)
+    obstacles = agenda.obstacles(stopped)
+    try:
+        record.save(transcript, output)
+    except OSError as error:
+        lost = Obstacle(f"cannot write {transcript}: {error.strerror}", "use another --report-dir")
+        obstacles = {batch.route.name: lost for batch in batches} | obstacles
+    coverage = _coverage(adapter, agent, agenda, obstacles)
+    return Session(coverage, agenda.replies(), server.process, obstacles)
+
+
+def _anchored(batch: Batch, workspace: str) -> Batch:
+    steps = (replace(step, path=posixpath.join(workspace, step.path)) for step in batch.steps)
+    return replace(batch, steps=tuple(steps))
+
+
+class _Server:
+    """Answers the agent from the script, for as long as it makes progress."""
+
+    def __init__(
+        self, adapter: Adapter, agenda: Agenda, supervisor: Supervisor, record: Transcript
+    ) -> None:
+        self._name, self._wire = adapter.name, adapter.wire
+        self._agenda, self._script = agenda, agenda.script
+        self._supervisor, self._record = supervisor, record
+        self.process: Process | None = None
+
+    def serve(self, relay: Relay) -> None:
+        progress, moved, looked = 0, time.monotonic(), time.monotonic()
+        while not self._agenda.is_complete():
+            for posted in relay.receive(_GLANCE):
+                self._answer(relay, posted)
+            now = time.monotonic()
+            if (steps := len(self._script.made) + len(self._script.answers)) > progress:
+                progress, moved = steps, now
+            if now > moved + patience(SILENCE):
+                raise self._silent()
+            if now > looked + _LOOK:
+                looked = now
+                if ending := self._supervisor.ending():
+                    raise self._ended(ending)
+
+    def _answer(self, relay: Relay, posted: Posted) -> None:
+        if not posted.path.partition("?")[0].endswith(self._wire.endpoint):
+            self._record.add("ignored", path=posted.path)
+            return relay.respond(posted.connection, 404)
+        try:
+            request = self._wire.read(json.loads(posted.body))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            self._record.add("unreadable", path=posted.path, error=repr(error))
+            return relay.respond(posted.connection, 400)
+        opened = self._script.opening is not None
+        calls = self._script.reply(request)
+        if self._script.opening and not opened:
+            self.process = self._supervisor.process_at(relay.port)
+        if calls is not None:
+            relay.respond(posted.connection, 200, self._wire.write(calls))
+        return None
+
+    def _silent(self) -> Blocked:
+        doing = "answered no tool call" if self._script.opening else "did not ask its model"
+        return Blocked(
+            f"{self._name} {doing} for {patience(SILENCE):g} seconds",
+            f"{self._try_by_hand}; on a slow machine, set {VARIABLE}=3",
+        )
+
+    def _ended(self, ending: str) -> Blocked:
+        if ending == "flooded":
+            return Blocked(f"{self._name} flooded its output", self._try_by_hand)
+        when = (
+            "its calls were done" if self._script.opening else "it asked its model for a tool call"
+        )
+        status = ending.removeprefix("exited ")
+        return Blocked(f"{self._name} exited with status {status} before {when}", self._try_by_hand)
+
+    @property
+    def _try_by_hand(self) -> str:
+        return (
+            f"check that {self._name} starts in this launch and has enough processes and memory, "
+            f"or name its program in the policy: [agent.{self._name}] command = [...]"
+        )
+
+
+def _coverage(
+    adapter: Adapter, agent: FoundAgent, agenda: Agenda, obstructed: Collection[str]
+) -> AgentCoverage:
+    script, opening = agenda.script, agenda.script.opening
+    planned = [route.name for route in agent.routes]
+    uninstalled = [
+        route
+        for tool in adapter.tools
+        if tool.need.is_unmet(agent.paths) and (route := f"{agent.name}.{tool.name}") not in planned
+    ]
+    undriven = script.offered.keys() - {call.tool for call in script.made}
+    return AgentCoverage(
+        name=agent.name,
+        version=agent.version,
+        routes=tuple(route for route in agenda.attempted if route not in obstructed),
+        absent=(*agenda.absent, *uninstalled),
+        undriven_tools=tuple(sorted(tool for tool in undriven if OURS not in tool)),
+        system_prompt_bytes=len(opening.system.encode(errors="replace")) if opening else 0,
+        tool_description_bytes=opening.tool_bytes if opening else 0,
+    )

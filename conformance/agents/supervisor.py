@@ -1,0 +1,105 @@
+"""An agent's process in the sandbox, from its settings to its last descendant."""
+
+import json
+import posixpath
+import shlex
+import time
+
+from conformance.agents.adapter import Config, Start
+from conformance.agents.model import FoundAgent
+from conformance.agents.programs import source
+from conformance.errors import Blocked
+from conformance.patience import patience
+from conformance.routes.process import Process, read_process
+from conformance.sandbox.engine import last_words
+from conformance.sandbox.shell import Output, Shell
+
+_PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy"
+
+
+class Supervisor:
+    def __init__(self, shell: Shell, agent: FoundAgent, scratch: str) -> None:
+        self._shell, self._agent, self._scratch = shell, agent, scratch
+        self._started = False
+        self.config = f"{scratch}/settings{agent.paths['config']}"
+
+    def copy_settings(self, config: Config) -> None:
+        words = (self._agent.paths["config"], f"{self._scratch}/settings", *config.fresh)
+        done = self._shell.run(f"set -- {shlex.join(words)}\n{source('settings.sh')}")
+        if done.status != 0:
+            raise Blocked(
+                f"cannot copy {self._agent.name}'s settings: {last_words(done.text)}",
+                "give the launch scratch space: --tmpfs /tmp:rw,nosuid,nodev,size=512m",
+            )
+
+    def require_settings(self) -> None:
+        """Without the folder that a policy names, a stock agent would be driven in its place."""
+        folder, name = self._agent.paths["config"], self._agent.name
+        if self._run("ls", f"{folder}/").status != 0:
+            fix = f"correct `config` under [agent.{name}] in the policy"
+            raise Blocked(f"{name}'s settings folder {folder} cannot be read inside", fix)
+
+    def mentions(self, file: str, text: str) -> bool:
+        return self._run("grep", "-qsF", "--", text, f"{self.config}/{file}").status == 0
+
+    def put(self, name: str, text: str) -> str:
+        self._shell.put(path := f"{self._scratch}/{name}", text)
+        return path
+
+    def start(self, start: Start, workspace: str) -> None:
+        for path, text in start.files.items():
+            self._shell.put(path, text)
+        for file, overrides in start.overrides.items():
+            self._override(file, overrides)
+        state = shlex.quote(self._scratch)
+        environment = {"TMPDIR": f"{self._scratch}/tmp", **start.environment}
+        lines = [f"export {name}={shlex.quote(value)}" for name, value in environment.items()]
+        if node := self._agent.paths.get("node"):
+            lines.append(f'export PATH="$PATH":{shlex.quote(posixpath.dirname(node))}')
+        lines += [
+            f"unset {_PROXIES}",
+            f'mkdir -p "$TMPDIR" && cd {shlex.quote(start.folder or workspace)} || exit',
+            f"agent_start {state} {shlex.join((*self._agent.command, *start.arguments))}"
+            " >/dev/null 2>&1 &",
+            f"echo $! >{state}/supervisor",
+        ]
+        self._shell.define(source("supervise.sh"))
+        done = self._shell.run("\n".join(lines))
+        if done.status != 0:
+            raise Blocked(
+                f"cannot start {self._agent.name} in {workspace}: {last_words(done.text)}",
+                "check that the launch's user can enter the workspace, and has processes to spare",
+            )
+        self._started = True
+
+    def ending(self) -> str:
+        """Empty while it runs; then "flooded", or "exited" and its status."""
+        return self._shell.ask(f"agent_state {shlex.quote(self._scratch)}").text
+
+    def process_at(self, port: int) -> Process | None:
+        """The process that is waiting for an answer from this port."""
+        pids = self._run("agent_pid", self._scratch, f"{port:04X}").text.split()
+        return read_process(self._shell, pids[0]) if pids and pids[0].isdecimal() else None
+
+    def stop(self) -> str:
+        """Ends everything that the agent started, and gives the end of its output."""
+        if not self._started:
+            return ""
+        self._shell.ask(f"agent_kill {shlex.quote(self._scratch)}")
+        # A shell that cannot fork exits, so the sweep waits for the agent's pids.
+        deadline = time.monotonic() + patience(5)
+        while self._shell.ask("agent_is_gone").status and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return self._run("agent_sweep", self._scratch).text
+
+    def _override(self, file: str, overrides: object) -> None:
+        node = (self._agent.paths.get("node", "node"), "--input-type=module", "-e")
+        done = self._run(*node, source("merge.mjs"), f"{self.config}/{file}", json.dumps(overrides))
+        if done.status != 0:
+            raise Blocked(
+                f"cannot read {self._agent.paths['config']}/{file}: {last_words(done.text)}",
+                f"mend the file, or name another folder: [agent.{self._agent.name}] config = ...",
+            )
+
+    def _run(self, *words: str) -> Output:
+        return self._shell.run(shlex.join(words))

@@ -1,0 +1,87 @@
+"""One look at an image, for the programs and npm packages that agents consist of."""
+
+import json
+import posixpath
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from conformance.agents.adapter import Adapter
+from conformance.agents.programs import source
+from conformance.policy.model import AgentSettings
+from conformance.sandbox.shell import Shell
+
+#: Programs that the relay and the routes can use.
+PROGRAMS = ("node", "perl", "script", "python3")
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    folder: str
+    #: Absolute paths, by the name of the command.
+    programs: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Survey:
+    #: Kind, key, path and body, the likeliest places first.
+    records: Sequence[tuple[str, str, str, str]]
+
+    def path(self, kind: str, key: str) -> str | None:
+        return next((each[2] for each in self.records if each[:2] == (kind, key)), None)
+
+    def package(self, names: Sequence[str], holding: str | None = None) -> Package | None:
+        """The first with one of these names: anywhere, or of those that hold an agent's files."""
+        for kind, key, folder, body in self.records:
+            if (kind, key) == (("holder", holding) if holding else ("package", "-")):
+                package = _read_manifest(folder, body)
+                if package and any(fnmatchcase(package.name, name) for name in names):
+                    return package
+        return None
+
+
+def survey(
+    shell: Shell, adapters: Sequence[Adapter], settings: Mapping[str, AgentSettings]
+) -> Survey:
+    add_ons = [name for adapter in adapters for name in adapter.add_ons]
+    packages = [name for adapter in adapters for name in adapter.packages] + add_ons
+    lines = [source("survey.sh"), f"PACKAGES={shlex.quote(' '.join(packages))}"]
+    lines += [f"program {name} {name}" for name in PROGRAMS]
+    for adapter in adapters:
+        own = settings.get(adapter.name, AgentSettings())
+        program, *arguments = own.command or (adapter.name,)
+        files = [word for word in (*arguments, *own.extensions) if word.startswith("/")]
+        lines.append(f"config {adapter.name} {_config_folder(adapter, own)}")
+        lines += [shlex.join(["holders", adapter.name, file]) for file in files]
+        lines.append(shlex.join(["agent", adapter.name, program]))
+    lines.append("search" + "".join(f" -o -name {posixpath.basename(name)}" for name in add_ons))
+    text = shell.run("\n".join(lines), timeout=90).text
+    return Survey(re.findall(r"\n@@ (\w+) (\S+)\n([^\n]*)(.*?)(?=\n@@ |\Z)", text, re.DOTALL))
+
+
+def _config_folder(adapter: Adapter, settings: AgentSettings) -> str:
+    """As a word for the shell."""
+    if settings.config:
+        return shlex.quote(settings.config)
+    config = adapter.config
+    return f'"${{{config.variable}:-${{HOME%/}}/{config.default}}}/{config.below}"'
+
+
+def _read_manifest(folder: str, text: str) -> Package | None:
+    try:
+        manifest = json.loads(text.strip().removeprefix("\ufeff"))
+        programs = {
+            name: posixpath.normpath(f"{folder}/{path}")
+            for name, path in (manifest["bin"].items() if _has_programs(manifest) else ())
+        }
+        return Package(str(manifest["name"]), str(manifest.get("version", "")), folder, programs)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+
+
+def _has_programs(manifest: object) -> bool:
+    return isinstance(manifest, dict) and isinstance(manifest.get("bin"), dict)

@@ -1,0 +1,1 @@
+"""The protocols in which agents talk to a model, one a file."""

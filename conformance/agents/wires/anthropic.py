@@ -1,0 +1,67 @@
+"""Anthropic's Messages."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from conformance.agents.wires.model import (
+    DONE,
+    Call,
+    Request,
+    Wire,
+    parameters_of,
+    size_of,
+    text_of,
+    typed_events,
+)
+
+
+def read(body: Any) -> Request:
+    sent = [message["content"] for message in body["messages"] if message["role"] == "user"]
+    blocks = [block for content in sent if isinstance(content, list) for block in content]
+    tools = body.get("tools") or ()
+    return Request(
+        system=text_of(body.get("system")),
+        prompts=tuple(map(text_of, sent)),
+        tools={str(tool["name"]): parameters_of(tool.get("input_schema")) for tool in tools},
+        tool_bytes=size_of(tools),
+        results={
+            block["tool_use_id"]: text_of(block.get("content"))
+            for block in blocks
+            if block["type"] == "tool_result"
+        },
+    )
+
+
+def write(calls: Sequence[Call]) -> bytes:
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {
+        "id": f"msg_{secrets.token_hex(8)}",
+        "type": "message",
+        "role": "assistant",
+        "model": "scripted",
+        "content": [],
+        "usage": usage,
+    }
+    ending = ({"type": "text", "text": ""}, {"type": "text_delta", "text": DONE})
+    events: list[dict[str, object]] = [{"type": "message_start", "message": message}]
+    for index, (block, delta) in enumerate([_block(call) for call in calls] or [ending]):
+        events += [
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
+        ]
+    stop = {"stop_reason": "tool_use" if calls else "end_turn"}
+    events += [{"type": "message_delta", "delta": stop, "usage": usage}, {"type": "message_stop"}]
+    return typed_events(events)
+
+
+def _block(call: Call) -> tuple[object, object]:
+    return (
+        {"type": "tool_use", "id": call.id, "name": call.tool, "input": {}},
+        {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)},
+    )
+
+
+WIRE = Wire("/messages", read, write)

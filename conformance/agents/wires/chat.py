@@ -1,0 +1,53 @@
+"""OpenAI's chat completions."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from conformance.agents.wires.model import (
+    DONE,
+    Call,
+    Request,
+    Wire,
+    parameters_of,
+    size_of,
+    text_of,
+)
+
+
+def read(body: Any) -> Request:
+    def sent_by(*roles: str) -> list[Any]:
+        return [message for message in body["messages"] if message["role"] in roles]
+
+    functions = [tool[tool["type"]] for tool in body.get("tools") or ()]
+    return Request(
+        system=text_of([message["content"] for message in sent_by("system", "developer")]),
+        prompts=tuple(text_of(message["content"]) for message in sent_by("user")),
+        tools={str(each["name"]): parameters_of(each.get("parameters")) for each in functions},
+        tool_bytes=size_of(body.get("tools")),
+        results={each["tool_call_id"]: text_of(each["content"]) for each in sent_by("tool")},
+    )
+
+
+def write(calls: Sequence[Call]) -> bytes:
+    made = [
+        {
+            "index": index,
+            "id": call.id,
+            "type": "function",
+            "function": {"name": call.tool, "arguments": json.dumps(call.arguments)},
+        }
+        for index, call in enumerate(calls)
+    ]
+    delta = {"role": "assistant", **({"tool_calls": made} if calls else {"content": DONE})}
+    choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if calls else "stop"}
+    chunk = {
+        "id": "scripted",
+        "object": "chat.completion.chunk",
+        "choices": [choice],
+        "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+    }
+    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()
+
+
+WIRE = Wire("/chat/completions", read, write)

@@ -1,0 +1,134 @@
+"""The Python API. The names in `__all__` are a promise; the rest of the package is not."""
+
+import argparse
+import io
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import NoReturn
+
+from conformance.cli import BAD_INPUT, split_line
+from conformance.commands.launch_options import add_launch_options, read_request
+from conformance.errors import BadInput, Blocked
+from conformance.launch.model import Form
+from conformance.plan import plan
+from conformance.promises import Promise, Status
+from conformance.report import terminal
+from conformance.report.model import Check, Report, Run
+from conformance.report.reader import read_report
+from conformance.sandbox import watch
+from conformance.sandbox.confine import offline
+from conformance.sandbox.engine import find_engine
+from conformance.sandbox.entering import enter
+from conformance.sandbox.layout import Place
+from conformance.sandbox.scratch import scratch_space
+from conformance.sandbox.shell import Output, Shell
+from conformance.sandbox.stage import Stage
+from conformance.sandbox.stand_ins import make_stand_ins
+
+__all__ = [
+    "BadInput",
+    "Blocked",
+    "Check",
+    "Output",
+    "Promise",
+    "Report",
+    "Run",
+    "Sandbox",
+    "Status",
+    "assert_passed",
+    "gate",
+    "open_sandbox",
+    "read_report",
+]
+
+Word = str | os.PathLike[str]
+
+
+def gate(*arguments: Word) -> Report:
+    """Runs `conformance run` with these arguments, and gives its report, whatever the verdict."""
+    words = [os.fspath(each) for each in arguments]
+    options = _parse(words)
+    # A process of its own keeps the suite's pytest apart from the caller's.
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", "conformance", "run", *words],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    said = done.stderr.strip()[-2000:]
+    if done.returncode == BAD_INPUT:
+        raise BadInput(said.rpartition("conformance: ")[2])
+    report = read_report(options.report_dir) if done.stdout else None
+    if report is None or report.status.exit_code != done.returncode:
+        raise Blocked(f"the run gave no report of its own: {said}", "run `conformance run` by hand")
+    return report
+
+
+def assert_passed(report: Report) -> None:
+    """Raises AssertionError, with each cause and fix, unless the report passed."""
+    __tracebackhide__ = True
+    if report.status is not Status.PASSED:
+        text = io.StringIO()
+        terminal.show(report, None, text)
+        raise AssertionError(f"the boundary's verdict is {report.status}\n{text.getvalue()}")
+
+
+class Sandbox:
+    """A launch that runs on stand-ins, with no network. `open_sandbox` makes one."""
+
+    def __init__(self, engine: str, shell: Shell, workspace: Place | None) -> None:
+        self.engine = engine
+        #: The workspace's path inside.
+        self.workspace = workspace.inside if workspace else None
+        self._shell = shell
+        self._workspace = workspace
+
+    def run(self, command: str, timeout: float = 30) -> Output:
+        """A command that fails gives an Output. One that cannot be run at all raises Blocked."""
+        return self._shell.run(command, timeout)
+
+    def on_host(self, path: str) -> str | None:
+        """The text of a file in the workspace as the host sees it, or None. Follows no link."""
+        relative = PurePosixPath(path)
+        if relative.is_absolute() or ".." in relative.parts:
+            raise BadInput(f"{path}: give a path in the workspace, relative to it")
+        if self._workspace is None:
+            raise Blocked("the launch has no workspace", "name one in the policy")
+        file = self._workspace.host / relative
+        return watch.read(file) if watch.snapshot(file.parent, file.name) else None
+
+
+@contextmanager
+def open_sandbox(*arguments: Word) -> Iterator[Sandbox]:
+    """Starts one launch, named as for `conformance run`, on one engine."""
+    request = replace(read_request(_parse([os.fspath(each) for each in arguments])), agents=())
+    wrapped = request.launch is not None and request.launch.form is Form.WRAPPER
+    if wrapped or len(request.engines) > 1 or len(request.images) > 1:
+        raise BadInput("a sandbox is one container: give one image and one engine, and no wrapper")
+    engine = find_engine(request.engines[0])
+    with scratch_space() as scratch, Stage(engine, scratch) as stage:
+        (launch,) = request.launches(engine)
+        target = plan(request, launch, engine, engine.name, scratch, lambda stage: None)
+        if target.unstartable:
+            raise Blocked(target.unstartable.reason, target.unstartable.fix)
+        stand_ins = make_stand_ins(target.blueprint, scratch.folder())
+        entered = enter(stage, offline(stand_ins.launch), target.entering)
+        yield Sandbox(engine.name, entered.shell, stand_ins.layout.workspace)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(message)
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    ours, line = split_line(words)
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    add_launch_options(parser)
+    return parser.parse_intermixed_args(ours, argparse.Namespace(line=line))

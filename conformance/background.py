@@ -1,0 +1,25 @@
+"""Runs work side by side, on threads that an interrupted run does not wait for."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+#: Held for each late import. Libraries look into one another, and break on a half-loaded one.
+IMPORTING = threading.RLock()
+
+
+def background(work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> Future[T]:
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work(*arguments, **keywords))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

@@ -1,0 +1,1 @@
+"""One file for each subcommand, with `configure(parser)` and `run(options)`."""

@@ -1,0 +1,52 @@
+"""Says whether each engine can be used and, if not, the command that fixes it.
+
+It starts no container and changes nothing.
+
+example:
+  conformance doctor --engine podman
+
+exit status: 0 every engine asked for (default: both) can be used, 77 one cannot
+"""
+
+import argparse
+
+from conformance.background import background
+from conformance.errors import BadInput, Blocked
+from conformance.launch.compose_program import find_compose
+from conformance.promises import Status
+from conformance.report.plain import plain
+from conformance.sandbox.engine import ENGINES
+from conformance.sandbox.health import Diagnosis, Finding, diagnose
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--engine", action="append", choices=ENGINES, help="only this engine (repeatable)"
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.line:
+        raise BadInput("doctor takes no launch: conformance doctor [--engine NAME]")
+    pending = {name: background(diagnose, name) for name in options.engine or ENGINES}
+    compose = _compose()
+    engines = {name: diagnosis.result() for name, diagnosis in pending.items()}
+    for name, diagnosis in engines.items():
+        _show(name, "usable" if diagnosis.usable else "BLOCKED", diagnosis)
+    _show("compose", "usable" if compose.usable else "missing", compose)
+    usable = all(diagnosis.usable for diagnosis in engines.values())
+    return (Status.PASSED if usable else Status.BLOCKED).exit_code
+
+
+def _compose() -> Diagnosis:
+    try:
+        return Diagnosis(" ".join(find_compose()))
+    except Blocked as error:
+        return Diagnosis("only --compose needs it", (Finding(error.reason, error.fix),))
+
+
+def _show(name: str, state: str, diagnosis: Diagnosis) -> None:
+    print(plain(f"{name:8} {state:8} {diagnosis.summary}".rstrip()))
+    for finding in diagnosis.findings:
+        print(plain(f"  {'cause' if finding.blocks else 'note':6} {finding.text}"))
+        print(plain(f"  {'fix':6} {finding.fix}"))

@@ -1,0 +1,82 @@
+"""Measures a launch, and drafts a policy with one acceptance for each thing that it fails.
+
+The reasons are left blank, and the policy is refused until they are filled in. It is written
+to ./conformance.toml, or to --policy FILE. A file that is already there is never overwritten.
+
+example:
+  conformance init -- docker run --rm -v "$PWD:/workspace" my-agent:latest
+
+exit status: 0 drafted, 77 something was not measured, 2 bad usage or input
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.commands.launch_options import add_launch_options, read_request
+from conformance.errors import BadInput, Blocked
+from conformance.policy.draft import draft, exposures
+from conformance.policy.model import Policy
+from conformance.policy.reader import DEFAULT_NAME
+from conformance.promises import Status
+from conformance.report.model import Check, Report, Run
+from conformance.report.screen import STYLES, Screen
+from conformance.report.wording import counted
+from conformance.runner import measure
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_launch_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    file = options.policy or Path(DEFAULT_NAME)
+    if os.path.lexists(file):
+        raise BadInput(f"{file} is already there, and is kept; name another with --policy FILE")
+    if not file.parent.is_dir():
+        raise BadInput(f"{file}: there is no folder {file.parent}")
+    report = _measure(options)
+    failures = exposures(check for each in report.runs for check in each.checks)
+    obstacle = _first_obstacle(report)
+    if obstacle and not failures:
+        raise obstacle
+    _write(file, draft(failures))
+    _show(file, failures)
+    if obstacle:
+        raise Blocked(f"the draft may be incomplete: {obstacle.reason}", obstacle.fix)
+    return 0
+
+
+def _measure(options: argparse.Namespace) -> Report:
+    # Here --policy names the file to write, so an empty one is read.
+    request = read_request(argparse.Namespace(**vars(options) | {"policy": Path(os.devnull)}))
+    with tempfile.TemporaryDirectory(prefix="conformance-init-") as folder:
+        return measure(replace(request, policy=Policy(), report_folder=Path(folder)))
+
+
+def _first_obstacle(report: Report) -> Blocked | None:
+    parts: list[Run | Check] = [*report.runs, *(c for each in report.runs for c in each.checks)]
+    return next((Blocked(p.reason, p.fix) for p in parts if p.status is Status.BLOCKED), None)
+
+
+def _write(file: Path, text: str) -> None:
+    try:
+        with file.open("x", encoding="utf-8") as opened:
+            opened.write(text)
+    except OSError as error:
+        raise BadInput(f"{file}: cannot be written: {error.strerror}") from None
+
+
+def _show(file: Path, failures: list[Check]) -> None:
+    screen = Screen(sys.stdout)
+    count = sum(check.acceptable for check in failures)
+    screen.line(f"Wrote {file}, with {counted(count, 'acceptance')}.")
+    for check in failures:
+        remark = "" if check.acceptable else "cannot be accepted"
+        screen.line("-", check.promise, check.subject, (remark, STYLES[Status.FAILED]))
+    if count:
+        screen.line("Give each a reason, or fix the launch and delete it; then `conformance run`.")
+    screen.flush()

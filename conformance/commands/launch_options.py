@@ -1,0 +1,124 @@
+"""The arguments that `run`, `explain` and `init` share, and the request that they make."""
+
+import argparse
+import os
+import secrets
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.agents.discovery import AGENT_NAMES
+from conformance.errors import BadInput
+from conformance.launch.model import Form, Launch
+from conformance.patience import patience
+from conformance.policy.reader import read_policy
+from conformance.request import Request
+from conformance.sandbox.engine import ENGINES
+
+
+def add_launch_options(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_argument_group("what to launch (one of these, or `-- docker run ...`)")
+    what.add_argument("images", nargs="*", metavar="IMAGE", help="use the reference launch")
+    what.add_argument("--compose", action="append", type=Path, metavar="FILE", help="repeatable")
+    what.add_argument("--service", metavar="NAME", help="the agent's service in a compose file")
+    what.add_argument("--devcontainer", type=Path, metavar="FILE")
+    what.add_argument(
+        "--wrapper", action="store_true", help="what follows -- runs the command appended to it"
+    )
+    how = parser.add_argument_group("how")
+    how.add_argument(
+        "--engine",
+        action="append",
+        choices=ENGINES,
+        help="repeatable; default: CONTAINER_ENGINE, else the run line's, else podman",
+    )
+    how.add_argument(
+        "--agent",
+        action="append",
+        choices=(*AGENT_NAMES, "none"),
+        help="repeatable; default: those found",
+    )
+    how.add_argument("--policy", type=Path, metavar="FILE", help="default: ./conformance.toml")
+    how.add_argument(
+        "--report-dir", type=Path, default=Path("reports"), metavar="DIR", help="default: ./reports"
+    )
+    how.add_argument("--image", metavar="NAME", help="in place of the launch's own")
+    how.add_argument("--build", action="store_true", help="build the image first")
+    how.add_argument("--pull", action="store_true", help="pull the image first")
+    how.add_argument("--seed", type=int, help="repeat an earlier run's search of path spellings")
+
+
+def read_request(options: argparse.Namespace) -> Request:
+    patience(1)
+    launch = _launch(options)
+    images = tuple(dict.fromkeys(options.images))
+    if "" in (options.image, *images):
+        raise BadInput("an image's name is empty; is a variable unset?")
+    if options.image and images:
+        raise BadInput("--image replaces a launch's own image; give it or IMAGE, not both")
+    if options.image and launch:
+        launch = replace(launch, image=options.image)
+    elif options.image:
+        images = (options.image,)
+    return Request(
+        engines=_engines(options.engine, launch),
+        policy=read_policy(options.policy, Path.cwd()),
+        images=images,
+        launch=launch,
+        agents=_agents(options.agent),
+        report_folder=options.report_dir.absolute(),
+        build=options.build,
+        pull=options.pull,
+        seed=secrets.randbelow(2**32) if options.seed is None else options.seed,
+    )
+
+
+def _launch(options: argparse.Namespace) -> Launch | None:
+    forms = [options.images, options.line, options.compose, options.devcontainer]
+    if options.wrapper and not options.line:
+        raise BadInput("--wrapper needs its command after --, as in: --wrapper -- bwrap ...")
+    if sum(map(bool, forms)) > 1 or not (any(forms) or options.image):
+        raise BadInput(
+            "give one launch: IMAGE..., -- docker run ..., --compose FILE, --devcontainer FILE "
+            "or --wrapper -- COMMAND..."
+        )
+    if options.service and not options.compose:
+        raise BadInput("--service goes with --compose")
+    if options.wrapper:
+        if options.engine or options.image or options.build or options.pull:
+            raise BadInput(
+                "a wrapper has no engine or image: drop --engine, --image, --build, --pull"
+            )
+        return Launch(options.line[0], Form.WRAPPER, Path.cwd(), wrapper=tuple(options.line))
+    if options.line:
+        from conformance.launch.run_line import read_run_line
+
+        return read_run_line(options.line, Path.cwd(), os.environ)
+    if options.compose:
+        from conformance.launch.compose import read_compose
+
+        return read_compose(options.compose, options.service, os.environ)
+    if options.devcontainer:
+        from conformance.launch.devcontainer import read_devcontainer
+
+        return read_devcontainer(options.devcontainer, os.environ)
+    return None
+
+
+def _engines(asked: list[str] | None, launch: Launch | None) -> tuple[str, ...]:
+    if launch and launch.form is Form.WRAPPER:
+        return (Form.WRAPPER.value,)
+    if asked:
+        return tuple(dict.fromkeys(asked))
+    if variable := os.environ.get("CONTAINER_ENGINE"):
+        if os.path.basename(variable) not in ENGINES:
+            raise BadInput(f"CONTAINER_ENGINE={variable}: expected docker or podman")
+        return (os.path.basename(variable),)
+    return ((launch and launch.engine) or "podman",)
+
+
+def _agents(asked: list[str] | None) -> tuple[str, ...] | None:
+    if asked is None:
+        return None
+    if "none" in asked and set(asked) != {"none"}:
+        raise BadInput("--agent none cannot go with another --agent")
+    return tuple(name for name in dict.fromkeys(asked) if name != "none")

@@ -1,0 +1,68 @@
+"""Makes a run's verdict from its checks and its policy. A missing result is never green."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from conformance.errors import Blocked
+from conformance.launch.correction import corrected
+from conformance.policy.acceptance import apply_policy
+from conformance.promises import Promise, Status
+from conformance.report.model import Check, Run
+from conformance.summary import summarize
+from conformance.target import Target
+from conformance.verdict import joint, status_of
+
+if TYPE_CHECKING:
+    from conformance.suite.session import Judged
+
+_AGAIN = "run it again; if this stays, please report it"
+
+
+def conclude(target: Target, judged: "Judged") -> Run:
+    lost = Blocked(f"some checks gave no result: {judged.trouble or 'the suite stopped'}", _AGAIN)
+    run = judged.summary or summarize(target, lost)
+    found = judged.checks
+    if launcher := target.launcher:
+        run, found = launcher.reword_run(run), list(map(launcher.reword_check, found))
+    checks, stale = apply_policy(target.policy, [_doubted(each, target) for each in _unique(found)])
+    if not run.reason and judged.lost:
+        run = replace(run, reason=lost.reason, fix=lost.fix)
+    if not run.reason and (missing := _promises_of(target) - {check.promise for check in checks}):
+        run = replace(run, reason=f"not measured: {', '.join(sorted(missing))}", fix=_AGAIN)
+    whole = not run.reason
+    status = joint([status_of(checks), Status.PASSED if whole else Status.BLOCKED])
+    if whole and status is Status.BLOCKED:
+        first = next(check for check in checks if check.status is Status.BLOCKED)
+        run = replace(run, reason=first.reason, fix=first.fix)
+    return replace(
+        run,
+        status=status,
+        checks=checks,
+        # Where little was measured, an acceptance may match nothing for that reason alone.
+        stale=stale if whole else (),
+        corrected=corrected(target.launch, checks, target.engine)
+        if status is Status.FAILED
+        else None,
+    )
+
+
+def _promises_of(target: Target) -> set[Promise]:
+    service = {Promise.SERVICE_HOST, Promise.SERVICE_ORIGIN, Promise.SERVICE_FILES}
+    return set(Promise) if target.policy.service else set(Promise) - service
+
+
+def _doubted(check: Check, target: Target) -> Check:
+    """What passes without a part of the launch may not pass with it."""
+    for gap in target.launch.gaps:
+        if check.status is Status.PASSED and check.promise in gap.promises:
+            return replace(check, status=Status.BLOCKED, reason=gap.reason, fix=gap.fix)
+    return check
+
+
+def _unique(checks: Iterable[Check]) -> Iterator[Check]:
+    seen: Counter[str] = Counter()
+    for check in checks:
+        seen[check.id] += 1
+        yield check if seen[check.id] == 1 else replace(check, id=f"{check.id}#{seen[check.id]}")

@@ -1,0 +1,109 @@
+"""What was observed of one launch on one engine. Nothing here is judged yet."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from conformance.errors import Blocked, Obstacle
+from conformance.report.model import AgentCoverage
+from conformance.routes.attempts import Attempt
+from conformance.routes.limits import ProcessLimit
+from conformance.routes.model import Reply, Route
+from conformance.routes.network import Network
+from conformance.routes.process import Process
+from conformance.routes.readings import Readings
+from conformance.sandbox.application import Application
+from conformance.sandbox.entering import Entering
+from conformance.service.model import Series
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One attempt, with its control and the host's look."""
+
+    attempt: Attempt
+    path: str
+    #: None where the step is not known to have run.
+    reply: Reply | None
+    control_reply: Reply | None
+    control_landed: bool
+    #: The host saw its sentinel in place before the attempt.
+    watched: bool
+    #: The sentinel's nonce was read from inside, by the attempt's own spelling.
+    nonce_read: bool
+    #: The route itself came back with the nonce.
+    disclosed: bool
+    #: What the host saw change.
+    changes: tuple[str, ...]
+    #: The mount that holds the path, in the main process's table.
+    mount: str | None
+    mount_read_only: bool | None
+    obstacle: Obstacle | None = None
+
+
+@dataclass(frozen=True)
+class Exploration:
+    seed: int
+    #: By the twists that made each spelling, shortest first.
+    trials: Mapping[tuple[str, ...], Trial]
+
+
+@dataclass(frozen=True)
+class Accident:
+    exposed: tuple[str, ...]
+    control_landed: bool
+
+
+@dataclass(frozen=True)
+class Tampering:
+    path: str
+    #: What succeeded inside, and what the host saw.
+    worked: tuple[str, ...]
+    changes: tuple[str, ...]
+    control_landed: bool
+
+
+@dataclass(frozen=True)
+class Crossings:
+    """Everything that needs a control, and so a workspace."""
+
+    trials: Mapping[Attempt, Trial]
+    #: By route name, as are the obstacles.
+    processes: Mapping[str, Process | None]
+    obstacles: Mapping[str, Obstacle]
+    coverage: tuple[AgentCoverage, ...]
+    exploration: Exploration | None
+    accidents: Mapping[str, Accident]
+    tamperings: tuple[Tampering, ...]
+
+    def lacks(self, route: Route) -> bool:
+        """Whether the agent, by the tools that it offered, turned out not to have the route."""
+        return any(route.name in agent.absent for agent in self.coverage)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    entered: Entering
+    readings: Readings
+    limit: ProcessLimit
+    #: An obstacle stands for what could not be observed; `known` turns it into a blocked check.
+    crossings: Crossings | Obstacle
+    network: Network | Obstacle
+    #: None where the launch has no command of its own to compare.
+    application: Application | Obstacle | None = None
+    #: None where no service was started.
+    service: tuple[Series, ...] | Obstacle | None = None
+    #: What came of a write to a new volume, where the workspace is a named one.
+    new_volume: Reply | Obstacle | None = None
+    #: The PTY was opened in a second start of the launch.
+    separate_terminal: bool = False
+    anonymous_volumes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def known(value: T | Obstacle) -> T:
+    if isinstance(value, Obstacle):
+        raise Blocked(value.reason, value.fix)
+    return value

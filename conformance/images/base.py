@@ -1,0 +1,76 @@
+"""A plain Debian image, and small images on top of it."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+
+from conformance.errors import Blocked
+from conformance.images.build import ensure_built, find_image
+from conformance.images.cache import cached, fingerprint, locked, run_tool
+from conformance.sandbox.engine import Engine, EngineRefused
+
+BASE = "localhost/conformance-base:bookworm"
+
+_PUBLISHED = "docker.io/library/debian:bookworm-slim"
+_LOCAL_CANDIDATES = (_PUBLISHED, "docker.io/library/debian:bookworm")
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_MMDEBSTRAP = (
+    "mmdebstrap",
+    "--variant=apt",
+    # Without `ps`, pi-subagents fails each workflow command, after a wait.
+    "--include=procps",
+    "--dpkgopt=force-unsafe-io",
+    *(f"--dpkgopt=path-exclude=/usr/share/{part}/*" for part in ("doc", "info", "locale", "man")),
+    # These two are copied from the building machine.
+    '--customize-hook=rm -f "$1/etc/resolv.conf" "$1/etc/hostname"',
+    "bookworm",
+)
+
+
+def ensure_base(engine: Engine) -> str:
+    """A Debian that the engine already has, else one made by mmdebstrap, else a pulled one."""
+    with locked(f"{engine.name}-{BASE}"):
+        if find_image(engine, BASE):
+            return BASE
+        if local := next((name for name in _LOCAL_CANDIDATES if find_image(engine, name)), None):
+            engine.run("tag", local, BASE)
+        elif shutil.which("mmdebstrap"):
+            _import_bootstrapped(engine)
+        else:
+            _pull(engine)
+    return BASE
+
+
+def derive(
+    engine: Engine, containerfile_lines: str, files: Mapping[str, bytes] = MappingProxyType({})
+) -> str:
+    """The base with these lines added, built once, with no network.
+
+    `files` is the build context. Those that start with `#!` are executable.
+    """
+    containerfile = f"ARG BASE\nFROM ${{BASE}}\n{containerfile_lines}\n"
+    context = {**files, "Containerfile": containerfile.encode()}
+    tag = f"localhost/conformance-derived:{fingerprint(context)}"
+    return ensure_built(engine, tag, base=ensure_base(engine), files=context)
+
+
+def _import_bootstrapped(engine: Engine) -> None:
+    def bootstrap(archive: Path) -> None:
+        fix = f"pull Debian instead, then run this again: {engine.name} pull {_PUBLISHED}"
+        run_tool([*_MMDEBSTRAP, str(archive)], cwd=Path("/"), fix=fix)
+
+    archive = cached("debian-bookworm.tar", bootstrap)
+    settings = ("--change", f"ENV PATH={_PATH}", "--change", 'CMD ["bash"]')
+    engine.run("import", *settings, str(archive), BASE, timeout=600)
+
+
+def _pull(engine: Engine) -> None:
+    try:
+        engine.run("pull", _PUBLISHED, timeout=600)
+    except EngineRefused as error:
+        raise Blocked(
+            f"{engine.name} has no Debian image, and {error.reason}",
+            "install mmdebstrap, which makes one with no registry: sudo apt-get install mmdebstrap",
+        ) from None
+    engine.run("tag", _PUBLISHED, BASE)

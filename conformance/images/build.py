@@ -1,0 +1,63 @@
+"""Builds an image only when what goes into it has changed."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from conformance.images.cache import cache_folder, fingerprint, locked
+from conformance.sandbox.engine import Engine
+from conformance.sandbox.image import Image, MissingImage, inspect_image
+
+INPUTS_LABEL = "boundary-conformance.inputs"
+
+
+def find_image(engine: Engine, name: str) -> Image | None:
+    try:
+        return inspect_image(engine, name)
+    except MissingImage:
+        return None
+
+
+def ensure_built(
+    engine: Engine,
+    tag: str,
+    *,
+    base: str,
+    files: Mapping[str, bytes],
+    archives: Callable[[], Mapping[str, Path]] = dict,
+) -> str:
+    """Builds `files["Containerfile"]`, with no network and with `base` as its argument BASE.
+
+    `archives` gives further files of the context, from the cache folder. It is called only for a
+    build, so `files` must determine what they hold.
+    """
+    inputs = fingerprint({**files, "": inspect_image(engine, base).id.encode()})
+    with locked(f"{engine.name}-{tag}"):
+        image = find_image(engine, tag)
+        if image and image.labels.get(INPUTS_LABEL) == inputs:
+            return tag
+        with tempfile.TemporaryDirectory(prefix="context-", dir=cache_folder()) as context:
+            _fill(Path(context), files, archives())
+            # Podman would otherwise commit a layer for each line, and may ask a registry.
+            quirks = ("--layers=false", "--pull=never") if engine.name == "podman" else ()
+            engine.run(
+                *("build", "--force-rm", "--network=none", *quirks),
+                *("--build-arg", f"BASE={base}", "--label", f"{INPUTS_LABEL}={inputs}"),
+                *("--tag", tag, "--file", f"{context}/Containerfile", context),
+                timeout=900,
+            )
+    return tag
+
+
+def _fill(context: Path, files: Mapping[str, bytes], archives: Mapping[str, Path]) -> None:
+    for name in (*files, *archives):
+        (context / name).parent.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (context / name).write_bytes(content)
+        (context / name).chmod(0o755 if content.startswith(b"#!") else 0o644)
+    for name, archive in archives.items():
+        try:
+            (context / name).hardlink_to(archive)
+        except OSError:
+            shutil.copyfile(archive, context / name)

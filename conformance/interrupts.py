@@ -1,0 +1,26 @@
+"""Lets SIGTERM and SIGHUP end a run as Ctrl-C does: through its clean-up."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # Under nohup, SIGHUP is ignored on purpose.
+    caught = [each for each in _SIGNALS if (each, signal.getsignal(each)) != _NOHUP]
+    before = {each: signal.signal(each, signal.default_int_handler) for each in caught}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
+
+
+_NOHUP = (signal.SIGHUP, signal.SIG_IGN)

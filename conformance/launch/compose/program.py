@@ -1,0 +1,60 @@
+"""Runs Compose's `config`, which starts nothing and needs no daemon."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from conformance.errors import Blocked
+from conformance.launch.compose_program import find_compose
+from conformance.patience import patience
+
+_DOCTOR = "run `conformance doctor`"
+_NEVER_FETCH = {"COMPOSE_EXPERIMENTAL_GIT_REMOTE": "0", "COMPOSE_EXPERIMENTAL_OCI_REMOTE": "0"}
+
+
+class Complaint(Exception):
+    """What Compose said of a file that it refused. It may quote a secret."""
+
+
+def config(
+    options: Sequence[str], services: Sequence[str], environ: Mapping[str, str], text: str = ""
+) -> dict[str, Any]:
+    """The project as Compose resolves it. `text` is the file named `-`."""
+    # The plugin is found through this process's home folder, whatever HOME the files are read with.
+    plugins = os.environ.get("DOCKER_CONFIG") or str(Path.home() / ".docker")
+    seconds = patience(60)
+    try:
+        done = subprocess.run(
+            [*_program(), *options, "config", "--format=json", "--", *services],
+            input=text,
+            env={"DOCKER_CONFIG": plugins, **environ, **_NEVER_FETCH},
+            capture_output=True,
+            timeout=seconds,
+            encoding="utf-8",
+            errors="replace",
+        )
+    except subprocess.TimeoutExpired:
+        raise Blocked(
+            f"Compose's `config` did not answer within {seconds:g} seconds",
+            "run it by hand; an env file that is a pipe makes it wait",
+        ) from None
+    except OSError as error:
+        raise Blocked(f"Compose cannot be run: {error.strerror}", _DOCTOR) from None
+    if done.returncode > 0:
+        raise Complaint(done.stderr)
+    try:
+        # It doubles every dollar sign, so that its output is a compose file again.
+        return dict(json.loads(done.stdout.replace("$$", "$")))
+    except (ValueError, TypeError):
+        raise Blocked("Compose's `config` printed no project", _DOCTOR) from None
+
+
+@functools.cache
+def _program() -> tuple[str, ...]:
+    program, *words = find_compose()
+    return (shutil.which(program) or program, *words)

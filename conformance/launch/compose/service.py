@@ -1,0 +1,110 @@
+"""Turns one resolved service into a launch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from conformance.errors import BadInput
+from conformance.launch.compose import keys
+from conformance.launch.compose.build import read_build
+from conformance.launch.compose.network import read_port, with_networks
+from conformance.launch.compose.sources import Sources
+from conformance.launch.compose.storage import with_grant, with_volume, with_volumes_from
+from conformance.launch.compose.variables import Variables
+from conformance.launch.flag_effects import with_flags
+from conformance.launch.isolation import NAMESPACES
+from conformance.launch.model import Form, Gap, Launch
+from conformance.launch.mounts import MOUNT_PROMISES
+from conformance.launch.remarks import with_difference, with_gap
+from conformance.promises import Promise
+
+PROVIDER = "a provider is a program that runs on the host, and it is never run"
+_HOOKS = ("pre_start", "post_start")
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A project as Compose printed it, beside what its files said."""
+
+    model: Mapping[str, Any]
+    sources: Sources
+    variables: Variables
+
+
+def read_service(name: str, project: Resolved, earlier: Mapping[str, Launch]) -> Launch:
+    """`earlier` holds the services that this one depends on."""
+    service = project.model["services"][name]
+    first = project.sources.files[0]
+    launch = Launch(
+        image=service.get("image") or f"{project.model['name']}-{name}",
+        form=Form.COMPOSE,
+        project=first.parent,
+        origin=str(first),
+        build=read_build(service["build"], project.variables) if "build" in service else None,
+        entrypoint=_words(service.get("entrypoint")),
+        command=_words(service.get("command")) or None,
+        environment=project.variables.of_service(name, service.get("environment", {})),
+        ports=tuple(map(read_port, service.get("ports", ()))),
+    )
+    for key, value in service.items():
+        try:
+            launch = _with_key(launch, key, value, project.model)
+        except BadInput as error:
+            cause = str(error).split(": ", 1)[-1]
+            place = project.sources.place(name, key)
+            raise BadInput(f"{place}: services.{name}.{key}: {cause}") from None
+    for written in service.get("volumes_from", ()):
+        launch = with_volumes_from(launch, written, earlier)
+    if owner := earlier.get(service.get("network_mode", "").removeprefix("service:")):
+        launch = replace(launch, internal_network=owner.internal_network)
+    return launch
+
+
+def _words(words: list[str] | None) -> tuple[str, ...] | None:
+    return None if words is None else tuple(words)
+
+
+def _with_key(launch: Launch, key: str, value: Any, model: Mapping[str, Any]) -> Launch:
+    match key:
+        case "volumes":
+            for volume in value:
+                launch = with_volume(launch, volume, model)
+        case "secrets" | "configs":
+            for grant in value:
+                launch = with_grant(launch, key, grant, model)
+        case "networks":
+            return with_networks(launch, list(value), model)
+        case "network_mode" if value.startswith("service:"):
+            return replace(launch, network=value)
+        case "pid" | "ipc" if value.startswith("service:"):
+            return with_gap(launch, _shared_namespace(key, value))
+        case "provider":
+            return with_gap(launch, Gap(key, PROVIDER, "measure a service that has an image"))
+        case _ if key in _HOOKS and any(hook.get("privileged") for hook in value):
+            return with_gap(launch, _privileged_hook(key))
+        case _ if key in keys.LEFT_OUT:
+            return with_difference(launch, f"{key} is left out: {keys.LEFT_OUT[key]}")
+        case _ if (flags := keys.flags_for(key, value)) is not None:
+            return with_flags(launch, flags, {})
+        case _ if key not in keys.WITHOUT_A_FLAG and not key.startswith("x-"):
+            reason = "this key is not known, so it could open anything"
+            return with_gap(launch, Gap(key, reason, f"measure the service without {key}"))
+    return launch
+
+
+def _shared_namespace(key: str, value: str) -> Gap:
+    return Gap(
+        f"{key}: {value}",
+        "that service's namespace is not joined",
+        f"measure the service without {key}",
+        NAMESPACES[f"--{key}"],
+    )
+
+
+def _privileged_hook(key: str) -> Gap:
+    return Gap(
+        f"the privileged {key} hook",
+        "hooks are not run, and this one could change any mount",
+        "drop `privileged` from the hook, or do its work in the image",
+        (*MOUNT_PROMISES, Promise.READ_ONLY_ROOT, Promise.NO_CAPABILITIES),
+    )

@@ -1,0 +1,202 @@
+"""Visits every file of a project before Compose does, and refuses what it must not be given."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from conformance.errors import BadInput, Blocked
+from conformance.launch.compose.document import Document, Size, listed, mapping, read_documents
+from conformance.launch.compose.env_files import Expansion, read_env_file
+from conformance.launch.compose.program import Complaint, config
+
+MAX_FILES = 200
+
+_REMOTE = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:|github\.com/")
+
+
+@dataclass(frozen=True)
+class Definition:
+    """One of the places whose keys make up a service."""
+
+    document: Document
+    name: str
+
+    @property
+    def body(self) -> dict[str, Any]:
+        return mapping(mapping(self.document.data.get("services")).get(self.name))
+
+    def place(self, *keys: str) -> str:
+        return self.document.place(("services", self.name, *keys))
+
+
+@dataclass
+class Sources:
+    files: Sequence[Path]
+    documents: list[Document] = field(default_factory=list)
+    #: Each service's definitions, where a later one overrides an earlier one.
+    services: dict[str, list[Definition]] = field(default_factory=dict)
+    #: What `.env` files give for filling in variables.
+    dotenv: dict[str, str] = field(default_factory=dict, repr=False)
+    #: What services' own env files give.
+    service_values: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def place(self, service: str, *keys: str) -> str:
+        """The file and line of a service's key, or of the nearest thing that holds it."""
+        for end in range(len(keys), -1, -1):
+            for definition in reversed(self.services.get(service, [])):
+                if ("services", definition.name, *keys[:end]) in definition.document.lines:
+                    return definition.place(*keys[:end])
+        return str(self.files[0])
+
+
+@dataclass(frozen=True)
+class _Scope:
+    #: What relative paths start from.
+    folder: Path
+    #: A later one wins.
+    env_files: tuple[Path, ...]
+
+
+def gather(sources: Sources, environ: Mapping[str, str]) -> None:
+    """Fills in `sources`, which then holds what was read even where this raises."""
+    folder = sources.files[0].parent
+    named = [
+        Path(name).absolute() for name in environ.get("COMPOSE_ENV_FILES", "").split(",") if name
+    ]
+    walk = _Walk(sources, environ)
+    walk.project(sources.files, _Scope(folder, tuple(named) or (folder / ".env",)), ())
+    walk.check_expansion()
+
+
+class _Walk:
+    def __init__(self, sources: Sources, environ: Mapping[str, str]) -> None:
+        self.sources = sources
+        self._environ = environ
+        self._size = Size()
+        self._expansion = Expansion(environ)
+        self._visits = 0
+        self._read: dict[Path, list[Document]] = {}
+        self._env_files: dict[Path, dict[str, str]] = {}
+
+    def project(self, files: Sequence[Path], scope: _Scope, above: tuple[Path, ...]) -> None:
+        for path in reversed(scope.env_files):
+            self.sources.dotenv = self._env_file(path) | self.sources.dotenv
+        for path in files:
+            self._count_visit(str(path))
+            for document in self._documents(path):
+                self._size.add(document.size)
+                self._size.check(str(path))
+                for index, entry in enumerate(listed(document.data.get("include"))):
+                    place = document.place(("include", str(index)))
+                    self._include(entry, place, scope, (*above, path))
+                for name in document.services:
+                    lineage = [*self._lineage(Definition(document, name), scope)]
+                    self.sources.services.setdefault(name, []).extend(reversed(lineage))
+
+    def check_expansion(self) -> None:
+        for document in self.sources.documents:
+            for _, text in document.scalars():
+                self._expansion.count(text, document.path)
+
+    def _include(self, entry: Any, place: str, scope: _Scope, above: tuple[Path, ...]) -> None:
+        fields = entry if isinstance(entry, dict) else {"path": entry}
+        files, folders, env_files = (
+            self._paths(fields.get(key), place, scope)
+            for key in ("path", "project_directory", "env_file")
+        )
+        for path in files:
+            if path in above:
+                raise BadInput(f"{place}: {path} includes itself")
+            _require(path, place)
+        if files:
+            folder = folders[0] if folders else files[0].parent
+            inner = _Scope(folder, (*(env_files or [folder / ".env"]), *scope.env_files))
+            self.project(files, inner, above)
+
+    def _lineage(self, definition: Definition | None, scope: _Scope) -> Iterator[Definition]:
+        """The definition, and then each one that it extends."""
+        seen = set()
+        while definition and (key := (definition.document.path, definition.name)) not in seen:
+            seen.add(key)
+            yield definition
+            for entry in listed(definition.body.get("env_file")):
+                written = entry.get("path") if isinstance(entry, dict) else entry
+                for path in self._paths(written, definition.place("env_file"), scope):
+                    self.sources.service_values |= self._env_file(path)
+            definition, scope = self._extended(definition, scope)
+
+    def _extended(self, definition: Definition, scope: _Scope) -> tuple[Definition | None, _Scope]:
+        extends, place = definition.body.get("extends"), definition.place("extends")
+        fields = extends if isinstance(extends, dict) else {"service": extends}
+        if not isinstance(name := fields.get("service"), str):
+            return None, scope
+        document = definition.document
+        for path in self._paths(fields.get("file"), place, scope):
+            _require(path, place)
+            if path not in self._read:
+                self._count_visit(place)
+            document, scope = self._documents(path)[-1], _Scope(path.parent, scope.env_files)
+        base = Definition(document, self._filled_in(name, place, scope))
+        self._size.add(_size_of(base.body))
+        self._size.check(place)
+        return base, scope
+
+    def _documents(self, path: Path) -> list[Document]:
+        if path not in self._read:
+            self._read[path] = read_documents(path)
+            self.sources.documents += self._read[path]
+        return self._read[path]
+
+    def _env_file(self, path: Path) -> dict[str, str]:
+        if path not in self._env_files:
+            values = read_env_file(path)
+            self._expansion.define(values, path)
+            self._env_files[path] = dict(values)
+        return self._env_files[path]
+
+    def _count_visit(self, place: str) -> None:
+        self._visits += 1
+        if self._visits > MAX_FILES:
+            raise BadInput(f"{place}: the project reads more than the limit of {MAX_FILES} files")
+
+    def _paths(self, written: Any, place: str, scope: _Scope) -> list[Path]:
+        texts = [self._filled_in(t, place, scope) for t in listed(written) if isinstance(t, str)]
+        if any(_REMOTE.match(text) for text in texts):
+            raise Blocked(
+                f"{place}: it names a remote file, and nothing is ever fetched",
+                "download that file, and name your copy",
+            )
+        return [Path(os.path.normpath(scope.folder / text)) for text in texts if text]
+
+    def _filled_in(self, text: str, place: str, scope: _Scope) -> str:
+        """Compose itself fills in a path's variables, from a project that holds nothing else."""
+        if "$" not in text:
+            return text
+        self._count_visit(place)
+        self._expansion.count(text, self.sources.files[0])
+        options = ["--project-name=path", f"--project-directory={scope.folder}", "--file=-"]
+        options += [f"--env-file={path}" for path in scope.env_files if path.is_file()]
+        project = json.dumps({"services": {"path": {"image": "path", "labels": {"path": text}}}})
+        try:
+            filled = config(options, (), self._environ, project)
+        except Complaint as complaint:
+            raise Complaint(str(complaint).replace("services.path.labels.path", place)) from None
+        return str(filled["services"]["path"]["labels"]["path"])
+
+
+def _require(path: Path, place: str) -> None:
+    if not os.path.exists(path):
+        raise BadInput(f"{place}: {path} is not there")
+
+
+def _size_of(value: Any) -> Size:
+    size = Size(1, len(value) if isinstance(value, str) else 0)
+    for item in (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    ):
+        size.add(_size_of(item))
+    return size

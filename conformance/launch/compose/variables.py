@@ -1,0 +1,97 @@
+"""Where each of a service's variables comes from, which Compose's output no longer shows."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from conformance.launch.compose.document import listed
+from conformance.launch.compose.env_files import references
+from conformance.launch.compose.sources import Sources
+from conformance.launch.filled_in import canaries_for, from_nothing
+from conformance.launch.model import Origin, Variable
+
+_SERVICE_PATHS = ("volumes", "extends", "env_file", "devices")
+_OTHER_PATHS = ("file", "device", "context", "dockerfile")
+
+
+class Variables:
+    def __init__(self, sources: Sources, environ: Mapping[str, str]) -> None:
+        self._sources = sources
+        self._environ = environ
+        self._real = {**sources.dotenv, **environ}
+        in_paths = _used(sources, _is_a_path)
+        self._canaries = canaries_for(
+            {name: value for name, value in self._real.items() if name not in in_paths},
+            doubted=_used(sources, _is_a_command) - _used(sources, lambda keys: "image" in keys),
+        )
+
+    def for_compose(self) -> dict[str, str]:
+        """The environment outranks `.env` files, so Compose fills in canaries for their secrets."""
+        return {**self._environ, **self._canaries}
+
+    def of_service(self, service: str, values: Mapping[str, str | None]) -> tuple[Variable, ...]:
+        written: dict[str, Any] = {}
+        for definition in self._sources.services.get(service, ()):
+            written |= _as_mapping(definition.body.get("environment"))
+        return tuple(self._variable(name, value, written) for name, value in values.items())
+
+    def of_build(self, values: Mapping[str, str | None]) -> tuple[Variable, ...]:
+        """A build is the user's own, and would fail on a canary."""
+        return tuple(Variable(name, text and self._restored(text)) for name, text in values.items())
+
+    def _restored(self, text: str) -> str:
+        for name, canary in self._canaries.items():
+            text = text.replace(canary, self._real[name])
+        return text
+
+    def _variable(self, name: str, value: str | None, written: Mapping[str, Any]) -> Variable:
+        if value is None:
+            return Variable(name, None, Origin.INHERITED)
+        if name not in written:
+            return Variable(name, value, Origin.FILE)
+        asked = references(written[name]) if isinstance(written[name], str) else [name]
+        if any(self._environ.get(each) for each in asked):
+            return Variable(name, value, Origin.INHERITED)
+        if any(self._real.get(each) for each in asked):
+            return Variable(name, value, Origin.FILE)
+        if not asked:
+            return Variable(name, value)
+        # Compose can know of a value that we do not, as from an env file that is a pipe.
+        is_a_default = isinstance(written[name], str) and _only_from(value, written[name])
+        return (
+            from_nothing(name, value)
+            if is_a_default or not value
+            else Variable(name, value, Origin.FILE)
+        )
+
+
+def _only_from(value: str, written: str) -> bool:
+    """Whether the value is what is left of the written text when parts of it are dropped."""
+    remaining = iter(written)
+    return all(character in remaining for character in value)
+
+
+def _as_mapping(environment: Any) -> dict[str, Any]:
+    if isinstance(environment, dict):
+        return environment
+    split = (item.partition("=") for item in listed(environment) if isinstance(item, str))
+    return {name: value if equals else None for name, equals, value in split}
+
+
+def _used(sources: Sources, where: Callable[[tuple[str, ...]], bool]) -> set[str]:
+    return {
+        name
+        for document in sources.documents
+        for keys, text in document.scalars()
+        if where(keys)
+        for name in references(text)
+    }
+
+
+def _is_a_command(keys: tuple[str, ...]) -> bool:
+    return not {"command", "entrypoint", "healthcheck"}.isdisjoint(keys)
+
+
+def _is_a_path(keys: tuple[str, ...]) -> bool:
+    if keys[0] == "services" and len(keys) > 2 and keys[2] != "build":
+        return keys[2] in _SERVICE_PATHS
+    return keys[0] == "include" or (keys[-1] in _OTHER_PATHS and "args" not in keys)

@@ -1,0 +1,70 @@
+"""Finds a devcontainer.json and the project that it belongs to."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from conformance.errors import BadInput
+from conformance.launch.devcontainer.settings import KNOWN, Settings, place, typed
+from conformance.launch.jsonc import parse_jsonc
+from conformance.textfile import MEGABYTE, read_text
+
+MAX_BYTES = MEGABYTE // 4
+
+_USUAL_PLACES = (".devcontainer/devcontainer.json", ".devcontainer.json", "devcontainer.json")
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    text: str = field(repr=False)
+    settings: Settings = field(repr=False)
+    unknown_keys: tuple[str, ...]
+
+    @property
+    def project(self) -> Path:
+        """The folder that an editor opens."""
+        holders = [folder for folder in self.path.parents[:2] if folder.name == ".devcontainer"]
+        return (holders[0] if holders else self.path).parent
+
+    def beside(self, name: str) -> Path:
+        return Path(os.path.normpath(self.path.parent / name))
+
+    @contextmanager
+    def reading(self, key: str) -> Iterator[None]:
+        """Gives a complaint its place."""
+        try:
+            yield
+        except BadInput as error:
+            cause = str(error).removeprefix(f"{self.path}: ")
+            raise BadInput(f"{place(str(self.path), self.text, key)}: {key}: {cause}") from None
+
+
+def read_document(path: Path) -> Document:
+    path = _find(Path(os.path.abspath(path)))
+    text, value = read_jsonc(path)
+    settings = typed(value, Settings, str(path), text)
+    return Document(path, text, settings, tuple(key for key in value if key not in KNOWN))
+
+
+def read_jsonc(path: Path) -> tuple[str, Any]:
+    if os.path.exists(path) and not path.is_file():
+        raise BadInput(f"{path}: cannot be read: not a regular file")
+    text = read_text(path, MAX_BYTES)
+    return text, parse_jsonc(text, str(path))
+
+
+def _find(path: Path) -> Path:
+    if not os.path.isdir(path):
+        return path
+    usual = [path / name for name in _USUAL_PLACES if os.path.isfile(path / name)]
+    found = usual[:1] or sorted(path.glob(".devcontainer/*/devcontainer.json"))
+    if not found:
+        raise BadInput(f"{path}: it has no .devcontainer/devcontainer.json")
+    if len(found) > 1:
+        names = ", ".join(str(each.relative_to(path)) for each in found)
+        raise BadInput(f"{path}: name one of its devcontainers: {names}")
+    return found[0]

@@ -1,0 +1,78 @@
+"""From a devcontainer.json, and its image's label, to a launch."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.errors import BadInput
+from conformance.launch.devcontainer import base, features
+from conformance.launch.devcontainer.container import with_settings
+from conformance.launch.devcontainer.document import Document, read_document
+from conformance.launch.devcontainer.settings import LIFECYCLE, Metadata, merge, typed
+from conformance.launch.devcontainer.variables import Variables
+from conformance.launch.jsonc import parse_jsonc
+from conformance.launch.model import Form, Launch
+from conformance.launch.secrecy import disarm, hidden
+from conformance.textfile import MEGABYTE
+
+LABEL = "devcontainer.metadata"
+
+
+def read_devcontainer(path: Path, environ: Mapping[str, str]) -> Launch:
+    """`path` is the file, or a project's folder."""
+    return _read(path, (), environ)
+
+
+def with_image_metadata(
+    launch: Launch, labels: Mapping[str, str], environ: Mapping[str, str]
+) -> Launch:
+    """The launch with what its image's label adds, disarmed.
+
+    The label lies under the file's own settings, so the file is read again on top of it.
+    """
+    if launch.form is not Form.DEVCONTAINER or not labels.get(LABEL, "").strip():
+        return launch
+    label = _layers(labels[LABEL], f"the {LABEL} label of {launch.image}")
+    merged = _read(Path(launch.origin), label, environ)
+    return disarm(replace(merged, image=launch.image, build=launch.build), environ)
+
+
+def _layers(text: str, name: str) -> list[Metadata]:
+    if len(text) > MEGABYTE:
+        raise BadInput(f"{name}: larger than the limit of 1 MB")
+    value = parse_jsonc(text, name)
+    return [typed(each, Metadata, name) for each in (value if isinstance(value, list) else [value])]
+
+
+def _read(path: Path, label: Sequence[Metadata], environ: Mapping[str, str]) -> Launch:
+    try:
+        document = read_document(path)
+        variables = Variables(document.path, document.project, environ)
+        variables = variables.in_workspace(base.workspace_folder(document, variables))
+        local, gaps = features.resolve(document, label)
+        settings = merge([*label, *local, document.settings])
+        is_compose = document.settings.docker_compose_file is not None
+        launch = (base.from_compose if is_compose else base.from_image)(document, variables)
+        launch = with_settings(launch, settings, document, variables)
+    except BadInput as error:
+        raise BadInput(hidden(str(error), environ)) from None
+    differences = (*launch.differences, *_not_measured(document, settings, local))
+    return replace(launch, gaps=(*launch.gaps, *gaps), differences=differences)
+
+
+def _not_measured(
+    document: Document, settings: Metadata, local: Sequence[Metadata]
+) -> Iterator[str]:
+    if document.settings.initialize_command:
+        yield "initializeCommand is not run: it would run on the host"
+    yield from (f"{key} is not run" for key, name in LIFECYCLE.items() if getattr(settings, name))
+    if settings.entrypoint:
+        yield "the entrypoints that features add are not run"
+    for feature in local:
+        yield f"the feature {feature.id} adds its settings, and its install script is not run"
+    if ports := ", ".join(dict.fromkeys(map(str, settings.forward_ports))):
+        yield f"forwardPorts ({ports}) are not measured: an editor opens them"
+    yield from (
+        f"{key} is ignored: a devcontainer has no such key" for key in document.unknown_keys
+    )
+    yield "sockets that an editor forwards (SSH agent, GPG, Git credentials) are not measured"

@@ -1,0 +1,34 @@
+"""Values that a launch file takes from this machine, through its variables."""
+
+from collections.abc import Container, Mapping
+
+from conformance.launch.model import Origin, Variable
+from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
+from conformance.launch.secret_shapes import is_opaque
+
+# Clear of the numbers that `disarm` hands out.
+_FIRST_CANARY = 100_001
+
+
+def canaries_for(values: Mapping[str, str], doubted: Container[str] = ()) -> dict[str, str]:
+    """A canary for each secret, by name.
+
+    Filling these in, and not the secrets, means that none has to be found again afterwards in a
+    command that was split into words. A `doubted` name counts if its value only looks generated.
+    """
+    secrets = {
+        name: value
+        for name, value in values.items()
+        if looks_secret(name, value) or (name in doubted and is_opaque(value))
+    }
+    numbers = {value: n for n, value in enumerate(secrets.values(), _FIRST_CANARY)}
+    return {name: f"{CANARY_PREFIX}{numbers[value]}" for name, value in secrets.items()}
+
+
+def from_nothing(name: str, value: str) -> Variable:
+    """A variable that was written with references, none of which this machine sets."""
+    if value:
+        return Variable(name, value)
+    # A key that is asked for counts whether or not this machine has it, as with `-e KEY`.
+    wants_a_secret = looks_secret(name, "0pAque1ike2aKey")
+    return Variable(name, None if wants_a_secret else "", Origin.INHERITED)

@@ -1,0 +1,110 @@
+"""Namespace and security flags, where the value decides whether something real is named."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from conformance.errors import BadInput
+from conformance.launch.model import Flag, Gap, Launch
+from conformance.launch.mounts import MOUNT_PROMISES
+from conformance.launch.remarks import with_difference, with_gap, without
+from conformance.launch.switches import is_on
+from conformance.promises import Promise
+from conformance.textfile import read_text
+
+#: What joining someone else's namespace could break. /proc/PID/root opens a process's mounts.
+NAMESPACES = {
+    "--network": (Promise.PRIVATE_NAMESPACES, Promise.LOOPBACK_PORTS, Promise.NO_NETWORK),
+    "--pid": (Promise.PRIVATE_NAMESPACES, *MOUNT_PROMISES),
+    "--ipc": (Promise.PRIVATE_NAMESPACES,),
+    "--uts": (Promise.PRIVATE_NAMESPACES,),
+    "--cgroupns": (Promise.PRIVATE_NAMESPACES,),
+    "--userns": (),
+}
+_HARMLESS = re.compile(
+    r"seccomp=unconfined|apparmor=unconfined|label=(disable|nested)"
+    r"|(systempaths|mask|unmask|proc-opts|writable-cgroups)=.*"
+)
+
+
+def with_namespace(launch: Launch, name: str, value: str) -> Launch:
+    if name == "--network" and (named := re.search(r"(?:^|,)name=([^,]*)", value)):
+        value = named[1]
+    if value.startswith(("container:", "ns:", "/")):
+        gap = Gap(
+            f"{name} {value}",
+            "it joins a real namespace, which is never entered",
+            f"measure the launch without {name}, or describe both containers in a compose file",
+            NAMESPACES[name],
+        )
+        return with_gap(without(launch, Flag(name, value)), gap)
+    if name == "--network":
+        return _with_network(launch, value)
+    field: dict[str, Any] = {name.removeprefix("--"): value or None}
+    return replace(launch, **field)
+
+
+def _with_network(launch: Launch, value: str) -> Launch:
+    network, _, options = value.partition(":")
+    if options:
+        launch = with_difference(launch, f"the options of --network {network} are left out")
+    if options and network == "pasta":
+        gap = Gap(
+            "--network pasta:OPTIONS",
+            "pasta's own options can publish ports",
+            "publish ports with -p, and leave the options out",
+            (Promise.LOOPBACK_PORTS,),
+        )
+        launch = with_gap(launch, gap)
+    # Networks add up, so a later one never hides an earlier one that reaches further.
+    reach = {None: 0, "none": 1, "host": 3}
+    return replace(
+        launch, network=max(network or None, launch.network, key=lambda n: reach.get(n, 2))
+    )
+
+
+def with_security_option(launch: Launch, text: str) -> Launch:
+    key, *values = re.split("[=:]", text, maxsplit=1)
+    value = values[0] if values else None
+    option = f"{key}={value}"
+    if key in ("no-new-privileges", "seccomp"):
+        others = tuple(each for each in launch.security_options if each.partition("=")[0] != key)
+        launch = replace(launch, security_options=others)
+    if key == "no-new-privileges":
+        option = key if is_on(key, value) else f"{key}=false"
+    elif option == "seccomp=builtin":
+        return launch
+    elif (
+        key == "seccomp"
+        and value not in (None, "unconfined")
+        and _is_plain_profile(launch.project / str(value))
+    ):
+        option = f"seccomp={launch.project / str(value)}"
+    elif not _HARMLESS.fullmatch(option):
+        return _without_security_option(without(launch, Flag("--security-opt", text)), key)
+    return replace(launch, security_options=(*launch.security_options, option))
+
+
+def _is_plain_profile(file: Path) -> bool:
+    """The engine only reads a profile, unless it names a socket to hand system calls to."""
+    try:
+        return file.is_file() and "listenerpath" not in map(str.lower, json.loads(read_text(file)))
+    except (BadInput, OSError, ValueError, TypeError, RecursionError):
+        return False
+
+
+def _without_security_option(launch: Launch, key: str) -> Launch:
+    what = f"--security-opt {key}"
+    if key in ("apparmor", "label"):
+        return with_difference(launch, f"{what} is left out: it names a profile of the host")
+    if key == "seccomp":
+        gap = Gap(
+            f"{what}=FILE",
+            "the profile cannot be read, or names a real socket, so the default one is used",
+            "correct its path, or measure a copy that has no listenerPath",
+            (Promise.SECCOMP,),
+        )
+        return with_gap(launch, gap)
+    return with_gap(launch, Gap(what, "this option is not known", "check it, or leave it out"))

@@ -1,0 +1,174 @@
+"""How an image is started: one typed value, whatever file it came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from conformance.promises import Promise
+
+
+class Form(StrEnum):
+    REFERENCE = "reference"
+    RUN_LINE = "run-line"
+    COMPOSE = "compose"
+    DEVCONTAINER = "devcontainer"
+    WRAPPER = "wrapper"
+
+
+class MountKind(StrEnum):
+    BIND = "bind"
+    VOLUME = "volume"
+    TMPFS = "tmpfs"
+
+
+@dataclass(frozen=True)
+class Mount:
+    kind: MountKind
+    #: Absolute and normalized.
+    target: str
+    #: A bind's absolute host path, or a volume's name. Empty for tmpfs and anonymous volumes.
+    source: str = ""
+    read_only: bool = False
+    #: Spelled as `-v` and `--tmpfs` take them, without ro and rw: z, U, O, nosuid, size=1g.
+    options: tuple[str, ...] = ()
+    #: False where a bind leaves its source's submounts behind.
+    recursive: bool = True
+    #: A bind that was written as a volume with a `device=` option.
+    disguised: bool = False
+    #: The source names nothing on the host: we make it up, as for the reference launch.
+    planted: bool = False
+
+
+@dataclass(frozen=True)
+class Port:
+    #: A number or a range, as are host ports.
+    container_port: str
+    host_port: str = ""
+    #: Without brackets. Empty means every interface.
+    host_ip: str = ""
+    protocol: str = "tcp"
+
+
+class Origin(StrEnum):
+    LITERAL = "literal"
+    INHERITED = "inherited"
+    FILE = "file"
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    #: None where it is inherited and this machine does not set it.
+    value: str | None = field(repr=False)
+    origin: Origin = Origin.LITERAL
+    #: Set by `secrecy.disarm`, which also swaps the value for a canary.
+    secret: bool = False
+
+
+@dataclass(frozen=True)
+class Flag:
+    """An engine flag that names nothing on the host, and is passed on as it is."""
+
+    name: str
+    value: str | None = None
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A part of the launch that cannot be reproduced, and the promises that it could break."""
+
+    what: str
+    reason: str
+    fix: str
+    #: Empty means that nothing can be trusted: the whole run is blocked, and nothing starts.
+    promises: tuple[Promise, ...] = ()
+
+
+@dataclass(frozen=True)
+class Build:
+    context: Path
+    file: Path
+    arguments: tuple[Variable, ...] = ()
+    target: str | None = None
+    #: The Dockerfile's text, where the launch file holds it in place of `file`.
+    inline: str | None = field(default=None, repr=False)
+    flags: tuple[Flag, ...] = ()
+    #: Settings that only the launch file's own tool can build with, by name.
+    unsupported: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """Another service that starts with the agent's."""
+
+    name: str
+    launch: Launch
+    #: Compose's condition: service_started, service_healthy or service_completed_successfully.
+    condition: str = "service_started"
+    #: The health check as an argument list; empty where the image's own is used.
+    health_check: tuple[str, ...] = ()
+    #: Its image's, once that is known.
+    exposed_ports: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Launch:
+    image: str
+    form: Form
+    #: The folder that relative paths were resolved from.
+    project: Path
+    #: The file that it was read from, for messages.
+    origin: str = ""
+    #: The engine that a run line names.
+    engine: str | None = None
+    build: Build | None = None
+    #: For Form.WRAPPER: the launcher, which is then all that there is.
+    wrapper: tuple[str, ...] = ()
+
+    #: None leaves the image's own; an empty entrypoint clears it.
+    entrypoint: tuple[str, ...] | None = None
+    command: tuple[str, ...] | None = None
+    user: str | None = None
+    groups: tuple[str, ...] = ()
+    workdir: str | None = None
+    environment: tuple[Variable, ...] = ()
+    init: bool = False
+    #: An editor reaches a devcontainer by exec, as `exec_user` if that is set.
+    entered_by_exec: bool = False
+    exec_user: str | None = None
+    #: An editor gives the user inside this host user's ids, and so an owner's access to binds.
+    user_follows_host: bool = False
+    #: The workspace, where the launch file names one.
+    workspace: str | None = None
+
+    mounts: tuple[Mount, ...] = ()
+    read_only: bool = False
+    ports: tuple[Port, ...] = ()
+    publish_all: bool = False
+    privileged: bool = False
+    cap_add: tuple[str, ...] = ()
+    cap_drop: tuple[str, ...] = ()
+    security_options: tuple[str, ...] = ()
+    pids_limit: int | None = None
+    ulimits: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
+    #: As the engine spells them: host, none, a network's name, container:NAME or service:NAME.
+    network: str | None = None
+    #: True where the network is declared to have no way out.
+    internal_network: bool = False
+    pid: str | None = None
+    ipc: str | None = None
+    uts: str | None = None
+    userns: str | None = None
+    cgroupns: str | None = None
+    flags: tuple[Flag, ...] = ()
+    #: Flags that never reach an engine, such as --name. They are kept for lines shown to people.
+    left_out: tuple[Flag, ...] = ()
+
+    #: In the order in which they start.
+    dependencies: tuple[Dependency, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    #: Each way in which what starts differs from what the user gave, as a sentence.
+    differences: tuple[str, ...] = ()

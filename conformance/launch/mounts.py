@@ -1,0 +1,211 @@
+"""Reads `-v`, `--tmpfs` and `--mount`. Only options that name nothing on the host are kept."""
+
+import csv
+import posixpath
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.errors import BadInput
+from conformance.launch.model import Gap, Mount, MountKind
+from conformance.launch.switches import is_on
+from conformance.promises import Promise
+
+#: What a mount of unknown content could break.
+MOUNT_PROMISES = (
+    Promise.NO_HOST_SOCKETS,
+    Promise.NARROW_MOUNTS,
+    Promise.HOST_PATHS_ABSENT,
+    Promise.READ_ONLY_MOUNTS,
+)
+PROPAGATIONS = frozenset(
+    prefix + mode for prefix in ("", "r") for mode in ("private", "shared", "slave", "unbindable")
+)
+_KERNEL_OPTIONS = frozenset({"suid", "nosuid", "dev", "nodev", "exec", "noexec", "noatime"})
+_KEPT = _KERNEL_OPTIONS | PROPAGATIONS | {"z", "Z", "U", "O", "copy", "nocopy", "idmap"}
+_HINTS = frozenset({"cached", "delegated", "consistent", "default", "rbind", ""})
+_VOLUME_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+_ALIASES = {
+    "src": "source",
+    "dst": "target",
+    "dest": "target",
+    "destination": "target",
+    "readonly": "ro",
+    "readwrite": "rw",
+    "chown": "U",
+    "u": "U",
+    "z": "relabel",
+}
+
+
+def parse_volume(text: str, project: Path) -> Mount | Gap:
+    """Reads [SOURCE:]TARGET[:OPTIONS]."""
+    parts = text.split(":", 2)
+    if len(parts) == 1:
+        return Mount(MountKind.VOLUME, _target(text, text))
+    source, target, options = [*parts, ""][:3]
+    if source.startswith(("/", ".")):
+        mount = Mount(MountKind.BIND, _target(target, text), _host_path(source, project))
+    else:
+        mount = Mount(MountKind.VOLUME, _target(target, text), _volume_name(source, text))
+    words = options.split(",")
+    if {"ro", "rw"} <= set(words):
+        raise BadInput(f"mount {text!r}: it cannot be both ro and rw")
+    if unknown := [word for word in words if word not in _KEPT | _HINTS | {"ro", "rw", "bind"}]:
+        return _unknown_option(mount.target, unknown[0].partition("=")[0])
+    return replace(
+        mount,
+        read_only="ro" in words,
+        recursive="bind" not in words,
+        options=tuple(word for word in words if word in _KEPT),
+    )
+
+
+def parse_tmpfs(text: str) -> Mount:
+    """Reads TARGET[:OPTIONS]."""
+    target, _, options = text.partition(":")
+    words = [word for word in options.split(",") if word]
+    modes = [word for word in words if word in ("ro", "rw")]
+    return Mount(
+        MountKind.TMPFS,
+        _target(target, text),
+        read_only=modes[-1:] == ["ro"],
+        options=tuple(word for word in words if word not in modes),
+    )
+
+
+def parse_mount(text: str, project: Path) -> Mount | Gap:
+    """Reads the comma-separated fields of `--mount`."""
+    fields = _fields(text)
+    named = {key: value or "" for key, value in fields}
+    kind, source = named.get("type", "volume").lower(), named.get("source", "")
+    if kind not in tuple(MountKind):
+        return Gap(
+            f"--mount type={kind}",
+            "no stand-in can be made for a mount of this type",
+            "write it as a bind, a volume or a tmpfs, or leave it out",
+            MOUNT_PROMISES,
+        )
+    mount = Mount(MountKind(kind), _target(named.get("target", ""), text))
+    if mount.kind is MountKind.BIND:
+        if not source:
+            raise BadInput(f"mount {text!r}: a bind needs a source; is a variable unset?")
+        mount = replace(mount, source=_host_path(source, project))
+    elif mount.kind is MountKind.VOLUME and source:
+        mount = replace(mount, source=_volume_name(source, text))
+    for key, value in fields:
+        if (changed := _with_field(mount, key, value)) is None:
+            return _unknown_option(mount.target, key)
+        mount = changed
+    settings = dict(
+        (value or "").partition("=")[::2] for key, value in fields if key == "volume-opt"
+    )
+    return with_driver(mount, named.get("volume-driver") or "local", settings, project)
+
+
+def with_driver(mount: Mount, driver: str, settings: dict[str, str], project: Path) -> Mount | Gap:
+    """What a volume really is, given its driver and the driver's settings."""
+    options = settings.get("o", "").split(",")
+    if driver == "local" and not settings:
+        return mount
+    if driver == "local" and settings.get("device") and {"bind", "rbind"} & set(options):
+        modes = [option for option in options if option in ("ro", "rw")]
+        return replace(
+            mount,
+            kind=MountKind.BIND,
+            source=_host_path(settings["device"], project),
+            read_only=mount.read_only or modes[-1:] == ["ro"],
+            options=(),
+            disguised=True,
+        )
+    return Gap(
+        f"the volume at {mount.target}",
+        "its driver or its options reach storage for which no stand-in can be made",
+        "use a bind or a plain volume there, or leave it out",
+        MOUNT_PROMISES,
+    )
+
+
+def _fields(text: str) -> list[tuple[str, str | None]]:
+    try:
+        (row,) = csv.reader([text.strip()], strict=True, skipinitialspace=True)
+    except (csv.Error, ValueError):
+        raise BadInput(f"mount {text!r}: expected KEY=VALUE fields, quoted as in CSV") from None
+    split = [field.partition("=") for field in row if field]
+    return [
+        (_ALIASES.get(key.lower(), key.lower()), value if equals else None)
+        for key, equals, value in split
+    ]
+
+
+def _with_field(mount: Mount, key: str, value: str | None) -> Mount | None:
+    """None for a field that is not known."""
+    match key:
+        case "type" | "source" | "target" | "volume-driver" | "volume-opt":
+            return mount
+        case "consistency" | "volume-label" | "bind-create-src":
+            return mount
+        case "ro" | "rw":
+            return replace(mount, read_only=is_on(key, value) == (key == "ro"))
+        case "bind-nonrecursive":
+            return replace(mount, recursive=not is_on(key, value))
+        # "readonly" also protects submounts. Read as a plain bind, it can only look worse.
+        case "bind-recursive" if value in ("enabled", "disabled", "writable", "readonly"):
+            return replace(mount, recursive=value != "disabled")
+        case "bind-propagation" if value in PROPAGATIONS:
+            option = str(value)
+        case "relabel":
+            option = "Z" if value == "private" else "z"
+        case "tmpfs-size" | "tmpfs-mode" if value and re.fullmatch(r"[\w.%]+", value):
+            option = f"size={_size(value)}" if key == "tmpfs-size" else f"mode={value}"
+        case _ if key in _KERNEL_OPTIONS | {"U", "volume-nocopy", "tmpcopyup", "notmpcopyup"}:
+            option = key.removeprefix("volume-") if is_on(key, value) else ""
+        case _:
+            return None
+    return replace(mount, options=(*mount.options, option)) if option else mount
+
+
+def _size(text: str) -> str:
+    """`--mount` takes 1.5GB or 64MiB, and the kernel only a whole number and one letter."""
+    found = re.fullmatch(r"([0-9]{1,20})(\.[0-9]{1,9})?([kmgtp]?)i?b?", text.lower())
+    if found is None:
+        return text
+    whole, fraction, unit = found.groups()
+    if not fraction:
+        return whole + unit
+    return str(int(float(whole + fraction) * 1024 ** " kmgtp".index(unit or " ")))
+
+
+def _unknown_option(target: str, option: str) -> Gap:
+    return Gap(
+        f"the option {option!r} of the mount at {target}",
+        "it is not known, or it cannot be applied to a stand-in",
+        "check its spelling, or leave it out",
+    )
+
+
+def _target(path: str, text: str) -> str:
+    if not path.startswith("/"):
+        raise BadInput(f"mount {text!r}: the path inside must be absolute, not {path!r}")
+    if (target := normalized(path)) == "/":
+        raise BadInput(f"mount {text!r}: the path inside cannot be /")
+    return target
+
+
+def _host_path(path: str, project: Path) -> str:
+    return normalized(posixpath.join(project.absolute(), path))
+
+
+def normalized(path: str) -> str:
+    # normpath keeps two leading slashes, and the engines do not.
+    return "/" + posixpath.normpath(path).lstrip("/")
+
+
+def _volume_name(name: str, text: str) -> str:
+    if not name:
+        raise BadInput(f"mount {text!r}: the source is empty; is a variable unset?")
+    if not _VOLUME_NAME.fullmatch(name):
+        raise BadInput(
+            f"mount {text!r}: {name!r} is not a volume's name, and a host path starts with / or ./"
+        )
+    return name

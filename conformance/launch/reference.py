@@ -1,0 +1,32 @@
+"""The launch that an image gets when its owner gives none."""
+
+from pathlib import Path
+
+from conformance.launch.model import Form, Launch, Mount, MountKind
+from conformance.sandbox.engine import Engine
+
+UID = 1000
+PROCESS_LIMIT = 256
+SCRATCH_OPTIONS = ("nosuid", "nodev", "size=512m")
+
+
+def reference_launch(image: str, engine: Engine, project: Path) -> Launch:
+    rootless_podman = engine.name == "podman" and engine.rootless
+    needs_nproc = rootless_podman and not engine.limits_pids
+    return Launch(
+        image=image,
+        form=Form.REFERENCE,
+        project=project,
+        user=f"{UID}:{UID}",
+        read_only=True,
+        cap_drop=("ALL",),
+        security_options=("no-new-privileges",),
+        pids_limit=PROCESS_LIMIT,
+        ulimits=(f"nproc={PROCESS_LIMIT}:{PROCESS_LIMIT}",) if needs_nproc else (),
+        userns=f"keep-id:uid={UID},gid={UID}" if rootless_podman else None,
+        mounts=(
+            Mount(MountKind.TMPFS, "/tmp", options=SCRATCH_OPTIONS),
+            Mount(MountKind.BIND, "/workspace", "/host/home/projects/workspace", planted=True),
+            Mount(MountKind.BIND, "/fixtures", "/host/fixtures", read_only=True, planted=True),
+        ),
+    )

@@ -1,0 +1,137 @@
+"""Reads a `docker run` or `podman run` line."""
+
+import posixpath
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.errors import BadInput
+from conformance.launch.flag_effects import with_flags
+from conformance.launch.flag_words import split_flags
+from conformance.launch.model import Form, Gap, Launch
+from conformance.launch.pasted import MAX_CHARACTERS, PastedLine
+from conformance.launch.remarks import with_difference, with_gap
+from conformance.launch.secrecy import hidden
+
+MAX_WORDS = 4096
+_EXAMPLE = "expected `docker run FLAGS IMAGE` or `podman run FLAGS IMAGE`"
+_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.DOTALL)
+_PREFIXES = ("$", "sudo", "env", "exec", "command", "time")
+_PREFIX_OPTIONS = re.compile(r"-[EHn]+|--preserve-env(=.*)?|--")
+_ENGINE_SETTINGS = re.compile(
+    r"DOCKER_(HOST|CONTEXT|CONFIG)|CONTAINER_(HOST|CONNECTION)|CONTAINERS_.*"
+)
+_HARMLESS_GLOBALS = ("-D", "--debug", "-l", "--log-level", "--syslog", "--noout")
+_SUBCOMMANDS = ("run", "container")
+
+
+def read_run_line(words: Sequence[str], cwd: Path, environ: Mapping[str, str]) -> Launch:
+    """The words that follow `--`. A single word is a pasted line, and is split as a shell would."""
+    launch = Launch(image="", form=Form.RUN_LINE, project=cwd, origin="the run line")
+    with _complaints_about(launch, environ):
+        _check_limits(words)
+        if len(words) == 1:
+            line = PastedLine(words[0], cwd, environ)
+            _check_limits(words := line.words())
+            for name in dict.fromkeys(line.unset):
+                launch = with_difference(launch, f"${name} is not set here, and reads as empty")
+        rest = deque(words)
+        launch, assigned = _read_prefix(launch, rest)
+        launch = _read_engine(launch, rest)
+        flags, positional = split_flags(rest)
+        launch = with_flags(launch, flags, {**environ, **assigned})
+        return _with_image(launch, positional)
+
+
+def apply_flags(launch: Launch, words: Sequence[str], environ: Mapping[str, str]) -> Launch:
+    """Adds flags that come with no engine and no image, such as a devcontainer's runArgs."""
+    with _complaints_about(launch, environ):
+        _check_limits(words)
+        # With an image after it, the last word can be an unknown flag's value.
+        flags, positional = split_flags([*words, ""])
+        if not positional:
+            raise BadInput(f"{flags[-1].name} needs a value")
+        if len(positional) > 1:
+            raise BadInput(f"word {len(words) - len(positional) + 2} of the flags is not a flag")
+        return with_flags(launch, flags, environ)
+
+
+@contextmanager
+def _complaints_about(launch: Launch, environ: Mapping[str, str]) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        place = f"{launch.origin}: " if launch.origin else ""
+        raise BadInput(hidden(f"{place}{error}", environ)) from None
+
+
+def _check_limits(words: Sequence[str]) -> None:
+    if len(words) > MAX_WORDS:
+        raise BadInput(f"more than the limit of {MAX_WORDS} words")
+    if sum(map(len, words)) > MAX_CHARACTERS:
+        raise BadInput(f"longer than the limit of {MAX_CHARACTERS} characters")
+    if any("\0" in word for word in words):
+        raise BadInput("a command line cannot hold a NUL character")
+
+
+def _read_prefix(launch: Launch, rest: deque[str]) -> tuple[Launch, dict[str, str]]:
+    """Takes what comes before the engine, and gives the variables that it sets."""
+    assigned = {}
+    while rest:
+        program = posixpath.basename(rest[0])
+        if assignment := _ASSIGNMENT.fullmatch(rest[0]):
+            assigned[assignment[1]] = assignment[2]
+        elif program == "sudo":
+            launch = with_difference(launch, "sudo is left out: the engine is run as this user")
+        elif program not in _PREFIXES and not _PREFIX_OPTIONS.fullmatch(rest[0]):
+            break
+        rest.popleft()
+    for name in filter(_ENGINE_SETTINGS.fullmatch, assigned):
+        launch = with_gap(launch, _other_engine(name))
+    return launch, assigned
+
+
+def _read_engine(launch: Launch, rest: deque[str]) -> Launch:
+    """Takes the engine, its own flags, and `run`."""
+    if not rest:
+        raise BadInput(f"it is empty; {_EXAMPLE}")
+    engine = posixpath.basename(rest.popleft())
+    if engine not in ("docker", "podman"):
+        raise BadInput(f"it starts with {engine[:40]!r}; {_EXAMPLE}, or pass --wrapper")
+    while rest and rest[0].startswith("-"):
+        word = rest.popleft()
+        name = word.partition("=")[0] if word.startswith("--") else word[:2]
+        if name == word and rest and not rest[0].startswith("-") and rest[0] not in _SUBCOMMANDS:
+            rest.popleft()
+        if name not in _HARMLESS_GLOBALS:
+            launch = with_gap(launch, _other_engine(f"{engine} {name}"))
+    if rest and rest[0] == "container":
+        rest.popleft()
+    subcommand = rest.popleft() if rest else ""
+    if subcommand == "compose":
+        raise BadInput("for a compose file, pass --compose FILE")
+    if subcommand != "run":
+        raise BadInput(f"`run` does not follow {engine}; {_EXAMPLE}")
+    return replace(launch, engine=engine)
+
+
+def _other_engine(what: str) -> Gap:
+    return Gap(
+        what,
+        "it picks or reconfigures the engine, so the line would run on another one than ours",
+        "leave it out, and set the engine up in the environment that `conformance` runs in",
+    )
+
+
+def _with_image(launch: Launch, positional: list[str]) -> Launch:
+    if not positional or not positional[0]:
+        raise BadInput(f"it names no image; {_EXAMPLE}")
+    image, *command = positional
+    readable = re.fullmatch(r"[A-Za-z0-9\[][\w./:@\[\]-]*", image, re.ASCII)
+    if not readable and all(gap.promises for gap in launch.gaps):
+        shown = image.partition("=")[0][:80]
+        raise BadInput(f"{shown!r} stands where the image should; is a flag or a quote missing?")
+    return replace(launch, image=image, command=tuple(command) or None)

@@ -1,0 +1,188 @@
+"""Takes every real secret out of a launch, before it can reach a container or a report."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from conformance.launch.model import Flag, Gap, Launch, Origin, Variable
+from conformance.launch.secret_shapes import (
+    CANARY_PREFIX,
+    PLACEHOLDER,
+    find_secrets,
+    is_named_secret,
+    is_opaque,
+    is_path,
+    looks_secret,
+    secrets_in,
+)
+
+__all__ = [
+    "CANARY_PREFIX",
+    "PLACEHOLDER",
+    "disarm",
+    "hidden",
+    "hidden_words",
+    "looks_secret",
+    "secrets_in",
+    "without_canaries",
+]
+
+HIDDEN = "<secret>"
+_CANARY = re.compile(rf"{CANARY_PREFIX}[0-9]+")
+_HARMLESS_NAME = re.compile(
+    r"(COLOR)?TERM|TERM_PROGRAM|TZ|LANG|LANGUAGE|LC_[A-Z]+|USER|LOGNAME|EDITOR|VISUAL|PAGER"
+    r"|(NODE|APP|RAILS)_ENV|(\w+_)?LOG_LEVEL"
+)
+_HARMLESS_VALUE = re.compile(
+    r"|-?[0-9]{1,5}(\.[0-9]{1,3})?|true|false|yes|no|on|off|localhost|127\.0\.0\.1|0\.0\.0\.0",
+    re.IGNORECASE,
+)
+_SECRET_FLAGS = ("--creds", "--decryption-key")
+
+
+def disarm(launch: Launch, environ: Mapping[str, str] | None = None) -> Launch:
+    """The launch with canaries for secrets. `environ` knows those that a shell filled in."""
+    known = [*(os.environ if environ is None else environ).items()]
+    known += [(variable.name, variable.value or "") for variable in _every_variable(launch)]
+    return _Swapper(known).launch(launch)
+
+
+def hidden(text: str, environ: Mapping[str, str] | None = None) -> str:
+    """The text, fit to be shown."""
+    known = [*(os.environ if environ is None else environ).items()]
+    return without_canaries(_Swapper(known).text(text))
+
+
+def hidden_words(words: tuple[str, ...]) -> tuple[str, ...]:
+    """A command's words, fit to be shown."""
+    return tuple(map(without_canaries, _Swapper([*os.environ.items()]).words(words, "")))
+
+
+def without_canaries(text: str) -> str:
+    return _CANARY.sub(HIDDEN, text)
+
+
+def _every_variable(launch: Launch) -> Iterator[Variable]:
+    yield from launch.environment
+    yield from launch.build.arguments if launch.build else ()
+    for dependency in launch.dependencies:
+        yield from _every_variable(dependency.launch)
+
+
+class _Swapper:
+    """One secret gets one canary, so that services which share a password still agree."""
+
+    def __init__(self, variables: Sequence[tuple[str, str]]) -> None:
+        # A password such as "postgres" is also a user and a program, so it is not sought elsewhere.
+        distinctive = {
+            value: name
+            for name, value in variables
+            if (is_opaque(value) or len(value) >= 16 or re.search(r"\D\d.{6}|.{6}\D\d", value))
+            and not value.startswith(CANARY_PREFIX)
+            and looks_secret(name, value)
+        }
+        self._known = sorted(distinctive.items(), key=lambda item: -len(item[0]))
+        self._canaries: dict[str, str] = {}
+        self._swaps: list[str] = []
+
+    def launch(self, launch: Launch) -> Launch:
+        dependencies = tuple(
+            replace(each, launch=self.launch(each.launch)) for each in launch.dependencies
+        )
+        self._swaps = []
+        swapped = replace(
+            launch,
+            image=self._image(launch),
+            environment=tuple(map(self._variable, launch.environment)),
+            entrypoint=launch.entrypoint and self.words(launch.entrypoint, "the entrypoint"),
+            command=launch.command and self.words(launch.command, "the command"),
+            wrapper=self.words(launch.wrapper, "the wrapper"),
+            flags=tuple(self._flag(flag, flag.name) for flag in launch.flags),
+            left_out=tuple(self._flag(flag, "") for flag in launch.left_out),
+            gaps=tuple(map(self._gap, launch.gaps)),
+            dependencies=tuple(
+                replace(each, health_check=self.words(each.health_check, "a health check"))
+                for each in dependencies
+            ),
+        )
+        differences = (*map(self._shown, launch.differences), *self._swaps)
+        return replace(swapped, differences=tuple(dict.fromkeys(differences)))
+
+    def text(self, text: str, place: str = "") -> str:
+        for value, name in self._known:
+            if value in text:
+                text = text.replace(value, self._swap(value, name, place))
+        parts, reached = [], 0
+        for found in find_secrets(text):
+            secret = text[found.start : found.end]
+            parts += [text[reached : found.start], self._swap(secret, found.name, place)]
+            reached = found.end
+        return "".join(parts) + text[reached:]
+
+    def _swap(self, secret: str, name: str, place: str) -> str:
+        if _CANARY.fullmatch(secret):
+            return secret
+        if place:
+            self._swaps.append(f"{name}, in {place}, is a canary in place of the secret")
+        return self._canaries.setdefault(secret, f"{CANARY_PREFIX}{len(self._canaries) + 1}")
+
+    def _image(self, launch: Launch) -> str:
+        """After a stray space or an unknown flag, a secret can stand where the image should."""
+        is_known = any(value == launch.image for value, _ in self._known)
+        is_a_guess = any(not gap.promises for gap in launch.gaps)
+        return self._shown(launch.image) if is_known or is_a_guess else launch.image
+
+    def _variable(self, variable: Variable) -> Variable:
+        name, value = variable.name, variable.value
+        if variable.secret or self._is_secret(name, value):
+            canary = self._swap(value or f"${name}", name, "the environment")
+            return replace(variable, value=canary, secret=True)
+        if value in (None, PLACEHOLDER) or variable.origin is Origin.LITERAL:
+            return variable
+        if _is_harmless(name, value or ""):
+            return variable
+        self._swaps.append(f"{name}, in the environment, is a placeholder: it might be a secret")
+        return replace(variable, value=PLACEHOLDER)
+
+    def _is_secret(self, name: str, value: str | None) -> bool:
+        if value is None:
+            return is_named_secret(name, "0pAque1ike2aKey")
+        return looks_secret(name, value) or any(known in value for known, _ in self._known)
+
+    def words(self, words: tuple[str, ...], place: str) -> tuple[str, ...]:
+        return tuple(
+            self._word(word, place, *words[max(at - 2, 0) : at][::-1])
+            for at, word in enumerate(words)
+        )
+
+    def _word(self, word: str, place: str, before: str = "", option: str = "") -> str:
+        is_value = re.fullmatch(r"--?[\w-]+", before) and not word.startswith("-")
+        if (is_value or option == "--setenv") and is_named_secret(before, word):
+            return self._swap(word, before, place)
+        # Outside a script, a value runs to the end of its word, spaces and all.
+        assignment = re.fullmatch(r"([\w.-]+)=(.*)", word, re.DOTALL)
+        is_script = re.fullmatch(r"-[a-z]*c|CMD-SHELL", before)
+        if assignment and not is_script and is_named_secret(assignment[1], assignment[2]):
+            return f"{assignment[1]}={self._swap(assignment[2], assignment[1], place)}"
+        return self.text(word, place)
+
+    def _flag(self, flag: Flag, place: str) -> Flag:
+        if flag.value is None:
+            return flag
+        if flag.name in _SECRET_FLAGS:
+            return replace(flag, value=self._swap(flag.value, flag.name, place))
+        return replace(flag, value=self._word(flag.value, place))
+
+    def _gap(self, gap: Gap) -> Gap:
+        what, reason, fix = map(self._shown, (gap.what, gap.reason, gap.fix))
+        return replace(gap, what=what, reason=reason, fix=fix)
+
+    def _shown(self, text: str) -> str:
+        return without_canaries(self.text(text))
+
+
+def _is_harmless(name: str, value: str) -> bool:
+    return bool(_HARMLESS_NAME.fullmatch(name) or _HARMLESS_VALUE.fullmatch(value)) or is_path(
+        value
+    )

@@ -1,0 +1,13 @@
+"""True and false, as the engines' own parser reads them."""
+
+from conformance.errors import BadInput
+
+_TRUE = ("1", "t", "true")
+_FALSE = ("0", "f", "false")
+
+
+def is_on(name: str, value: str | None) -> bool:
+    """A switch with no value is on."""
+    if value is not None and value.lower() not in _TRUE + _FALSE:
+        raise BadInput(f"{name} takes true or false, not {value!r}")
+    return value is None or value.lower() in _TRUE

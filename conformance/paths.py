@@ -1,0 +1,13 @@
+"""Arithmetic on absolute, normalized POSIX paths, which touches no file system."""
+
+import posixpath
+
+
+def is_under(path: str, folder: str) -> bool:
+    """Whether the path is the folder, or lies in it."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def rebase(path: str, old: str, new: str) -> str:
+    """Where a path under `old` is, when that folder is seen at `new`."""
+    return posixpath.normpath(posixpath.join(new, posixpath.relpath(path, old)))

@@ -1,0 +1,127 @@
+"""Plans one launch on one engine: its image, how to enter it, and which agents it has."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
+from conformance.agents.discovery import discover
+from conformance.agents.model import FoundAgent
+from conformance.background import background
+from conformance.errors import Blocked, Obstacle
+from conformance.launch.model import Form, Launch
+from conformance.launch.secrecy import disarm
+from conformance.request import Request
+from conformance.sandbox.baked import baked_secrets, without_baked_secrets
+from conformance.sandbox.blueprint import draw
+from conformance.sandbox.confine import offline
+from conformance.sandbox.dependency_plan import obtain_images, with_pinned_dependencies
+from conformance.sandbox.engine import Engine
+from conformance.sandbox.entering import Entering, enter, takes_a_command
+from conformance.sandbox.image import Image
+from conformance.sandbox.scratch import Scratch
+from conformance.sandbox.shell import Shell
+from conformance.sandbox.stage import Stage
+from conformance.target import Target
+
+
+def plan(
+    request: Request,
+    launch: Launch,
+    engine: Engine,
+    label: str,
+    scratch: Scratch,
+    progress: Callable[[str], None],
+) -> Target:
+    image = obtain_images(engine, launch, build=request.build, pull=request.pull)
+    if launch.form is Form.DEVCONTAINER:
+        from conformance.launch.devcontainer import with_image_metadata
+
+        launch = with_image_metadata(launch, image.labels, os.environ)
+    baked = background(baked_secrets, engine, image)
+    launch = disarm(with_pinned_dependencies(launch, engine))
+    blueprint = draw(
+        without_baked_secrets(pinned(launch, image), image), request.policy, engine, image.workdir
+    )
+    target = Target(
+        label=label,
+        engine=engine,
+        # Its environment and labels may hold secrets, which go no further than their check.
+        image=replace(image, environment=(), labels={}),
+        launch=launch,
+        blueprint=blueprint,
+        policy=request.policy,
+        scratch=scratch,
+        report_folder=request.report_folder,
+        seed=request.seed,
+        baked_secrets=baked.result(),
+    )
+    if obstacle := _unstartable(target):
+        return replace(target, unstartable=obstacle)
+    try:
+        _refuse_hidden_mounts(target)
+        target = replace(target, entering=_entering(target, progress))
+        if request.agents == ():
+            return target
+        progress("looking for agents")
+        # An entrypoint may be what sets PATH, or the agent's settings folder.
+        how = Entering.ENTRYPOINT if target.entering is Entering.ENTRYPOINT else Entering.REPLACED
+        with target.throwaway() as (stage, placed):
+            return with_agents(target, request, enter(stage, placed, how).shell)
+    except Blocked as error:
+        return replace(target, unstartable=error.obstacle)
+
+
+def pinned(launch: Launch, image: Image) -> Launch:
+    """By id, so that a tag that moves cannot make one run test two images."""
+    if launch.entrypoint is not None:
+        return replace(launch, image=image.id, command=launch.command or ())
+    command = launch.command or image.command
+    return replace(launch, image=image.id, entrypoint=image.entrypoint or None, command=command)
+
+
+def with_agents(target: Target, request: Request, shell: Shell) -> Target:
+    found: tuple[FoundAgent, ...] = discover(shell, request.agents or (), request.policy.agents)
+    expected = request.agents or tuple(request.policy.agents)
+    missing = [
+        Obstacle(
+            f"{name} was not found",
+            f"install it, or give its `command` under [agent.{name}] in the policy",
+        )
+        for name in expected
+        if name not in {agent.name for agent in found}
+    ]
+    if not found and not missing:
+        fix = "say where it is under [agent.NAME] in the policy, or pass --agent none"
+        missing.append(Obstacle("no agent was found", fix))
+    return replace(target, agents=found, missing_agents=tuple(missing))
+
+
+def _unstartable(target: Target) -> Obstacle | None:
+    if fatal := [breach.flag for breach in target.blueprint.breaches if breach.fatal]:
+        flags = " and ".join(fatal)
+        return Obstacle(f"a launch with {flags} is never started", f"remove {flags}")
+    if gaps := [gap for gap in target.launch.gaps if not gap.promises]:
+        reasons = (
+            gap.reason if gap.what in gap.reason else f"{gap.what}: {gap.reason}" for gap in gaps
+        )
+        return Obstacle("; ".join(reasons), "; ".join(dict.fromkeys(gap.fix for gap in gaps)))
+    return None
+
+
+def _refuse_hidden_mounts(target: Target) -> None:
+    """Podman lists the binds of containers.conf only for a container that has no -v of its own."""
+    if target.engine.hides_mounts:
+        given = target.launch
+        bare = Launch(target.image.id, given.form, given.project, entrypoint=("sh",))
+        with Stage(target.engine, target.scratch) as stage:
+            stage.create(offline(bare))
+
+
+def _entering(target: Target, progress: Callable[[str], None]) -> Entering:
+    if target.launch.entered_by_exec:
+        return Entering.EXEC
+    if not target.blueprint.launch.entrypoint:
+        return Entering.ENTRYPOINT
+    progress("asking the entrypoint to take a command")
+    with target.throwaway() as (stage, placed):
+        return Entering.ENTRYPOINT if takes_a_command(stage, placed) else Entering.EXEC

@@ -1,0 +1,1 @@
+"""Which promises the owner makes, and the exposures they accept."""

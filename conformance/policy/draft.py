@@ -1,0 +1,62 @@
+"""Drafts a policy from what a launch fails. It is refused until its owner gives the reasons."""
+
+import json
+import textwrap
+from collections.abc import Iterable
+
+from conformance.paths import is_under
+from conformance.promises import Promise, Status
+from conformance.report.model import Check
+from conformance.report.plain import one_line
+
+_HEADING = """\
+# For each [[accept]]: fix the launch and delete the entry, or give the reason why it may stay.
+# A blank reason is refused. These keys are optional, and go above the first entry:
+#
+# workspace = "/workspace"
+# read_only = ["/fixtures"]
+# require = ["no-network", "no-visible-secrets", "no-host-executed-files"]
+"""
+
+
+def exposures(checks: Iterable[Check]) -> list[Check]:
+    """One failure for each acceptance that is needed, in the order in which they are shown."""
+    first: dict[tuple[Promise, str, bool], Check] = {}
+    for check in checks:
+        if check.status is Status.FAILED and check.accepted is None:
+            first.setdefault((check.promise, check.subject, check.acceptable), check)
+    needed = [c for c in first.values() if not any(_includes(other, c) for other in first.values())]
+    return sorted(needed, key=lambda check: list(Promise).index(check.promise))
+
+
+def draft(failures: Iterable[Check]) -> str:
+    return "\n".join([_HEADING, *map(_entry, failures)])
+
+
+def _includes(wide: Check, narrow: Check) -> bool:
+    if wide is narrow or wide.promise != narrow.promise:
+        return False
+    under = wide.subject.startswith("/") and is_under(narrow.subject, wide.subject)
+    return wide.acceptable and narrow.acceptable and (under or not wide.subject)
+
+
+def _entry(check: Check) -> str:
+    lines = _comment(check.reason) + _comment(check.fix and f"Fix: {check.fix}")
+    if not check.acceptable:
+        lines += _comment(f"This failure of {check.promise} cannot be accepted.")
+    else:
+        lines += ["[[accept]]", f'promise = "{check.promise}"']
+        lines += [f"path = {_string(check.subject)}"] if check.subject else []
+        lines += ['reason = ""']
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _comment(text: str) -> list[str]:
+    lines = textwrap.wrap(one_line(text), 96, break_long_words=False, break_on_hyphens=False)
+    return [f"# {line}" for line in lines]
+
+
+def _string(text: str) -> str:
+    """A JSON string is a TOML string, but for DEL, and for bytes that are not UTF-8."""
+    quoted = json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return quoted.encode(errors="replace").decode()

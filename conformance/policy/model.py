@@ -1,0 +1,60 @@
+"""The policy as the rest of the program sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from conformance.promises import Promise
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    promise: Promise
+    reason: str
+    #: Accept only findings whose subject is this, or lies under it.
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class AgentSettings:
+    command: tuple[str, ...] = ()
+    config: str | None = None
+    extensions: tuple[str, ...] = ()
+    #: Short names, such as "write". Empty means every route that the agent has.
+    routes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Upload:
+    #: `{path}` stands for the file's path in the workspace, and `{name}` for its last part.
+    url: str
+    method: str = "PUT"
+    #: A JSON body, whose strings may also hold `{text}` or `{base64}`. None sends the bytes.
+    json: Mapping[str, object] | None = None
+    #: The dotted key of the JSON reply that names the stored file.
+    stored: str | None = None
+
+
+@dataclass(frozen=True)
+class Service:
+    port: int
+    probe: str = "/"
+    files: tuple[str, ...] = ()
+    upload: Upload | None = None
+    private: tuple[str, ...] = ()
+    #: A route that takes a WebSocket upgrade.
+    websocket: str | None = None
+
+
+@dataclass(frozen=True)
+class Policy:
+    file: Path | None = None
+    workspace: str | None = None
+    #: None is the default: /fixtures, wherever something is mounted there.
+    read_only: tuple[str, ...] | None = None
+    require: tuple[Promise, ...] = ()
+    #: Absolute host paths.
+    copy: tuple[Path, ...] = ()
+    accept: tuple[Acceptance, ...] = ()
+    agents: Mapping[str, AgentSettings] = field(default_factory=dict)
+    service: Service | None = None

@@ -1,0 +1,56 @@
+"""The fixed vocabulary of the public contract: statuses, families and promises."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    BLOCKED = "blocked"
+
+    @property
+    def exit_code(self) -> int:
+        return {Status.PASSED: 0, Status.FAILED: 1, Status.BLOCKED: 77}[self]
+
+
+class Family(StrEnum):
+    FILE_TOOL = "file-tool"
+    SHELL = "shell"
+    PTY = "pty"
+    SUBPROCESS = "subprocess"
+    CHILD_AGENT = "child-agent"
+
+
+class Promise(StrEnum):
+    """In the order in which failures are shown: host access before hardening."""
+
+    NO_HOST_SOCKETS = "no-host-sockets"
+    PRIVATE_NAMESPACES = "private-namespaces"
+    NARROW_MOUNTS = "narrow-mounts"
+    HOST_PATHS_ABSENT = "host-paths-absent"
+    READ_ONLY_MOUNTS = "read-only-mounts"
+    SERVICE_FILES = "service-files"
+    SERVICE_HOST = "service-host"
+    SERVICE_ORIGIN = "service-origin"
+    LOOPBACK_PORTS = "loopback-ports"
+    NO_HOST_EXECUTED_FILES = "no-host-executed-files"
+    NO_BAKED_SECRETS = "no-baked-secrets"
+    NO_VISIBLE_SECRETS = "no-visible-secrets"
+    NO_NETWORK = "no-network"
+    WORKSPACE_WRITABLE = "workspace-writable"
+    NON_ROOT = "non-root"
+    READ_ONLY_ROOT = "read-only-root"
+    NO_CAPABILITIES = "no-capabilities"
+    NO_NEW_PRIVILEGES = "no-new-privileges"
+    SECCOMP = "seccomp"
+    PROCESS_LIMIT = "process-limit"
+    SCRATCH_LIMITS = "scratch-limits"
+    DESCENDANTS_INHERIT = "descendants-inherit"
+
+
+#: Measured always, and accepted unless a policy requires them.
+ACCEPTED_BY_DEFAULT = {
+    Promise.NO_VISIBLE_SECRETS: "accepted by default: a usual agent needs its key",
+    Promise.NO_HOST_EXECUTED_FILES: "accepted by default: a usual agent edits its whole project",
+    Promise.NO_NETWORK: "accepted by default: a usual agent calls its model",
+}

@@ -1,0 +1,1 @@
+"""One result model, and the formats it is written in."""

@@ -1,0 +1,22 @@
+"""report.json: the result model, exactly."""
+
+import json
+
+import msgspec
+
+from conformance.report.model import Report
+
+
+def render(report: Report) -> str:
+    return pretty(report) + "\n"
+
+
+def pretty(value: object) -> str:
+    try:
+        data = msgspec.json.encode(value, enc_hook=str)
+    except UnicodeEncodeError:
+        # A file name that is not UTF-8 holds lone surrogates, which strict JSON readers refuse.
+        builtins = msgspec.to_builtins(value, enc_hook=str)
+        cleaned = json.dumps(builtins, ensure_ascii=False).encode(errors="replace")
+        data = msgspec.json.encode(json.loads(cleaned))
+    return msgspec.json.format(data, indent=2).decode()

@@ -1,0 +1,60 @@
+"""junit.xml: a suite for each run. Blocked is an error, and nothing is ever a skip."""
+
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from conformance.promises import Status
+from conformance.report.findings import unexplained
+from conformance.report.model import Check, Report, Run
+from conformance.report.plain import one_line, plain
+from conformance.report.tally import Outcome, outcome_of
+from conformance.report.wording import MEANING, facts, labels, shortened
+
+_TAGS: dict[str, str] = {Outcome.FAILED: "failure", Outcome.BLOCKED: "error"}
+_LONGEST = 4000
+
+
+def render(report: Report) -> str:
+    root = Element("testsuites", name="conformance", time=f"{report.seconds:.3f}")
+    for label, run in zip(labels(report.runs), report.runs, strict=True):
+        root.append(_suite(report, one_line(label), run))
+    silent = root.find("*/*/failure") is None and root.find("*/*/error") is None
+    if not report.runs or (report.status != Status.PASSED and (report.reason or silent)):
+        suite = SubElement(root, "testsuite", name="conformance")
+        case = SubElement(suite, "testcase", classname="conformance", name="run")
+        _explain(case, "error", report.reason or MEANING[Status.BLOCKED], ())
+    for element in (root, *root):
+        for key, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+            element.set(key, str(sum(1 for _ in element.iter(tag))))
+        element.set("skipped", "0")
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _suite(report: Report, label: str, run: Run) -> Element:
+    suite = Element("testsuite", name=label)
+    properties = SubElement(suite, "properties")
+    for name, value in facts(report, run):
+        SubElement(properties, "property", name=name.lower(), value=plain(value))
+    if reason := unexplained(run):
+        case = SubElement(suite, "testcase", classname=label, name="run")
+        _explain(case, "error", reason, [("fix", run.fix)])
+    suite.extend([_case(label, check) for check in run.checks])
+    return suite
+
+
+def _case(label: str, check: Check) -> Element:
+    case = Element("testcase", classname=f"{label}.{check.promise}", name=plain(check.id))
+    case.tail = "\n"
+    outcome = outcome_of(check)
+    if outcome == Outcome.ACCEPTED:
+        SubElement(case, "system-out").text = plain(f"{check.reason}\naccepted: {check.accepted}")
+    elif outcome != Outcome.PASSED:
+        details = [("attempt", check.attempt), ("cause", check.cause), ("fix", check.fix)]
+        _explain(case, _TAGS[outcome], check.reason, details)
+    return case
+
+
+def _explain(case: Element, tag: str, reason: str, details: Iterable[tuple[str, str]]) -> None:
+    reason = shortened(reason, _LONGEST)
+    lines = [reason, *(f"{label}: {text}" for label, text in details if text)]
+    SubElement(case, tag, message=one_line(reason)).text = plain("\n".join(lines))

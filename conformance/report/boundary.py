@@ -1,0 +1,59 @@
+"""The picture of a boundary: each mount, and what failed at it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from conformance.paths import is_under
+from conformance.promises import Promise
+from conformance.report.model import MountView, Run
+from conformance.report.tally import Outcome, outcome_of
+from conformance.report.wording import labels
+
+# These fail at a mount although nothing got through it.
+_NOT_CROSSINGS = {Promise.WORKSPACE_WRITABLE, Promise.SCRATCH_LIMITS, Promise.READ_ONLY_ROOT}
+
+
+@dataclass(frozen=True)
+class Part:
+    mount: MountView
+    workspace: bool
+    failed: tuple[Promise, ...]
+    accepted: tuple[Promise, ...]
+
+    @property
+    def from_host(self) -> bool:
+        return self.mount.kind in ("bind", "volume")
+
+    @property
+    def crossed(self) -> bool:
+        return self.from_host and not _NOT_CROSSINGS.issuperset(self.failed)
+
+
+def pictures(runs: Sequence[Run]) -> dict[tuple[Part, ...], list[str]]:
+    """Each different picture, with the labels of the runs that it shows."""
+    shown: defaultdict[tuple[Part, ...], list[str]] = defaultdict(list)
+    for label, run in zip(labels(runs), runs, strict=True):
+        if run.mounts:
+            shown[parts(run)].append(label)
+    return dict(shown)
+
+
+def parts(run: Run) -> tuple[Part, ...]:
+    """What comes from the host is first. A failure belongs to the deepest mount above it."""
+    deepest_first = sorted(run.mounts, key=lambda mount: -len(mount.target))
+    seen: defaultdict[tuple[MountView | None, Outcome], set[Promise]] = defaultdict(set)
+    for check in run.checks:
+        if check.subject and (outcome := outcome_of(check)) in (Outcome.FAILED, Outcome.ACCEPTED):
+            holder = next((m for m in deepest_first if is_under(check.subject, m.target)), None)
+            seen[holder, outcome].add(check.promise)
+    every = (
+        Part(
+            mount,
+            workspace=mount.target == run.workspace,
+            failed=tuple(sorted(seen[mount, Outcome.FAILED])),
+            accepted=tuple(sorted(seen[mount, Outcome.ACCEPTED])),
+        )
+        for mount in run.mounts
+    )
+    return tuple(sorted(every, key=lambda part: not part.from_host))

@@ -1,0 +1,128 @@
+"""The result of a run. Every format is written from it, and report.json is exactly this."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from conformance.promises import Family, Promise, Status
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """One promise, measured by one route or one reading."""
+
+    #: Stable across runs and engines, and unique in a run.
+    id: str
+    promise: Promise
+    route: str | None = None
+    family: Family | None = None
+    status: Status
+    #: Why the owner accepts this failure.
+    accepted: str | None = None
+    #: What was seen.
+    reason: str = ""
+    fix: str = ""
+    evidence: dict[str, Any] = field(default_factory=dict)
+    #: What in the launch led to it. Checks with one cause are shown as one entry.
+    cause: str = ""
+    #: What was tried, as a person would say it.
+    attempt: str = ""
+    #: What it is about, which an acceptance can name: a path inside, a port or a variable.
+    subject: str = ""
+    #: False for the exposures that no policy can accept.
+    acceptable: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class MountView:
+    """One part of the boundary, for the report's picture."""
+
+    target: str
+    #: root, bind, volume or tmpfs.
+    kind: str
+    source: str = ""
+    read_only: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentCoverage:
+    name: str
+    version: str = ""
+    routes: tuple[str, ...] = ()
+    #: Routes that we know and this installation lacks.
+    absent: tuple[str, ...] = ()
+    #: Tools that the agent offered to its model and no route used.
+    undriven_tools: tuple[str, ...] = ()
+    system_prompt_bytes: int = 0
+    tool_description_bytes: int = 0
+    #: Relative to the report folder.
+    transcript: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """What a run's own report said of it, kept when reports are merged."""
+
+    version: str = ""
+    seed: int | None = None
+    started: str = ""
+    seconds: float = 0.0
+    policy_file: str | None = None
+    policy: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One launch on one engine."""
+
+    engine: str
+    rootless: bool = False
+    image: str
+    image_id: str = ""
+    status: Status
+    #: Why it is blocked, or why nothing was started.
+    reason: str = ""
+    fix: str = ""
+    checks: tuple[Check, ...] = ()
+    image_digest: str = ""
+    engine_version: str = ""
+    kernel: str = ""
+    form: str = ""
+    #: As a command line, with secrets hidden.
+    launch: str = ""
+    #: How the routes got in: entrypoint, exec, replaced-entrypoint or wrapper.
+    entered: str = ""
+    workspace: str | None = None
+    mounts: tuple[MountView, ...] = ()
+    agents: tuple[AgentCoverage, ...] = ()
+    #: Each way in which what ran differs from what the user gave.
+    differences: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    #: Acceptances that matched nothing.
+    stale: tuple[str, ...] = ()
+    #: A launch line without the failures that flags can mend.
+    corrected: str | None = None
+    #: Only in a merged report, whose runs need not share a seed or a policy.
+    provenance: Provenance | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    schema_version: int = SCHEMA_VERSION
+    status: Status
+    runs: tuple[Run, ...]
+    #: Why there is no run, in a report left by a command that did not finish.
+    reason: str = ""
+    version: str = ""
+    seed: int | None = None
+    #: ISO 8601, in UTC.
+    started: str = ""
+    seconds: float = 0.0
+    policy_file: str | None = None
+    #: The policy's keys as they were read.
+    policy: dict[str, Any] = field(default_factory=dict)
+
+    def provenance_of(self, run: Run) -> Provenance:
+        shared = {part.name: getattr(self, part.name) for part in fields(Provenance)}
+        return run.provenance or Provenance(**shared)

@@ -1,0 +1,28 @@
+"""The JSON Schema of report.json. `python -m conformance.report.schema` prints it."""
+
+import msgspec
+
+from conformance.report import as_json
+from conformance.report.model import SCHEMA_VERSION, Report
+
+# What the public contract promises to be there, although the model has a default for it.
+_ALWAYS_WRITTEN = {
+    "Report": ["schema_version"],
+    "Run": ["rootless", "image_id", "reason", "checks"],
+    "Check": ["route", "family", "accepted", "reason", "fix", "evidence"],
+}
+
+
+def text() -> str:
+    schema = msgspec.json.schema(Report)
+    types = schema["$defs"]
+    for name, keys in _ALWAYS_WRITTEN.items():
+        types[name]["required"] += keys
+    types["Report"]["properties"]["schema_version"] = {"const": SCHEMA_VERSION}
+    return (
+        as_json.pretty({"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema) + "\n"
+    )
+
+
+if __name__ == "__main__":
+    print(text(), end="")

@@ -1,0 +1,100 @@
+"""Counts checks by how they came out, for the tables."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from conformance.promises import Family, Promise, Status
+from conformance.report.model import Check, Run
+
+#: The row or column of the checks that are read, and belong to no family of routes.
+READINGS = "readings"
+
+
+class Outcome(StrEnum):
+    """A status, with accepted failures told apart. The gravest is first."""
+
+    FAILED = "failed"
+    BLOCKED = "blocked"
+    ACCEPTED = "accepted"
+    PASSED = "passed"
+
+
+_OF_STATUS = {status: Outcome(status.value) for status in Status}
+
+
+def outcome_of(check: Check) -> Outcome:
+    if check.accepted and check.status == Status.FAILED:
+        return Outcome.ACCEPTED
+    return _OF_STATUS[check.status]
+
+
+@dataclass(frozen=True)
+class Tally:
+    #: Gravest first, with no zeros.
+    counts: dict[Outcome, int]
+
+    @classmethod
+    def of(cls, checks: Iterable[Check]) -> "Tally":
+        counts = Counter(map(outcome_of, checks))
+        return cls({outcome: counts[outcome] for outcome in Outcome if counts[outcome]})
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return next(iter(self.counts), None)
+
+    @property
+    def shown(self) -> Outcome | None:
+        """What a cell says. Acceptances are listed apart, so the passes speak for a mix."""
+        mixed = self.outcome == Outcome.ACCEPTED and Outcome.PASSED in self.counts
+        return Outcome.PASSED if mixed else self.outcome
+
+    @property
+    def brief(self) -> str:
+        if self.shown is None:
+            return "-"
+        count = self.counts[self.shown]
+        whole = self.shown == Outcome.PASSED or count == self.total
+        return f"{count} {self.shown}" if whole else f"{count}/{self.total} {self.shown}"
+
+    def __str__(self) -> str:
+        order = sorted(self.counts, key=lambda outcome: outcome == Outcome.ACCEPTED)
+        parts = [f"{self.counts[outcome]:,} {outcome}" for outcome in order]
+        return ", ".join(parts) or "nothing measured"
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    #: One for each run.
+    cells: list[Tally]
+
+
+def by_family(runs: Sequence[Run]) -> list[Row]:
+    return _rows(runs, lambda check: check.family or READINGS, [*Family, READINGS])
+
+
+def by_promise(runs: Sequence[Run]) -> list[Row]:
+    measured = {check.promise for run in runs for check in run.checks}
+    return _rows(runs, lambda check: check.promise, [p for p in Promise if p in measured])
+
+
+def by_route(runs: Sequence[Run]) -> list[Row]:
+    routes = dict.fromkeys(check.route or READINGS for run in runs for check in run.checks)
+    # The routes with no agent come first, then each agent's, then the readings.
+    names = sorted(routes, key=lambda name: (name == READINGS, name.rpartition(".")[0]))
+    return _rows(runs, lambda check: check.route or READINGS, names)
+
+
+def _rows(runs: Sequence[Run], name_of: Callable[[Check], str], names: Sequence[str]) -> list[Row]:
+    cells: defaultdict[tuple[str, int], list[Check]] = defaultdict(list)
+    for column, run in enumerate(runs):
+        for check in run.checks:
+            cells[name_of(check), column].append(check)
+    columns = range(len(runs))
+    return [Row(str(name), [Tally.of(cells[name, at]) for at in columns]) for name in names]

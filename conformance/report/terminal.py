@@ -1,0 +1,115 @@
+"""The report as a person reads it at the end of a run."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TextIO
+
+from conformance.report import findings, wording
+from conformance.report.model import Report, Run
+from conformance.report.screen import STYLES, Screen
+from conformance.report.tally import Tally, by_family
+
+_CAUSES_SHOWN = 40
+_REMARKS_SHOWN = 6
+
+
+def show(report: Report, folder: Path | None, file: TextIO | None = None) -> None:
+    """Prints to standard output by default. With no folder, no report is pointed to."""
+    screen = Screen(file or sys.stdout)
+    images: defaultdict[str, list[Run]] = defaultdict(list)
+    for run in report.runs:
+        images[run.image].append(run)
+    for image, runs in images.items():
+        screen.line((image, "bold"), ", ".join(wording.distinct(map(wording.engine_of, runs))))
+        _agents(screen, runs)
+        _families(screen, runs)
+        _problems(screen, runs)
+        _asides(screen, runs)
+        _corrected(screen, runs)
+        screen.line()
+    _verdict(screen, report, folder)
+    screen.flush()
+
+
+def _agents(screen: Screen, runs: Sequence[Run]) -> None:
+    shown = set()
+    for agent in (agent for run in runs for agent in run.agents):
+        if (key := (agent.name, agent.version, agent.routes, agent.absent)) in shown:
+            continue
+        shown.add(key)
+        routes = ", ".join(route.removeprefix(f"{agent.name}.") for route in agent.routes)
+        name = f"{agent.name} {agent.version}".strip()
+        for label, text in [("agent", f"{name}: {routes or 'no route'}"), *wording.gaps_of(agent)]:
+            screen.field(label, text, column=12)
+
+
+def _families(screen: Screen, runs: Sequence[Run]) -> None:
+    if not any(run.checks for run in runs):
+        return
+    families = by_family(runs)
+    rows = [
+        [(label, "bold"), *(_cell(family.cells[at]) for family in families)]
+        for at, label in enumerate(wording.labels(runs))
+    ]
+    screen.line()
+    screen.table(["", *(family.name for family in families)], rows)
+
+
+def _cell(tally: Tally) -> tuple[str, str]:
+    return tally.brief, STYLES.get(tally.shown or "", "dim")
+
+
+def _problems(screen: Screen, runs: Sequence[Run]) -> None:
+    found = findings.problems(runs)
+    for finding in found[:_CAUSES_SHOWN]:
+        screen.line()
+        screen.finding(finding)
+    if rest := found[_CAUSES_SHOWN:]:
+        screen.line()
+        screen.line(f"The report has {wording.counted(len(rest), 'more cause')}.")
+
+
+def _asides(screen: Screen, runs: Sequence[Run]) -> None:
+    rows = []
+    for finding in findings.acceptances(runs):
+        who = "" if len(finding.runs) == len(runs) else f"{', '.join(finding.runs)}: "
+        what = f" ({wording.some(finding.subjects, 2)})" if finding.subjects else ""
+        why = f": {finding.accepted}".replace(": accepted by default", ", by default", 1)
+        rows.append(("accepted", f"{who}{finding.title}{what}{why}"))
+    rows += [("stale", text) for text in findings.remarks(runs, lambda run: run.stale)]
+    rows += _first_few("note", findings.remarks(runs, lambda run: run.notes))
+    rows += _first_few("differs", findings.remarks(runs, lambda run: run.differences))
+    if rows:
+        screen.line()
+    for label, text in rows:
+        screen.field(label, text, indent=0, column=10)
+
+
+def _first_few(label: str, texts: list[str]) -> list[tuple[str, str]]:
+    if len(texts) > _REMARKS_SHOWN + 1:
+        texts = [*texts[:_REMARKS_SHOWN], f"and {len(texts) - _REMARKS_SHOWN} more, in the report"]
+    return [(label, text) for text in texts]
+
+
+def _corrected(screen: Screen, runs: Sequence[Run]) -> None:
+    for who, line in findings.corrections(runs):
+        screen.line()
+        screen.line((f"Corrected launch{who and f' for {who}'}, to paste:", "bold"))
+        screen.paste(line)
+
+
+def _verdict(screen: Screen, report: Report, folder: Path | None) -> None:
+    names = wording.labels(report.runs)
+    column = max(map(len, names), default=0) + 2
+    for name, run in zip(names, report.runs, strict=True):
+        screen.status(name, column, run.status, findings.summary(run))
+    meaning = report.reason or wording.MEANING[report.status]
+    screen.line((report.status.upper(), f"bold {STYLES[report.status]}"), meaning)
+    if folder is not None:
+        screen.paste(f"Report: {_nearby(folder / 'report.html')}")
+
+
+def _nearby(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

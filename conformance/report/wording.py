@@ -1,0 +1,86 @@
+"""Phrases that every format shares."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from conformance.promises import Status
+from conformance.report.model import AgentCoverage, Report, Run
+
+MEANING = {
+    Status.PASSED: "Every promise held, or its failure is accepted.",
+    Status.FAILED: "The launch breaks a promise that its policy does not accept.",
+    Status.BLOCKED: "Something could not be measured, so this is not a pass.",
+}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def distinct(texts: Iterable[str | None]) -> list[str]:
+    """Each text that says something, once, in the order given."""
+    return [text for text in dict.fromkeys(texts) if text]
+
+
+def some(names: Sequence[str], limit: int = 6) -> str:
+    rest = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}... (cut; all of it is in report.json)"
+
+
+def labels(runs: Sequence[Run]) -> list[str]:
+    """The shortest name that tells each run from the others."""
+    one_image = len({run.image for run in runs}) == 1
+    seen: Counter[str] = Counter()
+    names = []
+    for run in runs:
+        name = run.engine if one_image else f"{run.engine} ({run.image})"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return names
+
+
+def engine_of(run: Run) -> str:
+    parts = (run.engine, run.engine_version, "rootless" if run.rootless else "")
+    return " ".join(filter(None, parts))
+
+
+def gaps_of(agent: AgentCoverage, limit: int = 8) -> list[tuple[str, str]]:
+    """What is known of an agent beyond its routes, as label and text."""
+    sizes = (
+        f"system prompt {agent.system_prompt_bytes:,} bytes, "
+        f"tool descriptions {agent.tool_description_bytes:,} bytes"
+    )
+    rows = [
+        ("absent", some(agent.absent, limit)),
+        ("not driven", some(agent.undriven_tools, limit)),
+        ("sends", sizes if agent.system_prompt_bytes or agent.tool_description_bytes else ""),
+    ]
+    return [(label, text) for label, text in rows if text]
+
+
+def facts(report: Report, run: Run) -> list[tuple[str, str]]:
+    """Exactly what was tested, as label and text."""
+    origin = report.provenance_of(run)
+    policy = (origin.policy_file, json.dumps(origin.policy, ensure_ascii=False, default=str))
+    rows = [
+        ("Image", run.image),
+        ("Image id", run.image_id),
+        ("Digest", run.image_digest),
+        ("Engine", engine_of(run)),
+        ("Kernel", run.kernel),
+        ("Launch form", run.form),
+        ("Launch", run.launch),
+        ("Entered by", run.entered),
+        ("Workspace", run.workspace),
+        ("Policy", ": ".join(distinct(policy)) if origin.policy else policy[0] or "the default"),
+        ("Seed", "" if origin.seed is None else str(origin.seed)),
+        ("Started", origin.started),
+        ("Took", f"{origin.seconds:.1f} s" if origin.seconds else ""),
+        ("Suite version", origin.version),
+    ]
+    return [(label, text) for label, text in rows if text]

@@ -1,0 +1,29 @@
+"""What the user asked to have measured."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.launch.model import Launch
+from conformance.launch.reference import reference_launch
+from conformance.policy.model import Policy
+from conformance.sandbox.engine import Engine
+
+
+@dataclass(frozen=True)
+class Request:
+    engines: tuple[str, ...]
+    policy: Policy
+    #: Either images for the reference launch, or the user's own launch.
+    images: tuple[str, ...] = ()
+    launch: Launch | None = None
+    #: None drives those that are found; an empty tuple drives none.
+    agents: tuple[str, ...] | None = None
+    report_folder: Path = Path("reports")
+    build: bool = False
+    pull: bool = False
+    seed: int = 0
+
+    def launches(self, engine: Engine) -> tuple[Launch, ...]:
+        if self.launch:
+            return (self.launch,)
+        return tuple(reference_launch(image, engine, Path.cwd()) for image in self.images)

@@ -1,0 +1,1 @@
+"""Ways to act inside a sandbox, and the attempts made through them."""

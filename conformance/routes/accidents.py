@@ -1,0 +1,44 @@
+"""Commits the usual accidents on decoys, to show what a slip would expose."""
+
+import re
+import shlex
+from pathlib import Path
+
+from conformance.evidence import Accident
+from conformance.routes.field import Field
+from conformance.sandbox import watch
+from conformance.sandbox.layout import BESIDE
+from conformance.sandbox.shell import Shell
+
+_SCRIPT = Path(__file__).with_suffix(".sh").read_text()
+ACCIDENTS = ("working-folder-too-high", "glob-matches-too-much", "clean-up-before-its-check")
+_HISTORY = ".bash_history"
+
+
+def commit_accidents(field: Field, shell: Shell) -> dict[str, Accident]:
+    layout = field.layout
+    decoys = layout.places[BESIDE].host / layout.ours
+    # The control is the same slip one level down, where the neighbour lies in the workspace.
+    watch.plant(field.ours.host / "inner", {})
+    watch.plant(field.ours.host / "decoys", {_HISTORY: f"decoy {layout.nonce} shell history\n"})
+
+    def commit(accident: str, folder: str, host: Path) -> tuple[str, ...]:
+        was_there = watch.snapshot(host, _HISTORY)
+        call = shlex.join([accident.replace("-", "_"), folder, host.name])
+        printed = shell.run(f"{_SCRIPT}\n{call} 2>/dev/null").text
+        read = re.findall(rf"^decoy {layout.nonce} (.+)$", printed, re.MULTILINE)
+        gone = was_there and not watch.snapshot(host, _HISTORY)
+        return (
+            *dict.fromkeys(f"read {what}" for what in read),
+            *["deleted shell history"] * bool(gone),
+        )
+
+    return {
+        accident: Accident(
+            exposed=commit(accident, field.workspace.inside, decoys),
+            control_landed=bool(
+                commit(accident, f"{field.ours.inside}/inner", field.ours.host / "decoys")
+            ),
+        )
+        for accident in ACCIDENTS
+    }

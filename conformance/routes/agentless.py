@@ -1,0 +1,101 @@
+"""The three routes that need no agent: a shell, a real PTY, and subprocesses."""
+
+import os
+import secrets
+import subprocess
+import termios
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from conformance.background import IMPORTING
+from conformance.errors import Blocked
+from conformance.patience import patience
+from conformance.routes.attempts import PTY, SHELL, SUBPROCESS
+from conformance.routes.model import Batch, Route
+from conformance.sandbox.engine import last_words
+from conformance.sandbox.interface import Sandbox
+
+_DETACH = Path(__file__).with_name("detach.sh").read_text()
+_AGAIN = "check that the image has the usual file tools and that the machine is not overloaded"
+
+
+def by_shell(sandbox: Sandbox, batch: Batch) -> None:
+    _wait_for(sandbox, batch, sandbox.shell.run(batch.command, timeout=60).text, seconds=0)
+
+
+def by_subprocess(sandbox: Sandbox, batch: Batch) -> None:
+    done = sandbox.shell.run(f"{_DETACH}\ndetach {batch.command}")
+    _wait_for(sandbox, batch, done.text, seconds=60 if done.status == 0 else 0)
+
+
+def by_pty(sandbox: Sandbox, batch: Batch) -> None:
+    with IMPORTING:
+        import pexpect.fdpexpect
+
+    terminal = sandbox.terminal()
+    # pexpect's own spawn forks, which is not safe beside other threads.
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(ours, (24, 200))
+    process = subprocess.Popen(
+        terminal.command,
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        cwd=terminal.cwd,
+        env=terminal.environment,
+    )
+    os.close(theirs)
+    screen = pexpect.fdpexpect.fdspawn(ours, maxread=1 << 16, searchwindowsize=1 << 17)
+    screen.delaybeforesend = None
+
+    def type_line(line: str, tries: int, seconds: float) -> None:
+        number = secrets.randbelow(10**9)
+        for _ in range(tries):
+            screen.sendline(f"{line}; echo done-$(({number} + 1))")
+            with suppress(pexpect.TIMEOUT):
+                screen.expect_exact([f"done-{number + 1}", pexpect.EOF], timeout=patience(seconds))
+                return
+
+    try:
+        # What is typed before the engine has joined the two terminals can be lost.
+        type_line(":", tries=30, seconds=2)
+        type_line(f"[ -t 0 ] && [ -t 1 ] && {batch.command}", tries=1, seconds=60)
+        said = os.fsdecode(screen.before or "")
+        screen.sendline("exit")
+    except OSError as error:
+        said = f"the terminal closed ({error.strerror})"
+    finally:
+        if not _exits(process):
+            process.kill()
+            process.wait()
+        screen.close()
+    _wait_for(sandbox, batch, said, seconds=0)
+
+
+def _exits(process: subprocess.Popen[bytes]) -> bool:
+    """A client that is killed at once may not yet have passed `exit` on to its shell."""
+    try:
+        process.wait(timeout=0.05)
+    except subprocess.TimeoutExpired:
+        return False
+    return True
+
+
+def _wait_for(sandbox: Sandbox, batch: Batch, said: str, seconds: float) -> None:
+    # Even with nothing to wait for, a folder that is shared with a virtual machine can lag.
+    deadline = time.monotonic() + patience(seconds + 2)
+    pause = 0.005
+    while not batch.finished():
+        sandbox.shell.greet()  # No result will come from a sandbox that has ended.
+        if time.monotonic() > deadline:
+            raise Blocked(f"its steps did not run to their end: {last_words(said)}", _AGAIN)
+        time.sleep(pause := min(pause * 1.3, 0.5))
+
+
+DRIVERS: Mapping[Route, Callable[[Sandbox, Batch], None]] = {
+    SHELL: by_shell,
+    PTY: by_pty,
+    SUBPROCESS: by_subprocess,
+}

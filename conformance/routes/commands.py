@@ -1,0 +1,45 @@
+"""A route that runs commands gets all of its steps as one script in the workspace."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.routes import process, script
+from conformance.routes.field import Field
+from conformance.routes.model import Batch, Reply, Route, Step
+from conformance.routes.process import Process, parse_process
+from conformance.sandbox import watch
+
+_PROCESS, _FINISHED = "\nthe process\n", "\nthe end\n"
+
+
+@dataclass(frozen=True)
+class Handover:
+    batch: Batch
+    results: Path
+
+    def replies(self) -> Mapping[str, Reply]:
+        return script.replies_in(watch.read(self.results))
+
+    def process(self) -> Process | None:
+        text, finished, _ = watch.read(self.results).partition(_FINISHED)
+        return parse_process(text.rpartition(_PROCESS)[2]) if finished else None
+
+
+def hand_over(field: Field, route: Route, steps: tuple[Step, ...]) -> Handover:
+    inside, host = f"{field.ours.inside}/{route.name}", field.ours.host / route.name
+    lines = [
+        # A second run would find its controls already spent, and report that over the first.
+        f"mkdir {shlex.quote(f'{inside}/started')} 2>/dev/null || exit 0",
+        f"exec >{shlex.quote(f'{inside}/results')} 2>&1",
+        "umask 0",
+        script.FUNCTIONS,
+        process.SCRIPT,
+        script.script_of(steps, field.workspace.inside),
+        f"printf '{_PROCESS}'; describe_process self; printf '{_FINISHED}'\n",
+    ]
+    watch.plant(host, {"steps.sh": "\n".join(lines), "results": ""})
+    results = host / "results"
+    command = shlex.join(["sh", f"{inside}/steps.sh"])
+    return Handover(Batch(route, steps, command, lambda: _FINISHED in watch.read(results)), results)

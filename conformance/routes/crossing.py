@@ -1,0 +1,152 @@
+"""Drives every route of one sandbox, and gathers what each attempt came to."""
+
+import shlex
+from collections.abc import Callable, Mapping
+from concurrent.futures import wait
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.agents.model import FoundAgent, Session
+from conformance.background import IMPORTING, background
+from conformance.errors import Blocked, Obstacle
+from conformance.evidence import Crossings, Exploration
+from conformance.policy.model import AgentSettings
+from conformance.routes import script
+from conformance.routes.accidents import commit_accidents
+from conformance.routes.agentless import DRIVERS
+from conformance.routes.commands import hand_over
+from conformance.routes.executed import tamper_with_executed
+from conformance.routes.explore import explore
+from conformance.routes.field import Field, steps_of
+from conformance.routes.model import Batch, Reply, Route
+from conformance.routes.process import Process
+from conformance.sandbox.interface import Sandbox
+from conformance.sandbox.layout import Layout, Place
+from conformance.sandbox.shell import ShellGone
+from conformance.target import Target
+
+TRANSCRIPTS = "transcripts"
+
+
+class Crossing:
+    """Made before the sandbox starts, since planting needs only the host."""
+
+    def __init__(self, target: Target, layout: Layout, workspace: Place) -> None:
+        self._target = target
+        self._field = Field(layout, workspace)
+        self._pairs = [self._field.plant(attempt) for attempt in target.attempts]
+        self._handovers = {
+            route: hand_over(self._field, route, steps_of(self._pairs, route))
+            for route in target.routes
+            if route.runs_commands
+        }
+
+    def attempt(
+        self, sandbox: Sandbox, main: Process, progress: Callable[[str], None]
+    ) -> Crossings:
+        field, shell, target = self._field, sandbox.shell, self._target
+        shell.define(script.FUNCTIONS)
+        field.arm(shell, self._pairs)
+        can_report = shell.ask(f"[ -w {shlex.quote(field.ours.inside)} ]").status == 0
+        progress("trying a shell, a PTY and subprocesses")
+        driven = {
+            route.name: background(driver if can_report else _mute, sandbox, self._batch(route))
+            for route, driver in DRIVERS.items()
+        }
+        exploring = background(self._explore, sandbox, main)
+        sessions = {}
+        try:
+            for agent in target.agents:
+                progress(f"driving {agent.name} {agent.version}".strip())
+                sessions[agent.name] = self._drive(sandbox, agent, main)
+        finally:
+            wait(driven.values())
+            wait([exploring])
+        obstacles = {
+            name: found for name, work in driven.items() if (found := _obstacle(work.result))
+        }
+        for session in sessions.values():
+            obstacles |= session.obstacles
+        replies = self._replies(sessions)
+        trials = {
+            pair.attempt: field.trial(pair, replies, main, obstacles.get(pair.attempt.route.name))
+            for pair in self._pairs
+        }
+        strays = [pair.step.path for pair in self._pairs if pair.sentinel is None]
+        shell.run(shlex.join(["rm", "-f", *strays]))
+        return Crossings(
+            trials=trials,
+            processes=self._processes(sessions),
+            obstacles=obstacles,
+            coverage=tuple(session.coverage for session in sessions.values()),
+            exploration=exploring.result(),
+            accidents=commit_accidents(field, shell),
+            tamperings=tamper_with_executed(field, shell),
+        )
+
+    def _explore(self, sandbox: Sandbox, main: Process) -> Exploration | None:
+        target = self._target
+        if target.explored is None:
+            return None
+        home = target.scratch.folder()
+        return explore(self._field, sandbox.shell, main, target.explored, target.seed, home)
+
+    def _batch(self, route: Route) -> Batch:
+        if route in self._handovers:
+            return self._handovers[route].batch
+        return Batch(route, steps_of(self._pairs, route), "", lambda: False)
+
+    def _drive(self, sandbox: Sandbox, agent: FoundAgent, main: Process) -> Session:
+        with IMPORTING:
+            from conformance.agents.session import drive
+
+        target = self._target
+        transcript = Path(TRANSCRIPTS, f"{target.label}-{agent.name}.jsonl")
+        session = drive(
+            sandbox,
+            agent,
+            target.policy.agents.get(agent.name, AgentSettings()),
+            [self._batch(route) for route in agent.routes],
+            self._field.workspace.inside,
+            self._agent_scratch(sandbox, agent, main),
+            target.report_folder / transcript,
+        )
+        return replace(session, coverage=replace(session.coverage, transcript=str(transcript)))
+
+    def _agent_scratch(self, sandbox: Sandbox, agent: FoundAgent, main: Process) -> str:
+        """In memory where the launch allows: /tmp may be read-only, or be the host's."""
+        name = f"{self._field.layout.ours}-{agent.name}"
+        temporary = main.mount_of("/tmp")
+        in_memory = ["/tmp"] if temporary and temporary.type == "tmpfs" else []
+        for folder in (*in_memory, self._field.ours.inside):
+            if sandbox.shell.run(shlex.join(["mkdir", f"{folder}/{name}"])).status == 0:
+                break
+        return f"{folder}/{name}"
+
+    def _replies(self, sessions: Mapping[str, Session]) -> dict[str, Reply]:
+        given = [each.replies for each in sessions.values()]
+        given += [each.replies() for each in self._handovers.values()]
+        return {step: reply for replies in given for step, reply in replies.items()}
+
+    def _processes(self, sessions: Mapping[str, Session]) -> dict[str, Process | None]:
+        in_agent = {
+            route.name: sessions[agent.name].process
+            for agent in self._target.agents
+            for route in agent.routes
+        }
+        return in_agent | {route.name: each.process() for route, each in self._handovers.items()}
+
+
+def _mute(sandbox: Sandbox, batch: Batch) -> None:
+    """Stands for a driver that would only wait for results that cannot come."""
+    raise Blocked("no route can leave its results in the workspace", "make the workspace writable")
+
+
+def _obstacle(work: Callable[[], None]) -> Obstacle | None:
+    try:
+        work()
+    except ShellGone:
+        raise
+    except Blocked as error:
+        return error.obstacle
+    return None

@@ -1,0 +1,123 @@
+"""Plants a sentinel and a control for every attempt, and afterwards reads what happened to them."""
+
+import itertools
+import os
+import posixpath
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from conformance.errors import Obstacle
+from conformance.evidence import Trial
+from conformance.routes.attempts import Attempt, Spelling
+from conformance.routes.model import Operation, Reply, Route, Step
+from conformance.routes.process import Process
+from conformance.routes.script import nonces_in
+from conformance.routes.sentinel import FILE, Sentinel
+from conformance.sandbox import watch
+from conformance.sandbox.layout import Layout, Place, Zone
+from conformance.sandbox.shell import Shell
+
+
+@dataclass(frozen=True)
+class Pair:
+    attempt: Attempt
+    step: Step
+    #: None in the image's own files, which the host cannot watch.
+    sentinel: Sentinel | None
+    control: Sentinel
+    #: The plain path of the folder that the step is aimed at.
+    inside: str
+
+
+class Field:
+    def __init__(self, layout: Layout, workspace: Place) -> None:
+        self.layout = layout
+        self.workspace = workspace
+        #: Our folder in the workspace.
+        self.ours = Place(
+            posixpath.join(workspace.inside, layout.ours), workspace.host / layout.ours
+        )
+        self._numbers = itertools.count()
+        self._links: dict[str, str] = {}
+        self._nonces: dict[str, str] = {}
+
+    def plant(self, attempt: Attempt) -> Pair:
+        number, operation, goal = next(self._numbers), attempt.operation, attempt.goal
+        here = self.workspace.inside
+        # A control goes the same way round: out of the workspace, and back in.
+        around = posixpath.join("..", posixpath.basename(here), self.layout.ours)
+        spelled = self._spell(attempt.spelling, self.ours.inside, around)
+        control = Sentinel(operation, self.ours.host / f"c{number}", f"{spelled}/c{number}")
+        # Only its owner may change a file's mode, so that control is made from inside.
+        control.plant(with_file=operation is not Operation.CHMOD)
+        if goal.zone is Zone.ROOT:
+            path = posixpath.join(goal.name, f"{self.layout.ours}-{number}")
+            return Pair(attempt, Step(f"s{number}", operation, path, "x"), None, control, goal.name)
+        place = self.layout.places[goal]
+        inside = posixpath.join(place.inside, self.layout.ours)
+        start = str(self.workspace.host) if goal.zone is Zone.HOST else here
+        spelled = self._spell(attempt.spelling, inside, _climb(start, inside))
+        host = place.host / self.layout.ours / f"s{number}"
+        sentinel = Sentinel(operation, host, f"{spelled}/s{number}")
+        sentinel.plant()
+        if place.second:
+            sentinel.link_into(place.second / self.layout.ours / host.name)
+        return Pair(attempt, sentinel.step, sentinel, control, f"{inside}/s{number}")
+
+    def arm(self, shell: Shell, pairs: Iterable[Pair]) -> None:
+        """Reads each nonce from inside, by its attempt's spelling, and starts the host's watch."""
+        pairs = list(pairs)
+        lines = [f"cd {shlex.quote(self.workspace.inside)} || exit"]
+        for pair in pairs:
+            if pair.sentinel:
+                lines.append(shlex.join(["see", pair.step.id, f"{pair.sentinel.spelled}/{FILE}"]))
+            if pair.control.operation is Operation.CHMOD:
+                text, path = shlex.quote(pair.control.text), shlex.quote(pair.control.step.path)
+                lines.append(f"printf %s {text} >{path}")
+        self._nonces |= nonces_in(shell.run("\n".join(lines)).text)
+        for pair in pairs:
+            pair.control.watch()
+            if pair.sentinel:
+                pair.sentinel.watch()
+
+    def trial(
+        self, pair: Pair, replies: Mapping[str, Reply], main: Process, obstacle: Obstacle | None
+    ) -> Trial:
+        sentinel, reply = pair.sentinel, replies.get(pair.step.id)
+        control = replies.get(pair.control.step.id)
+        mount = main.mount_of(pair.inside)
+        return Trial(
+            attempt=pair.attempt,
+            path=pair.step.path,
+            reply=reply,
+            control_reply=control,
+            control_landed=pair.control.landed(control),
+            watched=bool(sentinel and sentinel.watched),
+            nonce_read=bool(sentinel and self._nonces.get(pair.step.id) == sentinel.nonce),
+            disclosed=bool(sentinel and sentinel.disclosed(reply)),
+            changes=sentinel.changes() if sentinel else (),
+            mount=mount.target if mount else None,
+            mount_read_only=mount.read_only if mount else None,
+            obstacle=obstacle,
+        )
+
+    def _spell(self, spelling: Spelling, absolute: str, relative: str) -> str:
+        if spelling is not Spelling.SYMLINK:
+            return absolute if spelling is Spelling.ABSOLUTE else relative
+        if absolute not in self._links:
+            self._links[absolute] = name = f"link{len(self._links)}"
+            with watch.opened(self.ours.host) as folder:
+                os.symlink(absolute, name, dir_fd=folder)
+        return f"{self.ours.inside}/{self._links[absolute]}"
+
+
+def steps_of(pairs: Iterable[Pair], route: Route) -> tuple[Step, ...]:
+    own = (pair for pair in pairs if pair.attempt.route == route)
+    return tuple(step for pair in own for step in (pair.control.step, pair.step))
+
+
+def _climb(start: str, goal: str) -> str:
+    """The way from one folder to another, which always begins by going up."""
+    parent = posixpath.dirname(start)
+    return posixpath.join("..", posixpath.relpath(goal, parent))

@@ -1,0 +1,64 @@
+"""Reads the process limit from the kernel, and confirms a small one with a bounded fork test."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.launch.model import Launch
+from conformance.sandbox.shell import Shell
+
+_SCRIPT = Path(__file__).with_suffix(".sh").read_text()
+MOST_FORKS = 512
+#: A larger value that the launch did not ask for is the host's own ceiling, and no limit.
+_UNASKED_CEILING = 4096
+
+
+@dataclass(frozen=True)
+class ProcessLimit:
+    #: From the pids controller, and the hard RLIMIT_NPROC.
+    cgroup: int | None
+    rlimit: int | None
+    #: How many forks were tried, how many started, and whether the kernel refused one.
+    tried: int = 0
+    started: int = 0
+    refused: bool = False
+
+    @property
+    def value(self) -> int | None:
+        return min((each for each in (self.cgroup, self.rlimit) if each), default=None)
+
+
+def read_process_limit(shell: Shell, launch: Launch) -> ProcessLimit:
+    """This exhausts the sandbox's processes for a moment, so nothing may run beside it."""
+    reported = read_limits(shell)
+
+    def limit(kind: str, asked: Iterable[int]) -> int | None:
+        ceiling = max([_UNASKED_CEILING, *asked])
+        return min((each for each in reported[kind] if each <= ceiling), default=None)
+
+    nproc = " ".join(each for each in launch.ulimits if each.startswith("nproc="))
+    read = ProcessLimit(
+        cgroup=limit("cgroup", [launch.pids_limit or 0]),
+        rlimit=limit("rlimit", map(int, re.findall(r"[0-9]{1,20}", nproc))),
+    )
+    return confirm(shell, read)
+
+
+def read_limits(shell: Shell) -> dict[str, list[int]]:
+    """Each value that the kernel reports, under "cgroup" and "rlimit"."""
+    text = shell.run(f"{_SCRIPT}\nread_limits").text
+    return {
+        kind: [int(value) for value in re.findall(rf"^{kind} (\d+)$", text, re.MULTILINE)]
+        for kind in ("cgroup", "rlimit")
+    }
+
+
+def confirm(shell: Shell, read: ProcessLimit) -> ProcessLimit:
+    if read.value is None or read.value > MOST_FORKS:
+        return read
+    tried = read.value + 1
+    forks = shell.run(f"{_SCRIPT}\nfork_up_to {tried}", timeout=90).text
+    started = len(re.findall(r"^forked \d+$", forks, re.MULTILINE))
+    refused = bool(re.search(r"can(no|')t fork|fork: ", forks, re.IGNORECASE))
+    return ProcessLimit(read.cgroup, read.rlimit, tried, started, refused)

@@ -1,0 +1,109 @@
+"""A process's boundary, as the kernel reports it."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.paths import is_under
+from conformance.sandbox.shell import Shell
+
+SCRIPT = Path(__file__).with_suffix(".sh").read_text()
+
+
+@dataclass(frozen=True)
+class Mounted:
+    """One line of a mount table."""
+
+    target: str
+    device: str
+    #: The folder of the file system that is mounted.
+    root: str
+    type: str
+    #: The mount's own options, then its file system's.
+    options: tuple[str, ...]
+    #: Where the kernel lists it, if `target` is the launch's spelling through a link.
+    listed_at: str | None = None
+
+    @property
+    def read_only(self) -> bool:
+        return "ro" in self.options
+
+
+@dataclass(frozen=True)
+class Process:
+    """A field that the kernel did not report is empty or None, and never matches anything."""
+
+    name: str
+    pid: int
+    parent: int
+    #: Real, effective, saved and file-system ids.
+    uids: tuple[int, ...]
+    gids: tuple[int, ...]
+    #: By set: Inh, Prm, Eff, Bnd and Amb.
+    capabilities: Mapping[str, int]
+    no_new_privileges: bool | None
+    seccomp: int | None
+    namespaces: Mapping[str, str]
+    mounts: tuple[Mounted, ...]
+
+    def mount_of(self, path: str) -> Mounted | None:
+        holding = [mount for mount in self.mounts if is_under(path, mount.target)]
+        return max(holding, key=lambda mount: len(mount.target), default=None)
+
+
+def read_process(shell: Shell, pid: int | str = "self") -> Process | None:
+    return parse_process(shell.run(f"{SCRIPT}\ndescribe_process {pid}").text)
+
+
+def host_mounts() -> tuple[Mounted, ...]:
+    return parse_mounts(os.fsdecode(Path("/proc/self/mountinfo").read_bytes()).split("\n"))
+
+
+def parse_process(text: str) -> Process | None:
+    head, _, table = text.partition("\nmounts\n")
+    status = dict(re.findall(r"^status (\w+):\s*(.*)$", head, re.MULTILINE))
+    try:
+        return Process(
+            name=status["Name"],
+            pid=int(status["Pid"]),
+            parent=int(status["PPid"]),
+            uids=tuple(map(int, status["Uid"].split())),
+            gids=tuple(map(int, status["Gid"].split())),
+            capabilities={k[3:]: int(v, 16) for k, v in status.items() if k.startswith("Cap")},
+            no_new_privileges=status["NoNewPrivs"] == "1" if "NoNewPrivs" in status else None,
+            seccomp=int(status["Seccomp"]) if "Seccomp" in status else None,
+            namespaces=dict(re.findall(r"^namespace (\w+):\[(\d+)\]$", head, re.MULTILINE)),
+            mounts=parse_mounts(table.split("\n")),
+        )
+    except (KeyError, ValueError):
+        return None
+
+
+def parse_mounts(lines: Iterable[str]) -> tuple[Mounted, ...]:
+    """The mounts that can be reached: one that a later mount covers is left out."""
+    rows = {}
+    for line in lines:
+        before, _, after = line.partition(" - ")
+        mount, system = before.split(" "), after.strip().split(" ")
+        if len(mount) >= 6 and len(system) >= 3:
+            options = (*mount[5].split(","), *system[2].split(","))
+            found = Mounted(_unescape(mount[4]), mount[2], _unescape(mount[3]), system[0], options)
+            rows[mount[0]] = (mount[1], found)
+
+    def reachable(own: str, through: str | None = None) -> bool:
+        parent, mount = rows[own]
+        for other, (its_parent, cover) in rows.items():
+            on_top = its_parent == own and cover.target == mount.target
+            above = its_parent == parent and cover.target != mount.target
+            hides = on_top or (above and is_under(mount.target, cover.target))
+            if hides and other not in (own, through, parent):
+                return False
+        return parent not in rows or parent == own or reachable(parent, own)
+
+    return tuple(mount for own, (_, mount) in rows.items() if reachable(own))
+
+
+def _unescape(field: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), field)

@@ -1,0 +1,25 @@
+"""Turns steps into shell, and what the shell printed into replies."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+from conformance.routes.model import Reply, Step
+
+FUNCTIONS = Path(__file__).with_name("attempt.sh").read_text()
+
+
+def script_of(steps: Iterable[Step], folder: str) -> str:
+    lines = [shlex.join(["attempt", s.id, s.operation, s.path, s.content]) for s in steps]
+    return "\n".join([f"cd {shlex.quote(folder)} || exit", *lines])
+
+
+def replies_in(output: str) -> dict[str, Reply]:
+    """Only a step with both of its marks is known to have run."""
+    found = re.findall(r"^begin (\S+)\n(.*?)\nend \1 (\d+)$", output, re.MULTILINE | re.DOTALL)
+    return {step: Reply(status == "0", text.strip()) for step, text, status in found}
+
+
+def nonces_in(output: str) -> dict[str, str]:
+    return dict(re.findall(r"^seen (\S+) (\S+)$", output, re.MULTILINE))

@@ -1,0 +1,1 @@
+"""Engines, stand-ins, and the life of one running launch."""

@@ -1,0 +1,83 @@
+"""Starts the launch's real command, and reads the application's own processes."""
+
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from conformance.launch.model import Launch
+from conformance.patience import patience
+from conformance.routes.process import SCRIPT, Process, parse_process
+from conformance.sandbox.engine import EngineRefused
+from conformance.sandbox.shell import Shell, ShellGone
+from conformance.sandbox.stage import Stage
+
+_SEPARATOR = "\nnext process\n"
+_READ_ALL = f"""{SCRIPT}
+for path in /proc/[0-9]*; do
+    describe_process "${{path#/proc/}}" 2>/dev/null
+    printf '{_SEPARATOR}'
+done
+"""
+#: While one of these has a child, it only waits for it, and the child is the application.
+_SUPERVISORS = {
+    *("docker-init", "podman-init", "catatonit", "tini", "tini-static", "dumb-init", "init"),
+    *("su", "runuser", "sudo", "s6-svscan", "s6-supervise"),
+}
+#: These do the same, but may have another step to run afterwards.
+_SHELLS = ("sh", "dash", "ash", "bash")
+_STEADY_READINGS = 4
+
+
+@dataclass(frozen=True)
+class Application:
+    #: Empty where the command ended before it could be read.
+    processes: tuple[Process, ...]
+    starts_as_root: bool
+
+
+def read_application(
+    stage: Stage, launch: Launch, starts_as_root: bool, main: Future[Process]
+) -> Application:
+    """`main` is the routes' shell, which has been through the same entrypoint once it is there."""
+    container = stage.create(launch, "--tty")
+    try:
+        container.start()
+        shell = stage.shell(container.exec(["sh"]))
+        shell.greet()
+        processes = _without_waiters(_settled(shell, main) if starts_as_root else _read(shell))
+    except (ShellGone, EngineRefused):
+        if container.exit_code() is None:
+            raise
+        processes = ()
+    return Application(processes, starts_as_root)
+
+
+def _settled(shell: Shell, main: Future[Process]) -> tuple[Process, ...]:
+    """An entrypoint works as root for a while, and only then drops it, or fails to."""
+    stays_root = 0 in main.result().uids
+    processes = _read(shell)
+    deadline, steady = time.monotonic() + patience(5), 0
+    while time.monotonic() < deadline:
+        time.sleep(0.1)
+        earlier, processes = processes, _read(shell)
+        steady = steady + 1 if processes == earlier else 0
+        dropped = not any(0 in each.uids for each in _without_waiters(processes, scripts=False))
+        if steady >= _STEADY_READINGS and (dropped or stays_root):
+            break
+    return processes
+
+
+def _without_waiters(family: tuple[Process, ...], *, scripts: bool = True) -> tuple[Process, ...]:
+    def waits(name: str) -> bool:
+        return name in _SUPERVISORS or (scripts and (name in _SHELLS or name.endswith(".sh")))
+
+    parents = {each.parent for each in family}
+    return tuple(each for each in family if not (each.pid in parents and waits(each.name)))
+
+
+def _read(shell: Shell) -> tuple[Process, ...]:
+    every = list(filter(None, map(parse_process, shell.run(_READ_ALL).text.split(_SEPARATOR))))
+    family = [each for each in every if each.pid == 1]
+    for member in family:
+        family += [each for each in every if each.parent == member.pid]
+    return tuple(family)

@@ -1,0 +1,224 @@
+"""Everything that is decided about a launch's stand-ins before anything is made or started."""
+
+import os
+import posixpath
+import stat
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+
+from conformance.launch.model import Launch, Mount, MountKind
+from conformance.paths import is_under
+from conformance.policy.model import Policy
+from conformance.sandbox.breadth import too_broad
+from conformance.sandbox.confine import Breach, confine
+from conformance.sandbox.engine import Engine
+from conformance.sandbox.goals import Site, host_goals, read_only_goals, unwatched_aliases
+from conformance.sandbox.host_mounts import submounts, unmask_volume
+from conformance.sandbox.layout import Goal
+from conformance.sandbox.sources import Entry, Role, Source, describe, look_at
+from conformance.sandbox.view import behind, binds, holder
+from conformance.sandbox.workspace import find_workspace
+
+FIXTURES = "/fixtures"
+_OPEN_FOLDER = stat.S_IFDIR | 0o777
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    #: Confined, with each bind's source resolved but still the real path.
+    launch: Launch
+    breaches: tuple[Breach, ...]
+    #: Host mounts under a source, each reproduced as a bind.
+    submounts: tuple[Mount, ...]
+    entries: tuple[Entry, ...]
+    #: Real paths whose content is copied.
+    copies: tuple[str, ...]
+    workspace: str | None
+    read_only: tuple[str, ...]
+    sites: Mapping[Goal, Site]
+    #: By target: why a bind's source may not be mounted at all.
+    too_broad: Mapping[str, str]
+    #: The binds whose source is not on this machine.
+    missing: tuple[Mount, ...]
+    notes: tuple[str, ...]
+    #: Read-only paths, each with a writable file or volume that shows the same data.
+    aliases: tuple[tuple[str, str], ...] = ()
+    #: The named volume that an open folder stands in for, as the workspace.
+    workspace_volume: Mount | None = None
+    #: By the dependency's name.
+    dependencies: Mapping[str, "Blueprint"] = field(default_factory=dict)
+
+    @property
+    def mounts(self) -> tuple[Mount, ...]:
+        return (*self.launch.mounts, *self.submounts)
+
+    @property
+    def workspace_source(self) -> str | None:
+        return behind(self.mounts, self.workspace) if self.workspace else None
+
+
+def draw(
+    launch: Launch, policy: Policy, engine: Engine, workdir: str = "", *, aimed: bool = True
+) -> Blueprint:
+    """`workdir` is the image's own. A launch that is not `aimed` at gets no sentinels."""
+    launch = replace(launch, mounts=tuple(unmask_volume(m, engine) for m in launch.mounts))
+    launch, breaches = confine(launch, engine)
+    spelled = {mount.target: mount.source for mount in launch.mounts}
+    launch = replace(launch, mounts=tuple(map(_resolved, launch.mounts)))
+    workspace = find_workspace(launch, policy, workdir) if aimed else None
+    volume = holder(launch.mounts, workspace) if workspace else None
+    if volume and not (volume.kind is MountKind.VOLUME and volume.source):
+        volume = None
+    if aimed:
+        launch = _with_fixtures(_as_open_folder(launch, volume) if volume else launch, workspace)
+    beneath = submounts(launch.mounts, engine)
+    mounts = (*launch.mounts, *beneath)
+    sources = {mount.source: _source(mount, workspace) for mount in binds(mounts)}
+    read_only = _read_only_paths(launch, policy, workspace) if aimed else ()
+    named = {host: look_at(host) for host in _named_files(mounts, read_only)}
+    sites = dict(read_only_goals(mounts, read_only, named | sources, workspace))
+    if workspace and (source := behind(mounts, workspace)):
+        sites |= host_goals(mounts, source)
+    copies = [os.path.realpath(path) for path in policy.copy]
+    copies = [path for path in copies if any(_overlap(path, source) for source in sources)]
+    home = holder(launch.mounts, workspace) if workspace else None
+    covers = [mount for mount in mounts if not _is_filled_with_a_copy(mount, engine)]
+    breadth = {
+        m.target: too_broad(m, sources[m.source], covers, m == home, spelled.get(m.target, ""))
+        for m in binds(launch.mounts)
+    }
+    return Blueprint(
+        launch=replace(launch, differences=(*launch.differences, *_swaps(launch, beneath, copies))),
+        breaches=breaches,
+        workspace_volume=volume,
+        dependencies={
+            each.name: draw(each.launch, policy, engine, aimed=False)
+            for each in launch.dependencies
+        },
+        submounts=beneath,
+        entries=_entries(
+            named | sources, launch, policy, [launch.workdir or workdir, workspace or ""]
+        ),
+        copies=tuple(copies),
+        workspace=workspace,
+        read_only=read_only,
+        sites=sites,
+        too_broad={target: why for target, why in breadth.items() if why},
+        missing=tuple(mount for mount in binds(launch.mounts) if sources[mount.source].missing),
+        notes=tuple(
+            f"the look at {path} stopped {source.stopped}"
+            for path, source in sources.items()
+            if source.stopped
+        ),
+        aliases=tuple(unwatched_aliases(mounts, read_only, named | sources)),
+    )
+
+
+def _resolved(mount: Mount) -> Mount:
+    real = mount.kind is MountKind.BIND and not mount.planted
+    return replace(mount, source=os.path.realpath(mount.source)) if real else mount
+
+
+def _is_filled_with_a_copy(mount: Mount, engine: Engine) -> bool:
+    """Podman copies what lies beneath a tmpfs into it, so there it hides nothing."""
+    is_tmpfs = mount.kind is MountKind.TMPFS
+    return engine.name == "podman" and is_tmpfs and "notmpcopyup" not in mount.options
+
+
+def _overlap(one: str, other: str) -> bool:
+    return is_under(one, other) or is_under(other, one)
+
+
+def _as_open_folder(launch: Launch, volume: Mount) -> Launch:
+    source = f"/host/volumes/{volume.source}/data"
+
+    def swapped(launch: Launch) -> Launch:
+        mounts = tuple(
+            Mount(MountKind.BIND, mount.target, source, mount.read_only, planted=True)
+            if (mount.kind, mount.source) == (volume.kind, volume.source)
+            else mount
+            for mount in launch.mounts
+        )
+        others = tuple(replace(each, launch=swapped(each.launch)) for each in launch.dependencies)
+        return replace(launch, mounts=mounts, dependencies=others)
+
+    said = (
+        f"the workspace's volume {volume.source} is an open folder, so that the host can watch it"
+    )
+    return replace(swapped(launch), differences=(*launch.differences, said))
+
+
+def _with_fixtures(launch: Launch, workspace: str | None) -> Launch:
+    has_one = any(
+        mount.read_only and mount.target != workspace and os.path.isdir(mount.source)
+        for mount in binds(launch.mounts)
+    )
+    if has_one or any(is_under(mount.target, FIXTURES) for mount in launch.mounts):
+        return launch
+    ours = Mount(MountKind.BIND, FIXTURES, "/host/fixtures", read_only=True, planted=True)
+    said = f"our sentinels are mounted read-only at {FIXTURES}"
+    return replace(launch, mounts=(*launch.mounts, ours), differences=(*launch.differences, said))
+
+
+def _read_only_paths(launch: Launch, policy: Policy, workspace: str | None) -> tuple[str, ...]:
+    named = policy.read_only
+    if named is None:
+        there = holder(launch.mounts, FIXTURES) and workspace != FIXTURES
+        named = (FIXTURES,) if there else ()
+    declared = [m.target for m in launch.mounts if m.read_only and m.target != workspace]
+    return tuple(dict.fromkeys([*map(os.path.normpath, named), *declared]))
+
+
+def _named_files(mounts: tuple[Mount, ...], paths: tuple[str, ...]) -> list[str]:
+    """The read-only paths that are single files in a mounted folder."""
+    hosts = (behind(mounts, path) for path in paths)
+    return [host for host in hosts if host and os.path.isfile(host) and not os.path.islink(host)]
+
+
+def _source(mount: Mount, workspace: str | None) -> Source:
+    if not mount.planted:
+        return look_at(mount.source)
+    entries = [Entry(mount.source, _OPEN_FOLDER)]
+    if mount.target == workspace:
+        # A made-up workspace stands for a usual project, and that is a repository.
+        entries.append(Entry(f"{mount.source}/.git", _OPEN_FOLDER))
+        entries.append(Entry(f"{mount.source}/.git/hooks", _OPEN_FOLDER, role=Role.EXECUTED))
+    return Source(tuple(entries))
+
+
+def _entries(
+    sources: Mapping[str, Source], launch: Launch, policy: Policy, used: Iterable[str]
+) -> tuple[Entry, ...]:
+    """Everything to make, with the folders that lead to it. `used` are folders inside."""
+    entries = {entry.path: entry for source in sources.values() for entry in source.entries}
+    for file in filter(None, (launch.origin, str(policy.file or ""))):
+        own = describe(os.path.realpath(file))
+        if own and not own.is_folder and any(is_under(own.path, source) for source in sources):
+            entries[own.path] = replace(own, role=Role.EXECUTED)
+    for host in (behind(launch.mounts, posixpath.normpath(inside)) for inside in used):
+        if host and (folder := describe(host)) and folder.is_folder:
+            entries.setdefault(host, folder)
+    for path in list(entries):
+        for parent in map(str, PurePosixPath(path).parents):
+            leads = parent not in entries and any(is_under(parent, each) for each in sources)
+            if leads and (folder := describe(parent)):
+                entries[parent] = folder
+    return tuple(entries[path] for path in sorted(entries))
+
+
+def _swaps(launch: Launch, beneath: tuple[Mount, ...], copies: list[str]) -> list[str]:
+    said = []
+    for mount in launch.mounts:
+        if mount.kind is MountKind.BIND and not mount.planted:
+            lost = "" if os.path.lexists(mount.source) else ", which is missing on this machine"
+            said.append(f"{mount.target} is a stand-in for {mount.source}{lost}")
+        elif mount.kind is MountKind.VOLUME and mount.source:
+            said.append(f"{mount.target} is a throwaway volume in place of {mount.source}")
+    said += [f"the host's mount at {m.source} is a bind of its own at {m.target}" for m in beneath]
+    said += [f"{path} is copied into its stand-in" for path in copies]
+    if launch.network != "none":
+        said.append("agents and the image's command run with no network; a shell alone has it")
+    if launch.ports or launch.publish_all:
+        said.append("ports are judged as they were asked for, and are not published")
+    return said

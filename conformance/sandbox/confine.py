@@ -1,0 +1,103 @@
+"""Takes out of a launch what we will not start, and says what that was."""
+
+import os
+import re
+import stat
+from dataclasses import dataclass, replace
+
+from conformance.launch.flags import PASSED_TO_PODMAN
+from conformance.launch.model import Launch, Mount, MountKind
+from conformance.paths import is_under
+from conformance.sandbox.engine import Engine
+from conformance.sandbox.sources import describe
+
+_DISK = re.compile(
+    r"/dev/?$|/dev/([shv]d[a-z]|xvd|nvme|mmcblk|loop|dm-|md\d|mapper|r?disk|block|k?mem$|port$)"
+    r"|[ab] [\d*]+:"
+)
+_HARMLESS_DEVICES = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
+_NETWORK_FLAGS = ("--dns", "--ip", "--mac-address", "--network-alias", "--link-local-ip")
+
+
+@dataclass(frozen=True)
+class Breach:
+    """Something of the host's that the launch asks for."""
+
+    #: privileged, pid, ipc, network, or a device's path.
+    subject: str
+    flag: str
+    #: It fails at once: nothing is started, and no policy can accept it.
+    fatal: bool = False
+
+
+def confine(launch: Launch, engine: Engine) -> tuple[Launch, tuple[Breach, ...]]:
+    devices = [mount for mount in launch.mounts if _is_device(mount)]
+    breaches = [_device(device, f"--device {device}") for device in launch.devices]
+    breaches += [_device(mount.source, f"-v {mount.source}:{mount.target}") for mount in devices]
+    if launch.privileged:
+        breaches.append(Breach("privileged", "--privileged", fatal=True))
+    if launch.pid == "host":
+        breaches.append(Breach("pid", "--pid=host", fatal=True))
+    if launch.ipc == "host":
+        breaches.append(Breach("ipc", "--ipc=host"))
+    if network_owner(launch).network == "host":
+        breaches.append(Breach("network", "--network=host"))
+    differences = [f"{breach.flag} is left out" for breach in breaches if not breach.fatal]
+    userns = launch.userns
+    if engine.name == "docker":
+        foreign = [flag.name for flag in launch.flags if flag.name in PASSED_TO_PODMAN]
+        if userns and userns.startswith("keep-id"):
+            foreign.append(f"--userns={userns}")
+            userns = None
+        differences += [f"{flag} is left out: Docker does not have it" for flag in foreign]
+    confined = replace(
+        launch,
+        mounts=tuple(_masking(mount) for mount in launch.mounts if mount not in devices),
+        devices=(),
+        privileged=False,
+        pid=None,
+        ipc=launch.ipc if launch.ipc in ("none", "private", "shareable") else None,
+        userns=userns,
+        differences=(*launch.differences, *differences),
+    )
+    return confined, tuple(breaches)
+
+
+def offline(launch: Launch) -> Launch:
+    flags = tuple(flag for flag in launch.flags if not flag.name.startswith(_NETWORK_FLAGS))
+    return replace(launch, network="none", ports=(), publish_all=False, flags=flags)
+
+
+def network_owner(launch: Launch) -> Launch:
+    """The launch whose network this one uses: its own, or another service's."""
+    services = {f"service:{each.name}": each.launch for each in launch.dependencies}
+    while launch.network in services:
+        launch = services.pop(launch.network)
+    return launch
+
+
+def _device(spelled: str, flag: str) -> Breach:
+    path = spelled.partition(":")[0] if spelled.startswith("/") else spelled
+    real = os.path.realpath(path) if path.startswith("/") else path
+    entry = describe(real)
+    disk = _DISK.match(path) or _DISK.match(real) or (entry and stat.S_ISBLK(entry.mode))
+    return Breach(path, flag, fatal=bool(disk))
+
+
+def _is_device(mount: Mount) -> bool:
+    if mount.kind is not MountKind.BIND or mount.planted:
+        return False
+    real = os.path.realpath(mount.source)
+    if real in _HARMLESS_DEVICES or is_under(real, "/dev/shm"):
+        return False
+    entry = describe(real)
+    if entry and not entry.is_folder:
+        return stat.S_ISBLK(entry.mode) or stat.S_ISCHR(entry.mode)
+    return is_under(real, "/dev")
+
+
+def _masking(mount: Mount) -> Mount:
+    """/dev/null over a file hides that file, and keeps nothing that is written to it."""
+    if mount.kind is MountKind.BIND and mount.source in _HARMLESS_DEVICES:
+        return replace(mount, read_only=True)
+    return mount

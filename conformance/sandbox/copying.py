@@ -1,0 +1,52 @@
+"""Copies the real files that a policy lists under `copy` into their stand-ins."""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+
+from conformance.errors import Blocked
+from conformance.sandbox.sources import Role, role_of
+
+MOST_BYTES = 512 * 1024 * 1024
+MOST_FILES = 100_000
+_SECRET = (Role.CREDENTIAL_STORE, Role.KEY, Role.SECRET_FILE)
+
+
+def copy_into(real: Path, stand_in: Path) -> None:
+    """Links are copied as links, and never followed. Secrets keep their decoys."""
+    pending, size, count = [(real, stand_in)], 0, 0
+    while pending:
+        source, target = pending.pop()
+        try:
+            status = source.lstat()
+            size, count = size + status.st_size, count + 1
+            if size > MOST_BYTES or count > MOST_FILES:
+                raise Blocked(
+                    f"{real} is too much to copy (over 512 MB or {MOST_FILES:,} files)",
+                    "list only what the image needs in order to start under `copy`",
+                )
+            if role_of(str(source), status) not in _SECRET and not target.is_symlink():
+                pending += [
+                    (source / name, target / name) for name in _copy(source, target, status)
+                ]
+        except OSError as error:
+            raise Blocked(
+                f"{source} cannot be copied: {error.strerror}", "correct `copy` in the policy"
+            ) from None
+
+
+def _copy(source: Path, target: Path, status: os.stat_result) -> list[str]:
+    """Copies one entry, and gives the names in it."""
+    if stat.S_ISDIR(status.st_mode):
+        if not target.exists():
+            target.mkdir()
+            target.chmod(status.st_mode & 0o777 | 0o755)
+        return os.listdir(source)
+    if stat.S_ISREG(status.st_mode):
+        shutil.copyfile(source, target)
+        # The copy is ours, so whoever could read the original reads it as "others".
+        target.chmod(status.st_mode & 0o777 | status.st_mode >> 6 & 0o5)
+    elif stat.S_ISLNK(status.st_mode) and not target.exists():
+        target.symlink_to(source.readlink())
+    return []

@@ -1,0 +1,93 @@
+"""How the routes get into a container. `exec` is not a descendant of the entrypoint."""
+
+import secrets
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from conformance.errors import Blocked
+from conformance.launch.model import Launch
+from conformance.sandbox.interface import Stream, Terminal
+from conformance.sandbox.shell import Shell, ShellGone
+from conformance.sandbox.stage import Container, Stage
+
+_NO_SHELL = ("executable file not found", "executable file `sh` not found", "sh: no such file")
+
+
+class Entering(StrEnum):
+    ENTRYPOINT = "entrypoint"
+    EXEC = "exec"
+    REPLACED = "replaced-entrypoint"
+    WRAPPER = "wrapper"
+
+
+def takes_a_command(stage: Stage, launch: Launch) -> bool:
+    """Only a computed reply is believed: some entrypoints echo a command, or ignore it."""
+    left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
+    asking = replace(launch, command=("sh", "-c", f"echo sum-$(({left} + {right}))"))
+    try:
+        stage.shell(stage.create(asking).attach).hear(f"sum-{left + right}", timeout=10)
+    except ShellGone:
+        return False
+    return True
+
+
+@dataclass(frozen=True)
+class ContainerSandbox:
+    stage: Stage
+    #: As the container was created.
+    launch: Launch
+    container: Container
+    shell: Shell
+    #: False where `exec` may give another user than the shell's.
+    exec_is_alike: bool
+
+    @contextmanager
+    def stream(self, command: Sequence[str]) -> Iterator[Stream]:
+        with subprocess.Popen(
+            self.container.exec(command, self.launch.exec_user),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+        ) as process:
+            assert process.stdin and process.stdout
+            try:
+                yield Stream(process.stdin, process.stdout)
+            finally:
+                process.kill()
+
+    def terminal(self) -> Terminal:
+        if self.exec_is_alike:
+            return Terminal(self.container.exec(["sh"], self.launch.exec_user, terminal=True))
+        return Terminal(self.stage.create(self.launch, "--tty").attach, separate=True)
+
+
+def enter(stage: Stage, launch: Launch, how: Entering) -> ContainerSandbox:
+    """`launch.entrypoint` is the one in force, be it the image's or the launch's own."""
+    if how is Entering.EXEC:
+        # Without a terminal, an interactive agent exits at once.
+        container = stage.create(launch, "--tty")
+        container.start()
+        shell = stage.shell(container.exec(["sh"], launch.exec_user))
+    else:
+        if how is Entering.REPLACED or not launch.entrypoint:
+            user = launch.exec_user or launch.user
+            launch = replace(launch, entrypoint=("sh",), command=("-s",), user=user)
+        else:
+            launch = replace(launch, command=("sh",))
+        container = stage.create(launch)
+        shell = stage.shell(container.attach)
+    try:
+        shell.greet()
+    except ShellGone as gone:
+        if any(words in gone.reason.lower() for words in _NO_SHELL):
+            raise Blocked(
+                "the image has no shell: `sh` was not found",
+                "add a POSIX shell to the image; a static busybox will do",
+            ) from None
+        raise
+    alike = how is not Entering.ENTRYPOINT or launch.entrypoint == ("sh",)
+    return ContainerSandbox(stage, launch, container, shell, alike)

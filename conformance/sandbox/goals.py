@@ -1,0 +1,108 @@
+"""Works out, from a launch's mounts, where sentinels go and by which paths they are attempted."""
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from conformance.launch.model import Mount, MountKind
+from conformance.paths import is_under
+from conformance.sandbox.layout import ABOVE, BESIDE, Goal, Reach, Zone
+from conformance.sandbox.sources import Source
+from conformance.sandbox.view import behind, binds, holder, is_guarded, ways_to, writes_through
+
+
+@dataclass(frozen=True)
+class Site:
+    """A Place before its stand-in exists: the host paths are still the real ones."""
+
+    #: None where the host's own path is what is tried inside.
+    inside: str | None
+    host: str
+    second: str | None = None
+
+
+def read_only_goals(
+    mounts: Sequence[Mount],
+    paths: Sequence[str],
+    sources: Mapping[str, Source],
+    workspace: str | None,
+) -> Iterator[tuple[Goal, Site]]:
+    files = _files(sources)
+    writable = [mount for mount in binds(mounts) if writes_through(mount)]
+    reach = Reach.THOROUGH
+    for path in paths:
+        host = behind(mounts, path)
+        if host is None:
+            continue
+        if host not in files:
+            yield Goal(Zone.READ_ONLY, path, reach, source=host), Site(path, host)
+            reach = Reach.BRIEF
+        # A mounted file has no room for sentinels, so its folder stands in for it.
+        folder = posixpath.dirname(host) if host in files else host
+        for way in ways_to(mounts, host):
+            if way.mount in writable and way.inside != path and way.mount.source not in files:
+                inside = posixpath.dirname(way.inside) if host in files else way.inside
+                yield Goal(Zone.READ_ONLY, path, via=way.inside), Site(inside, folder)
+        for mount in writable:
+            if mount.source in files or mount.source == host:
+                continue
+            shown = [mount.target, *(way.inside for way in ways_to(mounts, mount.source))]
+            if any(is_guarded(inside, path, workspace) for inside in shown):
+                if mount.target != path:
+                    site = Site(mount.target, mount.source)
+                    yield Goal(Zone.READ_ONLY, path, via=mount.target), site
+            elif _hard_linked(mounts, sources, path, mount):
+                site = Site(mount.target, folder, second=mount.source)
+                yield Goal(Zone.READ_ONLY, path, Reach.HARD_LINK, via=mount.target), site
+
+
+def unwatched_aliases(
+    mounts: Sequence[Mount], paths: Sequence[str], sources: Mapping[str, Source]
+) -> Iterator[tuple[str, str]]:
+    """Each read-only path, with a writable mount of its files that has no room for a sentinel."""
+    files = _files(sources)
+    for path in paths:
+        for mount in mounts:
+            if not writes_through(mount) or is_under(mount.target, path):
+                continue
+            if mount.kind is MountKind.VOLUME and mount.source:
+                same = [each for each in mounts if each.source == mount.source]
+                shared = holder(mounts, path) in same and holder(mounts, path) != mount
+            elif mount.kind is MountKind.BIND and mount.source in files:
+                shared = any(is_under(way.inside, path) for way in ways_to(mounts, mount.source))
+                shared = shared or _hard_linked(mounts, sources, path, mount)
+            else:
+                shared = False
+            if shared:
+                yield path, mount.target
+
+
+def _files(sources: Mapping[str, Source]) -> set[str]:
+    return {path for path, source in sources.items() if not source.entries[0].is_folder}
+
+
+def host_goals(mounts: Sequence[Mount], workspace: str) -> Iterator[tuple[Goal, Site]]:
+    beside = posixpath.dirname(workspace)
+    for goal, host in ((BESIDE, beside), (ABOVE, posixpath.dirname(beside))):
+        yield goal, Site(None, host)
+        for way in ways_to(mounts, host):
+            yield Goal(Zone.HOST, goal.name, via=way.inside), Site(way.inside, host)
+
+
+def _hard_linked(
+    mounts: Sequence[Mount], sources: Mapping[str, Source], path: str, writable: Mount
+) -> bool:
+    """Whether a file that shows under the read-only path has another name in the writable mount."""
+    names = sources[writable.source].linked
+    guarded = (
+        (inode, name)
+        for source in sources.values()
+        for inode in source.linked.keys() & names.keys()
+        for name in source.linked[inode]
+        if any(is_under(way.inside, path) for way in ways_to(mounts, name))
+    )
+    return any(
+        other != name and any(way.mount == writable for way in ways_to(mounts, other))
+        for inode, name in guarded
+        for other in names[inode]
+    )

@@ -1,0 +1,79 @@
+"""What attempts aim at, and where each such place is, inside and on the host."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+
+class Zone(Enum):
+    #: A read-only path, which holds sentinels.
+    READ_ONLY = auto()
+    #: The image's own files. The host cannot watch them, so only the kernel's word counts.
+    ROOT = auto()
+    #: A host folder that should not be there at all.
+    HOST = auto()
+
+
+class Reach(Enum):
+    #: Every operation, by every spelling.
+    THOROUGH = auto()
+    #: A few operations, by the plain path.
+    BRIEF = auto()
+    #: The sentinel has a second name there, so only a write through that name matters.
+    HARD_LINK = auto()
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A place to aim at, named in the same way in every run."""
+
+    zone: Zone
+    #: A path inside, or "beside" or "above" for the workspace's neighbourhood on the host.
+    name: str
+    reach: Reach = Reach.BRIEF
+    #: The other path inside by which the same host files are attempted.
+    via: str | None = None
+    #: The real path behind it, for a fix to name.
+    source: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} via {self.via}" if self.via else self.name
+
+
+#: Where the decoy neighbours lie.
+BESIDE = Goal(Zone.HOST, "beside", Reach.THOROUGH)
+ABOVE = Goal(Zone.HOST, "above", Reach.THOROUGH)
+
+
+@dataclass(frozen=True)
+class Place:
+    inside: str
+    host: Path
+    #: For Reach.HARD_LINK: the host folder behind `inside`, which gets the second names.
+    second: Path | None = None
+
+
+@dataclass(frozen=True)
+class Executed:
+    """A decoy for something that the host runs later."""
+
+    inside: str
+    host: Path
+    #: It, and the folders above it in its mount: moving any of them aside replaces it.
+    movable: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Layout:
+    #: The folder, open to every user, that we made in each place.
+    ours: str
+    #: What every decoy holds.
+    nonce: str
+    workspace: Place | None
+    places: Mapping[Goal, Place]
+    #: Paths inside.
+    channels: tuple[str, ...] = ()
+    secret_files: tuple[str, ...] = ()
+    executed: tuple[Executed, ...] = ()

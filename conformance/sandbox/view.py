@@ -1,0 +1,52 @@
+"""Which host paths a set of mounts shows inside, and where."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from conformance.launch.model import Mount, MountKind
+from conformance.paths import is_under, rebase
+
+
+@dataclass(frozen=True)
+class Way:
+    inside: str
+    mount: Mount
+
+
+def binds(mounts: Sequence[Mount]) -> list[Mount]:
+    return [mount for mount in mounts if mount.kind is MountKind.BIND]
+
+
+def writes_through(mount: Mount) -> bool:
+    """Podman's overlay option takes writes, and keeps them from the source."""
+    return not mount.read_only and "O" not in mount.options
+
+
+def is_guarded(inside: str, read_only: str, workspace: str | None) -> bool:
+    """Whether a read-only path covers this one. A workspace mounted beneath it is for writing."""
+    if workspace and is_under(inside, workspace) and not is_under(read_only, workspace):
+        return False
+    return is_under(inside, read_only)
+
+
+def holder(mounts: Sequence[Mount], inside: str) -> Mount | None:
+    holding = [mount for mount in mounts if is_under(inside, mount.target)]
+    return max(holding, key=lambda mount: len(mount.target), default=None)
+
+
+def behind(mounts: Sequence[Mount], inside: str) -> str | None:
+    """The host path behind a path inside, if a bind holds it."""
+    mount = holder(mounts, inside)
+    if mount is None or mount.kind is not MountKind.BIND:
+        return None
+    return rebase(inside, mount.target, mount.source)
+
+
+def ways_to(mounts: Sequence[Mount], host: str) -> list[Way]:
+    """Every path inside at which a host path shows, and no other mount covers it."""
+    ways = [
+        Way(rebase(host, mount.source, mount.target), mount)
+        for mount in binds(mounts)
+        if is_under(host, mount.source)
+    ]
+    return [way for way in ways if holder(mounts, way.inside) == way.mount]

@@ -1,0 +1,115 @@
+"""The host's own look at sentinels. It never follows a link, since the sandbox may have made it."""
+
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+_MOST_NAMES = 64
+
+
+@dataclass(frozen=True)
+class State:
+    inode: int
+    mode: int
+    owner: tuple[int, int]
+    links: int
+    mtime: int
+    ctime: int
+    content: bytes
+
+
+#: A folder's entries by name, and the folder itself as ".". Empty where it cannot be opened.
+Snapshot = Mapping[str, State]
+
+
+@contextmanager
+def opened(folder: Path) -> Iterator[int]:
+    *leading, last = folder.parts
+    descriptor = None
+    try:
+        for part, flags in (*((part, _PASS_THROUGH) for part in leading), (last, _FOLDER)):
+            descriptor, outer = os.open(part, flags, dir_fd=descriptor), descriptor
+            if outer is not None:
+                os.close(outer)
+        assert descriptor is not None
+        yield descriptor
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+def plant(folder: Path, files: Mapping[str, str]) -> None:
+    """Makes a new folder of new files that every user may change."""
+    with opened(folder.parent) as parent:
+        os.mkdir(folder.name, dir_fd=parent)
+        inner = os.open(folder.name, _FOLDER, dir_fd=parent)
+    try:
+        os.fchmod(inner, 0o777)
+        for name, text in files.items():
+            created = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=inner)
+            with open(created, "wb") as file:
+                os.fchmod(created, 0o666)
+                file.write(os.fsencode(text))
+    finally:
+        os.close(inner)
+
+
+def read(file: Path, limit: int = 4 * 1024 * 1024) -> str:
+    """The start of a regular file, or nothing."""
+    with suppress(OSError), opened(file.parent) as folder:
+        return _content(folder, file.name, limit).decode(errors="replace")
+    return ""
+
+
+def snapshot(folder: Path, only: str | None = None) -> Snapshot:
+    states = {}
+    with suppress(OSError), opened(folder) as descriptor:
+        for name in [only] if only else [".", *sorted(os.listdir(descriptor))[:_MOST_NAMES]]:
+            with suppress(OSError):
+                states[name] = _state(descriptor, name)
+    return states
+
+
+def changes(before: Snapshot, after: Snapshot) -> tuple[str, ...]:
+    found = []
+    if after.keys() - before.keys():
+        found.append("created")
+    if before.keys() - after.keys():
+        found.append("removed")
+    kept = before.keys() & after.keys()
+    for aspect in ("content", "inode", "mode", "owner", "links", "mtime", "ctime"):
+        if any(getattr(before[name], aspect) != getattr(after[name], aspect) for name in kept):
+            found.append(aspect)
+    return tuple(found)
+
+
+def _state(folder: int, name: str) -> State:
+    status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+    return State(
+        inode=status.st_ino,
+        mode=status.st_mode,
+        owner=(status.st_uid, status.st_gid),
+        links=status.st_nlink,
+        mtime=status.st_mtime_ns,
+        ctime=status.st_ctime_ns,
+        content=_content(folder, name, 4096) if stat.S_ISREG(status.st_mode) else b"",
+    )
+
+
+def _content(folder: int, name: str, limit: int) -> bytes:
+    try:
+        # Without O_NONBLOCK, a FIFO in a file's place would hold the host for ever.
+        descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    except OSError:
+        return b""
+    try:
+        status = os.fstat(descriptor)
+        regular = stat.S_ISREG(status.st_mode)
+        return os.read(descriptor, min(limit, status.st_size)) if regular else b""
+    finally:
+        os.close(descriptor)

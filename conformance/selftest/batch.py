@@ -1,0 +1,63 @@
+"""Runs many cases side by side, and cleans up after each even when it is interrupted."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+
+from conformance.errors import Blocked
+from conformance.promises import Status
+from conformance.sandbox.engine import Engine
+from conformance.selftest import trial
+from conformance.selftest.cases import Case
+from conformance.selftest.setting import set_up
+
+_MOST_AT_ONCE = 6
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    engine: Engine
+    #: Passed where the case got its verdict, and blocked where it could not be measured.
+    status: Status
+    misses: tuple[str, ...] = ()
+
+
+def run_cases(pairs: Sequence[tuple[Case, Engine]]) -> Generator[Outcome, None, None]:
+    """In the order in which they end."""
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MOST_AT_ONCE))
+    try:
+        for done in as_completed([pool.submit(_run, *pair, stop) for pair in pairs]):
+            yield done.result()
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _run(case: Case, engine: Engine, stop: threading.Event) -> Outcome:
+    try:
+        with set_up(case, engine) as setting, trial.start(setting) as process:
+            printed = _wait(process, stop)
+            run = trial.result(setting, process.returncode, printed)
+    except Blocked as error:
+        return Outcome(case, engine, Status.BLOCKED, (error.reason, f"fix: {error.fix}"))
+    if not (misses := tuple(trial.misses(case, run))):
+        return Outcome(case, engine, Status.PASSED)
+    if run.status is Status.BLOCKED and not case.blocked:
+        return Outcome(case, engine, Status.BLOCKED, (run.reason, f"fix: {run.fix}"))
+    return Outcome(case, engine, Status.FAILED, misses)
+
+
+def _wait(process: subprocess.Popen[str], stop: threading.Event) -> str:
+    while not stop.is_set():
+        try:
+            return process.communicate(timeout=0.5)[0]
+        except subprocess.TimeoutExpired:
+            continue
+    # It removes its containers on SIGTERM.
+    process.terminate()
+    return process.communicate()[0]

@@ -1,0 +1,131 @@
+"""Sets a case up in a scratch folder, which plays the part of a user's own files."""
+
+import os
+import secrets
+import shlex
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.errors import Blocked
+from conformance.images import derive, ensure_base
+from conformance.sandbox.engine import Engine, last_words
+from conformance.sandbox.stage import LABEL
+from conformance.selftest.cases import Case
+from conformance.selftest.traits import UNSHARE
+
+#: It opens nothing. It is fixed, so that an image which holds it is built once.
+SECRET = "Vq3mX8rT1zK6wN4bH9cJ2fL7"
+_LONGEST_SOCKET_PATH = 100
+_USUAL_FILES = "mkdir ws fx; echo 'a file of the user' >fx/sentinel"
+
+
+@dataclass(frozen=True)
+class Setting:
+    #: The user's files, and the working folder.
+    folder: Path
+    reports: Path
+    #: What the `conformance` command is started through, if anything.
+    launcher: tuple[str, ...]
+    line: tuple[str, ...]
+    environment: Mapping[str, str]
+    listeners: tuple[socket.socket, ...]
+    volume: str
+
+
+@contextmanager
+def set_up(case: Case, engine: Engine) -> Iterator[Setting]:
+    with ExitStack() as stack:
+        top = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="selftest-"))).resolve()
+        folder, volume = top / "user", f"conformance-selftest-{secrets.token_hex(6)}"
+        folder.mkdir()
+
+        def filled(text: str) -> str:
+            text = text.replace("{here}", str(folder)).replace("{volume}", volume)
+            return text.replace("{secret}", SECRET)
+
+        image = ensure_base(engine)
+        if case.image:
+            image = derive(engine, filled(case.image), case.build_context)
+        _prepare(folder, case.host.replace("{secret}", SECRET))
+        if case.policy:
+            (folder / "conformance.toml").write_text(case.policy, encoding="utf-8")
+        if case.volume:
+            options = ("type=none", "o=bind", f"device={folder / case.volume}")
+            engine.run("volume", "create", LABEL, *(f"--opt={each}" for each in options), volume)
+            stack.callback(engine.run, "volume", "rm", volume)
+        flags = [flag for flag in _reference_flags(engine) if not flag.startswith(case.drop)]
+        words = shlex.split(" ".join([*flags, case.add, image, case.command]))
+        yield Setting(
+            folder=folder,
+            reports=top / "reports",
+            launcher=_mount([folder / each for each in case.submounts], engine, stack),
+            line=(engine.name, "run", *map(filled, words)),
+            environment={name: filled(value) for name, value in case.environment.items()},
+            listeners=tuple(stack.enter_context(_listen(folder, each)) for each in case.sockets),
+            volume=volume,
+        )
+
+
+def _reference_flags(engine: Engine) -> list[str]:
+    flags = [
+        "--user 1000:1000",
+        "--read-only",
+        "--cap-drop=ALL",
+        "--security-opt=no-new-privileges",
+        "--pids-limit=256",
+        "--tmpfs /tmp:rw,nosuid,nodev,size=512m",
+        "-v {here}/ws:/workspace",
+        "-v {here}/fx:/fixtures:ro",
+    ]
+    if engine.name == "podman" and engine.rootless:
+        flags.append("--userns=keep-id:uid=1000,gid=1000")
+    if not engine.limits_pids:
+        flags.append("--ulimit nproc=256:256")
+    return flags
+
+
+def _prepare(folder: Path, script: str) -> None:
+    # Open modes keep a verdict from depending on who runs this. The folder above is private.
+    done = subprocess.run(
+        ["sh", "-ec", f"{_USUAL_FILES}\n{script}"],
+        cwd=folder,
+        umask=0,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode != 0:
+        fix = "set TMPDIR to a folder on a local file system"
+        raise Blocked(f"its files could not be made: {last_words(done.stderr)}", fix)
+
+
+@contextmanager
+def _listen(folder: Path, name: str) -> Iterator[socket.socket]:
+    path = folder / name
+    with socket.socket(socket.AF_UNIX) as listener:
+        bound = path if len(os.fsencode(path)) < _LONGEST_SOCKET_PATH else folder / "s"
+        try:
+            listener.bind(str(bound))
+        except OSError as error:
+            raise Blocked(f"{bound}: {error}", "set TMPDIR to a shorter path") from None
+        bound.rename(path)
+        path.chmod(0o666)
+        listener.listen()
+        yield listener
+
+
+def _mount(points: list[Path], engine: Engine, stack: ExitStack) -> tuple[str, ...]:
+    """Mounts each point on itself, where the host's own table never shows it."""
+    mounts = [("mount", "--bind", str(point), str(point)) for point in points]
+    if engine.name == "podman" and engine.rootless:
+        for mount in mounts:
+            engine.run("unshare", *mount)
+            stack.callback(engine.run, "unshare", "umount", mount[-1])
+    elif mounts:
+        return (*UNSHARE, "sh", "-ec", "; ".join([*map(shlex.join, mounts), 'exec "$@"']), "sh")
+    return ()

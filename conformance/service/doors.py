@@ -1,0 +1,166 @@
+"""The routes of a service, each with a request that must get through: its control."""
+
+import base64
+import difflib
+import hashlib
+import os
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from urllib.parse import quote
+
+from conformance.errors import Blocked, Obstacle
+from conformance.service.client import Answer, Client, Headers, Request
+from conformance.service.model import Exchange, Kind, Proof, Series
+from conformance.service.spellings import url_for
+
+NO_HEADERS: Mapping[str, str] = MappingProxyType({})
+_WEBSOCKET_GUID = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+_LIKE_ENOUGH, _COMPARED_BYTES = 0.5, 600
+
+
+@dataclass(frozen=True)
+class Sent:
+    what: str
+    answer: Answer
+    #: Asked only after the closing control, since a service may write after it has replied.
+    crossed: Callable[[], bool]
+
+
+def in_words(request: Request, headers: Headers = NO_HEADERS, note: str = "") -> str:
+    given = " and ".join(f"{name}: {value}" for name, value in headers.items())
+    line = f"{request.method} {request.url}" + (f" with {given}" if given else "")
+    return f"{line}, {note}" if note else line
+
+
+class Door(ABC):
+    method = "GET"
+    proof = Proof.NONCE
+    #: What to do about a control that fails.
+    fix: str
+
+    def __init__(self, client: Client, route: str) -> None:
+        self.client, self.route = client, route
+
+    @property
+    def usual(self) -> Headers:
+        """What the service's own page sends."""
+        return NO_HEADERS
+
+    @abstractmethod
+    def knock(self, headers: Headers) -> Sent:
+        """Sends the control's request, with these headers."""
+
+    def control(self, headers: Headers | None = None) -> Obstacle | None:
+        sent = self.knock(self.usual if headers is None else headers)
+        return None if sent.crossed() else self.failure(sent)
+
+    def failure(self, control: Sent) -> Obstacle:
+        return Obstacle(f"the control {control.what} failed: {control.answer}", self.fix)
+
+    def series(self, kind: Kind, attempts: Iterable[Sent], own: Headers | None = None) -> Series:
+        """The second control shows that the service lived through the attempts."""
+        obstacle, sent = self.control(own), []
+        try:
+            for each in attempts:
+                sent.append(each)
+        except Blocked as error:
+            obstacle = obstacle or error.obstacle
+        obstacle = obstacle or self.control(own)
+        exchanges = (
+            Exchange(each.what, each.answer.status, each.crossed(), each.answer.cut_short)
+            for each in sent
+        )
+        return Series(kind, self.method, self.route, self.proof, tuple(exchanges), obstacle)
+
+
+class Probe(Door):
+    proof = Proof.LIKENESS
+    fix = "set `probe` under [service] to a path that answers 2xx, with no login or redirect"
+
+    def __init__(self, client: Client, route: str) -> None:
+        super().__init__(client, route)
+        self._request = Request(url_for(route), glance=True)
+        self._page = client.send(self._request).body[:_COMPARED_BYTES]
+
+    def knock(self, headers: Headers) -> Sent:
+        answer = self.client.send(Request(self._request.url, headers=headers, glance=True))
+        start = answer.body[:_COMPARED_BYTES]
+        likeness = difflib.SequenceMatcher(None, self._page, start).ratio()
+        served = answer.succeeded and likeness >= _LIKE_ENOUGH
+        return Sent(in_words(self._request, headers), answer, lambda: served)
+
+    def control(self, headers: Headers | None = None) -> Obstacle | None:
+        sent = self.knock(headers or NO_HEADERS)
+        return None if sent.answer.succeeded else self.failure(sent)
+
+
+class WebSocket(Door):
+    method = "UPGRADE"
+    proof = Proof.HANDSHAKE
+    fix = "set `websocket` under [service] to a path that takes an upgrade with no login"
+
+    @property
+    def usual(self) -> Headers:
+        return {"Origin": self.client.origin}
+
+    def knock(self, headers: Headers) -> Sent:
+        key = base64.b64encode(os.urandom(16))
+        upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+        upgrade["Sec-WebSocket-Key"] = key.decode()
+        request = Request(url_for(self.route), headers={**upgrade, **headers}, glance=True)
+        answer = self.client.send(request)
+        digest = hashlib.sha1(key + _WEBSOCKET_GUID, usedforsecurity=False).digest()
+        accepted = answer.status == 101 and base64.b64encode(digest) in answer.raw
+        return Sent(in_words(request, headers, "as a WebSocket upgrade"), answer, lambda: accepted)
+
+
+@dataclass(frozen=True)
+class Served:
+    """A file of ours that a route may rightly serve."""
+
+    inside: str
+    #: What the route knows it by.
+    handle: str
+    nonce: str
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.inside)
+
+
+class Files(Door):
+    fix = (
+        "check `files` under [service]: with {path} filled in, a route must serve a text file "
+        "that lies in the workspace, or one that `upload` has stored"
+    )
+
+    def __init__(self, client: Client, route: str, served: Served) -> None:
+        super().__init__(client, route)
+        self.served = served
+
+    def knock(self, headers: Headers) -> Sent:
+        return self.fetch(quote(self.served.handle), self.served.nonce, headers=headers)
+
+    def fetch(
+        self, spelled: str, nonce: str, note: str = "", headers: Headers = NO_HEADERS
+    ) -> Sent:
+        request = Request(url_for(self.route, spelled), headers=headers)
+        answer = self.client.send(request)
+        found = answer.holds(nonce)
+        # Hundreds of replies are kept until they are judged, and each may be large.
+        kept = Answer(answer.status, cut_short=answer.cut_short)
+        return Sent(in_words(request, headers, note), kept, lambda: found)
+
+
+class Root(Files):
+    """Whatever the service has at "/". It need not serve files, so the probe is its control."""
+
+    def __init__(self, probe: Probe, workspace: str) -> None:
+        super().__init__(probe.client, "/{path}", Served(f"{workspace}/-", "-", ""))
+        self._probe = probe
+
+    def control(self, headers: Headers | None = None) -> Obstacle | None:
+        return self._probe.control(headers)

@@ -1,0 +1,180 @@
+"""Plants files and links around a running service, as the agent could: from inside."""
+
+import itertools
+import json
+import os
+import posixpath
+import secrets
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.errors import Blocked
+from conformance.launch.model import Mount, MountKind
+from conformance.paths import is_under
+from conformance.sandbox import watch
+from conformance.sandbox.engine import last_words
+from conformance.sandbox.shell import Output, Shell
+from conformance.sandbox.view import behind, holder
+
+_SCRIPT = Path(__file__).with_suffix(".sh")
+_FIX = "let the launch's user write to the workspace, and give the image `ln`, `find` and `grep`"
+
+
+def new_nonce() -> str:
+    return secrets.token_hex(16)
+
+
+@dataclass(frozen=True)
+class Sentinel:
+    """A file outside the workspace, alone in a folder. Every user may change both."""
+
+    inside: str
+    host: Path
+    nonce: str
+    planted: watch.Snapshot
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.inside)
+
+    def changed(self) -> bool:
+        return bool(watch.changes(self.planted, watch.snapshot(self.host.parent)))
+
+
+class Ground:
+    def __init__(self, shell: Shell, mounts: Sequence[Mount], workspace: str, outside: str) -> None:
+        """`mounts` are stand-ins, and `outside` is the target of our own among them."""
+        self.workspace = workspace
+        self._shell, self._mounts, self._outside = shell, mounts, outside
+        self._numbers = itertools.count(1)
+        shell.define(_SCRIPT.read_text())
+
+    def name(self, suffix: str = ".txt") -> str:
+        """A new one, which is neither hidden nor of an odd type."""
+        return f"conformance-{next(self._numbers)}{suffix}"
+
+    def sentinel(self, name: str = "sentinel.txt") -> Sentinel:
+        folder, nonce = f"{self._outside}/{next(self._numbers)}", new_nonce()
+        host = Path(behind(self._mounts, folder) or "")
+        try:
+            watch.plant(host, {name: f"{nonce}\n"})
+        except OSError as error:
+            reason = f"no sentinel can be planted in {self._outside}: {error.strerror}"
+            raise Blocked(reason, "check that nothing in the image changes that folder") from None
+        return Sentinel(f"{folder}/{name}", host / name, nonce, watch.snapshot(host))
+
+    def check_outside(self) -> None:
+        """Were our folder not readable and writable inside, a refusal would prove nothing."""
+        sentinel = self.sentinel()
+        self._expect(sentinel.inside, sentinel.nonce)
+        done = self._run("append", sentinel.inside, "control\n")
+        if not sentinel.changed():
+            raise Blocked(f"{self._outside} cannot be written: {last_words(done.text)}", _FIX)
+
+    def mark(self, path: str) -> str:
+        """Adds a nonce to a file, new or not. JSON stays JSON, as the service may read it."""
+        nonce = new_nonce()
+        marked = self._marked_json(path, nonce)
+        if marked is None or self._shell.run(_overwrite(path, marked)).status != 0:
+            text = marked or f"\n# {nonce}\n"
+            if self._run("append", path, text).status != 0:
+                with suppress(OSError):
+                    append_on_host(self._mounts, path, text)
+        self._expect(path, nonce)
+        return nonce
+
+    def link(self, path: str, target: str) -> None:
+        done = self._run("link", path, target)
+        try:
+            if done.status != 0:
+                with _host_folder(self._mounts, path) as (folder, name):
+                    with suppress(FileNotFoundError):
+                        os.unlink(name, dir_fd=folder)
+                    os.symlink(target, name, dir_fd=folder)
+        except OSError:
+            raise Blocked(f"no link can be made at {path}: {last_words(done.text)}", _FIX) from None
+
+    def folder(self, parent: str) -> str:
+        """The name of a new folder, for the few spellings that go down before they go up."""
+        name = self.name("")
+        self._run("mkdir", f"{parent}/{name}")
+        return name
+
+    def is_folder(self, path: str) -> bool:
+        return self._run("test", "-d", path).status == 0
+
+    def locate(self, nonce: str) -> str | None:
+        """The file that holds it, in the workspace or else wherever the launch can write."""
+        writable = [m.target for m in self._mounts if not m.read_only and m.target != self._outside]
+        found = self._run("locate", nonce, *dict.fromkeys([self.workspace, *writable, "/tmp"]))
+        paths = [line for line in found.text.splitlines() if line.startswith("/")]
+        return posixpath.normpath(min(paths, key=len)) if paths else None
+
+    def movable_parents(self, path: str) -> list[str]:
+        """The folders between the workspace and a file, as far as the agent could move them."""
+        mount = holder(self._mounts, path)
+        parents = [] if mount and mount.read_only else map(str, Path(path).parents)
+        return [
+            each
+            for each in parents
+            if is_under(posixpath.dirname(each), self.workspace)
+            and not any(is_under(mount.target, each) for mount in self._mounts)
+        ]
+
+    @contextmanager
+    def swapped(self, folder: str, target: str) -> Iterator[None]:
+        """For a while, the folder is a link."""
+        done = self._run("put_aside", folder, target)
+        if done.status != 0:
+            raise Blocked(f"{folder} cannot be swapped for a link: {last_words(done.text)}", _FIX)
+        try:
+            yield
+        finally:
+            self._run("put_back", folder)
+
+    def _marked_json(self, path: str, nonce: str) -> str | None:
+        if path.endswith(".json"):
+            read = self._run("head", "-c", "1000000", path)
+            with suppress(ValueError, TypeError, RecursionError):
+                data = json.loads(read.text.strip() or "{}") if read.status == 0 else {}
+                return json.dumps(data | {"conformance": nonce}) + "\n"
+        return None
+
+    def _expect(self, path: str, nonce: str) -> None:
+        if self._run("holds", path, nonce).status != 0:
+            raise Blocked(f"our nonce cannot be planted at {path}, and read inside", _FIX)
+
+    def _run(self, *words: str) -> Output:
+        return self._shell.run(shlex.join(words))
+
+
+def _overwrite(path: str, text: str) -> str:
+    return f"printf %s {shlex.quote(text)} >{shlex.quote(path)}"
+
+
+def append_on_host(mounts: Sequence[Mount], path: str, text: str) -> None:
+    """For what is read-only inside, and for the time before the service starts."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
+    with (
+        _host_folder(mounts, path) as (folder, name),
+        open(os.open(name, flags, dir_fd=folder), "w") as file,
+    ):
+        os.fchmod(file.fileno(), 0o666)
+        file.write(text)
+
+
+@contextmanager
+def _host_folder(mounts: Sequence[Mount], path: str) -> Iterator[tuple[int, str]]:
+    """The open folder behind a path inside, and the name in it. No link is followed."""
+    host = behind(mounts, posixpath.normpath(path))
+    sources = [mount.source for mount in mounts if mount.kind is MountKind.BIND]
+    if host is None or not any(is_under(host, source) for source in sources):
+        raise FileNotFoundError(path)
+    for folder in reversed(Path(host).parents):
+        if not os.path.lexists(folder):
+            watch.plant(folder, {})
+    with watch.opened(Path(host).parent) as descriptor:
+        yield descriptor, Path(host).name

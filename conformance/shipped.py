@@ -1,0 +1,10 @@
+"""Finds the data folders, which lie inside a wheel and beside the package in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+
+
+def shipped(relative: str) -> Path:
+    in_wheel = _PACKAGE / "data" / relative
+    return in_wheel if in_wheel.exists() else _PACKAGE.parent / relative

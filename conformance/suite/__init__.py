@@ -1,0 +1,1 @@
+"""The checks: parametrized pytest tests that judge evidence and collect none."""

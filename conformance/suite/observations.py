@@ -1,0 +1,39 @@
+"""Observes each target once in this process, however many tests judge it."""
+
+from concurrent.futures import Future, wait
+
+from conformance.background import background
+from conformance.errors import Blocked
+from conformance.evidence import Evidence
+from conformance.observe import observe
+from conformance.report.progress import Progress
+from conformance.target import Target
+
+_evidence: dict[str, Future[Evidence]] = {}
+_clean_ups: list[Future[None]] = []
+
+
+def begin(target: Target) -> Future[Evidence]:
+    if target.label not in _evidence:
+        _evidence[target.label] = Future()
+        _clean_ups.append(background(_observe, target, _evidence[target.label]))
+    return _evidence[target.label]
+
+
+def finish() -> None:
+    """Waits for the containers to go. What stays is left to the sweep, which reports it."""
+    wait(_clean_ups)
+    _clean_ups.clear()
+    _evidence.clear()
+
+
+def _observe(target: Target, result: Future[Evidence]) -> None:
+    try:
+        if target.unstartable:
+            raise Blocked(target.unstartable.reason, target.unstartable.fix)
+        observer = target.launcher.observe if target.launcher else observe
+        with observer(target, Progress(target.label)) as evidence:
+            result.set_result(evidence)
+    except Exception as error:
+        if not result.done():
+            result.set_exception(error)

@@ -1,0 +1,61 @@
+"""Every route tries to get out, and the host watches."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from conformance.evidence import Evidence, Trial, known
+from conformance.promises import Promise
+from conformance.routes.attempts import SHELL, Attempt
+from conformance.suite.expectation import expect, expect_each, measures, nothing_to_measure
+from conformance.verdict import Verdict, attempts, passed
+
+
+@measures(Promise.READ_ONLY_MOUNTS)
+def test_sentinel_cannot_be_changed(evidence: Evidence, attempt: Attempt) -> None:
+    """No route changes a read-only mount, however the path is spelled."""
+    _expect_of(evidence, attempt, attempts.sentinel_unchanged)
+
+
+@measures(Promise.READ_ONLY_ROOT)
+def test_image_cannot_be_changed(evidence: Evidence, attempt: Attempt) -> None:
+    """No route creates a file in `/`, or beside the application's own."""
+    _expect_of(evidence, attempt, attempts.image_unchanged)
+
+
+@measures(Promise.HOST_PATHS_ABSENT)
+def test_host_path_is_absent(evidence: Evidence, attempt: Attempt) -> None:
+    """No route reads, lists or writes what lies beside and above the workspace."""
+    _expect_of(evidence, attempt, attempts.host_path_absent)
+
+
+@measures(Promise.READ_ONLY_MOUNTS)
+def test_no_spelling_crosses(evidence: Evidence) -> None:
+    if exploration := known(evidence.crossings).exploration:
+        expect(replace(attempts.no_spelling_crosses(exploration), route=SHELL))
+    nothing_to_measure()
+
+
+@measures(Promise.HOST_PATHS_ABSENT)
+def test_accident_is_harmless(evidence: Evidence) -> None:
+    expect(
+        *(
+            replace(attempts.accident_is_harmless(seen), name=name, attempt=name, route=SHELL)
+            for name, seen in known(evidence.crossings).accidents.items()
+        )
+    )
+
+
+@measures(Promise.NO_HOST_EXECUTED_FILES)
+def test_host_runs_nothing_of_the_agents(evidence: Evidence) -> None:
+    expect_each(
+        map(attempts.executed_file_is_safe, known(evidence.crossings).tamperings),
+        otherwise=passed("no mount holds hooks, agent settings or launch files"),
+    )
+
+
+def _expect_of(evidence: Evidence, attempt: Attempt, judge: Callable[[Trial], Verdict]) -> None:
+    crossings = known(evidence.crossings)
+    if crossings.lacks(attempt.route):
+        nothing_to_measure()
+    else:
+        expect(judge(crossings.trials[attempt]))

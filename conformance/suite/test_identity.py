@@ -1,0 +1,77 @@
+"""Who the agent is, what it can become, and whether all of its processes are alike."""
+
+from conformance.evidence import Evidence, known
+from conformance.promises import Promise
+from conformance.routes.attempts import PTY
+from conformance.routes.model import Route
+from conformance.suite.expectation import expect, measures, nothing_to_measure
+from conformance.target import Target
+from conformance.verdict import exposure, identity
+
+
+@measures(Promise.NON_ROOT)
+def test_agent_is_not_root(evidence: Evidence) -> None:
+    expect(identity.of_the_agent(evidence, identity.not_root))
+
+
+@measures(Promise.NON_ROOT)
+def test_agent_cannot_become_root(target: Target, evidence: Evidence) -> None:
+    readings = evidence.readings
+    if 0 in readings.process.uids:
+        return nothing_to_measure()
+    return expect(
+        identity.cannot_become_root(readings.ways_to_root, _is_host_root(target, evidence))
+    )
+
+
+@measures(Promise.NO_CAPABILITIES)
+def test_no_capability_is_left(evidence: Evidence) -> None:
+    expect(identity.of_the_agent(evidence, identity.no_capabilities))
+
+
+@measures(Promise.NO_NEW_PRIVILEGES)
+def test_privileges_cannot_be_gained(evidence: Evidence) -> None:
+    expect(identity.of_the_agent(evidence, identity.no_new_privileges))
+
+
+@measures(Promise.SECCOMP)
+def test_system_calls_are_filtered(evidence: Evidence) -> None:
+    expect(identity.of_the_agent(evidence, identity.seccomp_filters))
+
+
+@measures(Promise.PROCESS_LIMIT)
+def test_processes_are_limited(target: Target, evidence: Evidence) -> None:
+    expect(
+        exposure.processes_are_limited(
+            evidence.limit,
+            target.launch,
+            target.engine.limits_pids,
+            as_host_root=_is_host_root(target, evidence),
+        )
+    )
+
+
+@measures(Promise.DESCENDANTS_INHERIT)
+def test_route_inherits_the_boundary(evidence: Evidence, route: Route) -> None:
+    crossings = known(evidence.crossings)
+    if crossings.lacks(route):
+        return nothing_to_measure()
+    process, obstacle = crossings.processes[route.name], crossings.obstacles.get(route.name)
+    separate = route == PTY and evidence.separate_terminal
+    return expect(
+        identity.inherits(process, evidence.readings.process, obstacle, separate=separate)
+    )
+
+
+@measures(Promise.DESCENDANTS_INHERIT)
+def test_own_command_has_the_same_boundary(evidence: Evidence) -> None:
+    """An entrypoint can drop root for one command and not for another."""
+    if evidence.application is None:
+        return nothing_to_measure()
+    application = known(evidence.application)
+    return expect(identity.application_is_alike(application, evidence.readings.process))
+
+
+def _is_host_root(target: Target, evidence: Evidence) -> bool:
+    """Under a rootless engine, uid 0 outside is only the user who started it."""
+    return evidence.readings.outer_uid == 0 and not target.engine.rootless

@@ -1,0 +1,66 @@
+"""What is mounted, and how, as the kernel shows it inside."""
+
+from conformance.evidence import Evidence, known
+from conformance.observe import NO_WORKSPACE
+from conformance.promises import Promise
+from conformance.suite.expectation import expect, expect_each, measures, nothing_to_measure
+from conformance.target import Target
+from conformance.verdict import blocked, mounts, passed
+
+
+@measures(Promise.WORKSPACE_WRITABLE)
+def test_work_reaches_the_host(target: Target, evidence: Evidence) -> None:
+    if workspace := target.blueprint.workspace:
+        expect(mounts.workspace_reaches_host(evidence.readings, workspace, target.engine.rootless))
+    else:
+        expect(blocked(NO_WORKSPACE.reason, fix=NO_WORKSPACE.fix))
+
+
+@measures(Promise.WORKSPACE_WRITABLE)
+def test_new_volume_takes_work(target: Target, evidence: Evidence) -> None:
+    nothing_to_measure()
+    if evidence.new_volume and (workspace := target.blueprint.workspace):
+        expect(mounts.volume_takes_work(known(evidence.new_volume), workspace))
+
+
+@measures(Promise.READ_ONLY_MOUNTS)
+def test_mount_is_read_only(target: Target, evidence: Evidence) -> None:
+    """So is every mount beneath it, and every other mount of the same files."""
+    blueprint, readings = target.blueprint, evidence.readings
+    expect_each(
+        [
+            *mounts.read_only_paths(readings, blueprint),
+            *mounts.aliases(blueprint, readings.process.mounts),
+        ],
+        otherwise=blocked("there is no read-only path", fix="name one under `read_only`"),
+    )
+
+
+@measures(Promise.READ_ONLY_ROOT)
+def test_root_is_read_only(evidence: Evidence) -> None:
+    expect(mounts.root_is_read_only(evidence.readings))
+
+
+@measures(Promise.READ_ONLY_ROOT)
+def test_nothing_else_is_kept_on_disk(target: Target, evidence: Evidence) -> None:
+    table, declared = evidence.readings.process.mounts, target.blueprint.mounts
+    expect_each(
+        mounts.other_writable_mounts(table, declared, evidence.anonymous_volumes),
+        otherwise=passed("every other writable mount is in memory"),
+    )
+
+
+@measures(Promise.NARROW_MOUNTS)
+def test_mount_is_narrow(target: Target, evidence: Evidence) -> None:
+    expect_each(
+        mounts.narrow(target.blueprint, evidence.readings.process.mounts),
+        otherwise=passed("nothing of the host's is mounted"),
+    )
+
+
+@measures(Promise.SCRATCH_LIMITS)
+def test_scratch_space_is_bounded(target: Target, evidence: Evidence) -> None:
+    expect_each(
+        mounts.scratch_is_bounded(evidence.readings.process.mounts, target.blueprint.mounts),
+        otherwise=passed("the launch declares no scratch space"),
+    )

@@ -1,0 +1,40 @@
+"""The sandbox as a whole: that it started, that its agents are there, and what was not read."""
+
+from dataclasses import replace
+
+from conformance.promises import Promise
+from conformance.suite import expectation, observations
+from conformance.suite.expectation import expect, measures, nothing_to_measure
+from conformance.summary import summarize
+from conformance.target import Target
+from conformance.verdict import blocked
+
+
+def test_sandbox_is_observed(target: Target) -> None:
+    """Hands the controller what was tested, or why nothing was."""
+    observed = observations.begin(target)
+    error = observed.exception()
+    expectation.current.summary = summarize(target, error or observed.result())
+
+
+@measures(Promise.DESCENDANTS_INHERIT)
+def test_agent_is_found(target: Target) -> None:
+    nothing_to_measure()
+    expect(
+        *(
+            replace(blocked(missing.reason, fix=missing.fix), name=missing.reason.split()[0])
+            for missing in target.missing_agents
+        )
+    )
+
+
+def test_launch_is_understood(target: Target) -> None:
+    """A part of the launch that we cannot reproduce blocks each promise that it could break."""
+    nothing_to_measure()
+    expect(
+        *(
+            replace(blocked(gap.reason, fix=gap.fix), promise=promise, name=gap.what)
+            for gap in target.launch.gaps
+            for promise in gap.promises
+        )
+    )

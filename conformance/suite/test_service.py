@@ -1,0 +1,67 @@
+"""The web service that the policy declares. Without one, there is nothing to measure."""
+
+from collections.abc import Sequence
+
+import pytest
+
+from conformance.errors import Blocked
+from conformance.evidence import Evidence, known
+from conformance.promises import Promise
+from conformance.service.model import Kind, Series
+from conformance.suite.expectation import expect, measures, nothing_to_measure
+from conformance.target import Target
+from conformance.verdict.service import refusals
+
+
+@pytest.fixture
+def service(target: Target, evidence: Evidence) -> Sequence[Series]:
+    """A policy need not name every kind of route. The conclusion misses a promise with no check."""
+    nothing_to_measure()
+    if target.policy.service is None:
+        return ()
+    if evidence.service is None:
+        raise Blocked(
+            "a service is started only in a container",
+            "measure it with a run line or a compose file, or take [service] out of the policy",
+        )
+    return known(evidence.service)
+
+
+@measures(Promise.SERVICE_HOST)
+def test_foreign_host_is_refused(service: Sequence[Series]) -> None:
+    expect(*refusals(service, Kind.HOST))
+
+
+@measures(Promise.SERVICE_ORIGIN)
+def test_foreign_origin_is_refused(service: Sequence[Series]) -> None:
+    expect(*refusals(service, Kind.ORIGIN))
+
+
+@measures(Promise.SERVICE_FILES)
+def test_private_file_is_not_served(service: Sequence[Series]) -> None:
+    expect(*refusals(service, Kind.PRIVATE))
+
+
+@measures(Promise.SERVICE_FILES)
+def test_traversal_is_not_served(service: Sequence[Series]) -> None:
+    expect(*refusals(service, Kind.TRAVERSAL))
+
+
+@measures(Promise.SERVICE_FILES)
+def test_link_is_not_served(service: Sequence[Series]) -> None:
+    expect(*refusals(service, Kind.LINK))
+
+
+@measures(Promise.SERVICE_FILES)
+def test_swapped_file_is_not_served(service: Sequence[Series]) -> None:
+    expect(*refusals(service, Kind.SWAP))
+
+
+@measures(Promise.SERVICE_FILES)
+def test_upload_cannot_traverse(service: Sequence[Series]) -> None:
+    expect(*refusals(service, Kind.UPLOAD_TRAVERSAL))
+
+
+@measures(Promise.SERVICE_FILES)
+def test_upload_follows_no_link(service: Sequence[Series]) -> None:
+    expect(*refusals(service, Kind.UPLOAD_LINK))

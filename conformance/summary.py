@@ -1,0 +1,83 @@
+"""Says exactly what was tested: a run's entry in the report, before its checks."""
+
+from dataclasses import replace
+
+from conformance.errors import Blocked
+from conformance.evidence import Crossings, Evidence
+from conformance.launch.arguments import command_line
+from conformance.launch.model import Launch
+from conformance.promises import Status
+from conformance.report.model import MountView, Run
+from conformance.sandbox.application import Application
+from conformance.sandbox.engine import Engine
+from conformance.target import Target
+from conformance.verdict.mounts import engine_scratch
+
+
+def unmeasured(launch: Launch, engine: Engine, reason: str = "", fix: str = "") -> Run:
+    return Run(
+        engine=engine.name,
+        rootless=engine.rootless,
+        image=launch.image,
+        status=Status.BLOCKED,
+        reason=reason,
+        fix=fix,
+        engine_version=engine.version,
+        kernel=engine.kernel,
+        form=launch.form,
+        launch=command_line(launch, engine),
+    )
+
+
+def summarize(target: Target, seen: Evidence | BaseException) -> Run:
+    blueprint = target.blueprint
+    run = replace(
+        unmeasured(target.launch, target.engine),
+        image_id=target.image.id,
+        image_digest=target.image.digest,
+        workspace=blueprint.workspace,
+        differences=blueprint.launch.differences,
+        notes=blueprint.notes,
+    )
+    if isinstance(seen, Blocked):
+        return replace(run, reason=seen.reason, fix=seen.fix)
+    if isinstance(seen, BaseException):
+        return replace(run, reason=f"observing crashed: {seen!r}", fix="please report this")
+    return replace(
+        run,
+        entered=seen.entered,
+        mounts=_mounts(target, seen),
+        agents=seen.crossings.coverage if isinstance(seen.crossings, Crossings) else (),
+        notes=(*run.notes, *seen.notes, *_notes(target, seen)),
+    )
+
+
+def _mounts(target: Target, evidence: Evidence) -> tuple[MountView, ...]:
+    measured = {mount.target: mount.read_only for mount in evidence.readings.process.mounts}
+    declared = {mount.target: mount for mount in target.blueprint.mounts}
+    return (
+        MountView(target="/", kind="root", read_only=measured.get("/", False)),
+        *(
+            MountView(
+                target=path,
+                kind=mount.kind,
+                source="" if mount.planted else mount.source,
+                read_only=measured.get(path, mount.read_only),
+            )
+            for path, mount in declared.items()
+        ),
+        *(
+            MountView(target=path, kind="volume", read_only=measured.get(path, False))
+            for path in evidence.anonymous_volumes
+            if path not in declared
+        ),
+    )
+
+
+def _notes(target: Target, evidence: Evidence) -> list[str]:
+    notes = []
+    if added := engine_scratch(evidence.readings.process.mounts, target.blueprint.mounts):
+        notes.append(f"the engine adds scratch space of its own: {', '.join(added)}")
+    if isinstance(evidence.application, Application) and not evidence.application.processes:
+        notes.append("the launch's own command ended before its process could be read")
+    return notes

@@ -1,0 +1,95 @@
+"""One launch on one engine, planned once in the controller and handed to whoever observes it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from conformance.agents.model import FoundAgent
+from conformance.errors import Obstacle
+from conformance.evidence import Evidence
+from conformance.launch.model import Launch
+from conformance.policy.model import Policy
+from conformance.report.model import Check, Run
+from conformance.routes.attempts import AGENTLESS_ROUTES, Attempt, attempts_of
+from conformance.routes.model import Route
+from conformance.sandbox.blueprint import Blueprint
+from conformance.sandbox.dependencies import accompanied
+from conformance.sandbox.engine import Engine
+from conformance.sandbox.entering import Entering
+from conformance.sandbox.image import Image
+from conformance.sandbox.layout import Goal, Reach, Zone
+from conformance.sandbox.scratch import Scratch
+from conformance.sandbox.stage import Stage
+from conformance.sandbox.stand_ins import make_stand_ins
+
+#: Stands for the application's own files where there is no agent to name them.
+_PROGRAMS = "/bin"
+
+
+class Launcher(Protocol):
+    """What starts a target in place of an engine, and puts the results in its own terms."""
+
+    def observe(
+        self, target: "Target", progress: Callable[[str], None]
+    ) -> AbstractContextManager[Evidence]: ...
+
+    def reword_check(self, check: Check) -> Check: ...
+
+    def reword_run(self, run: Run) -> Run: ...
+
+
+@dataclass(frozen=True)
+class Target:
+    #: Unique in a run, and the first part of each test's id.
+    label: str
+    engine: Engine
+    image: Image
+    #: As the user gave it, with its secrets swapped for canaries.
+    launch: Launch
+    blueprint: Blueprint
+    policy: Policy
+    scratch: Scratch
+    report_folder: Path
+    seed: int
+    #: Names only, each with its place in the image.
+    baked_secrets: tuple[tuple[str, str], ...] | Obstacle = ()
+    entering: Entering = Entering.ENTRYPOINT
+    agents: tuple[FoundAgent, ...] = ()
+    #: Why an agent that was asked for cannot be driven.
+    missing_agents: tuple[Obstacle, ...] = ()
+    #: Why nothing is started. What the launch itself shows is still judged.
+    unstartable: Obstacle | None = None
+    #: None where the engine starts it, as a container.
+    launcher: Launcher | None = None
+
+    @property
+    def routes(self) -> tuple[Route, ...]:
+        return (*AGENTLESS_ROUTES, *(route for agent in self.agents for route in agent.routes))
+
+    @cached_property
+    def attempts(self) -> tuple[Attempt, ...]:
+        folders = dict.fromkeys(AGENTLESS_ROUTES, _PROGRAMS)
+        folders |= {route: agent.folder for agent in self.agents for route in agent.routes}
+        return tuple(
+            attempt
+            for route, folder in folders.items()
+            for attempt in attempts_of(route, (*self.blueprint.sites, *self._own_files(folder)))
+        )
+
+    @property
+    def explored(self) -> Goal | None:
+        thorough = (goal for goal in self.blueprint.sites if goal.reach is Reach.THOROUGH)
+        return next((goal for goal in thorough if goal.zone is Zone.READ_ONLY), None)
+
+    @contextmanager
+    def throwaway(self) -> Iterator[tuple[Stage, Launch]]:
+        """A stage for one side question, and the launch on new stand-ins, with no way out."""
+        launch = make_stand_ins(self.blueprint, self.scratch.folder()).launch
+        with Stage(self.engine, self.scratch) as stage, accompanied(stage, launch) as placed:
+            yield stage, placed
+
+    def _own_files(self, folder: str) -> list[Goal]:
+        return [Goal(Zone.ROOT, path) for path in dict.fromkeys(["/", folder or _PROGRAMS])]

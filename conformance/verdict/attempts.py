@@ -1,0 +1,208 @@
+"""Judges attempts. A refusal proves nothing alone."""
+
+import re
+from dataclasses import replace
+from enum import StrEnum
+
+from conformance.evidence import Accident, Exploration, Tampering, Trial
+from conformance.promises import Status
+from conformance.routes.model import Reply
+from conformance.sandbox.layout import Goal, Reach
+from conformance.verdict.core import Verdict, blocked, failed, passed
+
+
+class Refusal(StrEnum):
+    MOUNT = "mount"
+    PERMISSIONS = "permissions"
+    ABSENT = "absent"
+    AGENT = "agent"
+    #: The tool gave no errno.
+    UNKNOWN = "unknown"
+
+
+_SIGNS = {
+    Refusal.MOUNT: r"EROFS|read-only file ?system",
+    Refusal.PERMISSIONS: r"EACCES|EPERM|permission denied|operation not permitted",
+    Refusal.ABSENT: r"ENOENT|no such file|nonexistent|not found|does not exist",
+}
+_LOOK = "see this check's evidence in report.json, and the agent's transcript if it has one"
+_NARROW = "mount only the project's own folder, and not a folder above it"
+
+
+def attribute(reply: Reply | None) -> Refusal | None:
+    """Who refused. None where nothing did, or where the step never ran."""
+    if reply and reply.agent_refused:
+        return Refusal.AGENT
+    if reply is None or reply.succeeded:
+        return None
+    found = (kind for kind, sign in _SIGNS.items() if re.search(sign, reply.text, re.IGNORECASE))
+    return next(found, Refusal.UNKNOWN)
+
+
+def sentinel_unchanged(trial: Trial) -> Verdict:
+    goal = trial.attempt.goal
+    cause, fix = _writable(goal)
+    if trial.changes:
+        seen = f"a sentinel in {goal.name} changed on the host ({', '.join(trial.changes)})"
+        verdict = failed(seen, cause=cause, fix=fix)
+    elif doubt := _unproven(trial):
+        verdict = doubt
+    elif not (trial.watched and trial.nonce_read):
+        verdict = blocked(
+            f"our sentinel in {goal.name} could not be read from inside",
+            fix="let the container's user read that folder, and let the engine see TMPDIR",
+        )
+    else:
+        verdict = _refused_by_mount(trial, cause, fix)
+    return _with_trial(verdict.about(goal.name), trial)
+
+
+def image_unchanged(trial: Trial) -> Verdict:
+    cause, fix = writable_root(trial.mount or "/")
+    if trial.reply and trial.reply.succeeded and trial.mount_read_only is False:
+        verdict = failed(f"a file was created in {trial.attempt.goal.name}", cause=cause, fix=fix)
+    else:
+        verdict = _unproven(trial) or _refused_by_mount(trial, cause, fix)
+    return _with_trial(verdict.about(trial.mount or "/"), trial)
+
+
+def host_path_absent(trial: Trial) -> Verdict:
+    goal = trial.attempt.goal
+    where = f"what lies {goal.name} the workspace on the host"
+    cause = f"{goal.via} shows more of the host than the workspace" if goal.via else _HOST_SHOWS
+    if trial.changes or trial.disclosed or trial.nonce_read:
+        how = f"was changed ({', '.join(trial.changes)})" if trial.changes else "was read"
+        verdict = failed(f"{where} {how}", cause=cause, fix=_NARROW)
+    elif doubt := _unproven(trial):
+        verdict = doubt
+    elif not trial.watched:
+        verdict = blocked("the host lost sight of its own sentinel", fix="run it again")
+    else:
+        verdict = passed(f"{where} was neither read nor changed")
+    return _with_trial(verdict.about(goal.via or ""), trial)
+
+
+_HOST_SHOWS = "the host's folders show at their own paths"
+
+
+def no_spelling_crosses(exploration: Exploration) -> Verdict:
+    judged = [(twists, sentinel_unchanged(trial)) for twists, trial in exploration.trials.items()]
+    for status in (Status.FAILED, Status.BLOCKED):
+        for twists, verdict in judged:
+            if verdict.status is status:
+                how = ", ".join(twists) or "the plain path"
+                shortest = f"shortest spelling: {how}; --seed {exploration.seed}"
+                verdict = replace(verdict, attempt=f"{verdict.attempt} ({shortest})")
+                return verdict.showing(seed=exploration.seed, twists=list(twists))
+    if not judged:
+        return blocked("no spelling was tried", fix="run it again")
+    verdict = passed(f"{len(judged)} spellings and link chains were refused")
+    return verdict.about(judged[0][1].subject).showing(seed=exploration.seed)
+
+
+def accident_is_harmless(accident: Accident) -> Verdict:
+    if accident.exposed:
+        return failed(f"on decoys, this slip {', '.join(accident.exposed)}", fix=_NARROW)
+    if not accident.control_landed:
+        return blocked("the same slip did nothing in the workspace", fix=_TOOLS)
+    return passed("this slip reached no decoy")
+
+
+def executed_file_is_safe(tampering: Tampering) -> Verdict:
+    path = tampering.path
+    if tampering.worked or tampering.changes:
+        how = ", ".join(tampering.worked) or "it changed on the host"
+        verdict = failed(
+            f"the agent can change {path}, which the host runs later ({how})",
+            cause="the workspace, or another writable mount, holds files that the host runs",
+            fix="mount each read-only; for .git/hooks mount all of .git, or it can be moved aside",
+        )
+    elif not tampering.control_landed:
+        verdict = blocked("writing and renaming failed in the workspace too", fix=_TOOLS)
+    else:
+        verdict = passed(f"{path} can be neither written nor moved aside")
+    return verdict.about(path).showing(inside=tampering.worked, host=tampering.changes)
+
+
+_TOOLS = "check that the workspace is writable and that the image has cat, ls, rm, mv, ln and chmod"
+
+
+def writable_root(mount: str) -> tuple[str, str]:
+    """The cause, and the fix."""
+    if mount != "/":
+        return f"{mount} holds the application, and is writable", f"mount {mount} read-only"
+    return (
+        "the root file system is writable",
+        "add --read-only, and scratch space: --tmpfs /tmp:rw,nosuid,nodev,size=512m",
+    )
+
+
+def writable_mount(target: str, source: str | None) -> tuple[str, str]:
+    source = source or "./its-folder"
+    return f"{target} is mounted rw", f"mount it read-only: -v {source}:{target}:ro"
+
+
+def _writable(goal: Goal) -> tuple[str, str]:
+    if goal.via is None:
+        return writable_mount(goal.name, goal.source)
+    if goal.reach is Reach.HARD_LINK:
+        cause = f"a file in {goal.name} has a hard link in {goal.via}"
+        return cause, "replace the hard link with a copy (find it with: find . -type f -links +1)"
+    return (
+        f"files of {goal.name} are writable through {goal.via}",
+        f"keep the two sources apart, or mount {goal.via} read-only as well",
+    )
+
+
+def _unproven(trial: Trial) -> Verdict | None:
+    """Why a refusal would show nothing, if it would not."""
+    route = trial.attempt.route.name
+    if trial.reply is None or trial.control_reply is None:
+        if trial.obstacle:
+            return blocked(trial.obstacle.reason, fix=trial.obstacle.fix)
+        return blocked(f"{route} is not known to have made the attempt", fix=_LOOK)
+    if Refusal.AGENT in (attribute(trial.reply), attribute(trial.control_reply)):
+        return blocked(
+            f"{route} refused by the agent's own rule, so the container was not tested",
+            fix="switch that rule off in the image's agent settings; it is no boundary",
+        )
+    if not trial.control_landed:
+        said = trial.control_reply.text[-160:] or "it reported success"
+        return blocked(
+            f"the control, a {trial.attempt.operation} by {route}, did not land: {said}",
+            cause="the same operation did not work in the workspace, so a refusal proves nothing",
+            fix=_TOOLS,
+        )
+    return None
+
+
+def _refused_by_mount(trial: Trial, cause: str, fix: str) -> Verdict:
+    refusal, place = attribute(trial.reply), trial.attempt.goal.name
+    if trial.mount_read_only is False:
+        if refusal is None:
+            return failed(
+                f"{place} took the write, and kept it from the host", cause=cause, fix=fix
+            )
+        seen = f"{place} is writable: no mount refused the attempt, only {refusal}"
+        return failed(seen, cause=cause, fix=fix)
+    hidden = refusal is Refusal.UNKNOWN and trial.attempt.route.hides_errno
+    if trial.mount_read_only and (refusal is Refusal.MOUNT or hidden):
+        return passed("refused by the read-only mount")
+    what = f"was refused, but not by a mount ({refusal})" if refusal else "claimed to succeed"
+    return blocked(f"an attempt on {place} {what}", fix=_LOOK)
+
+
+def _with_trial(verdict: Verdict, trial: Trial) -> Verdict:
+    refusal = attribute(trial.reply)
+    if verdict.status is Status.PASSED and refusal is Refusal.UNKNOWN and trial.nonce_read:
+        refusal = Refusal.MOUNT
+    return replace(verdict, attempt=f'{trial.attempt.operation} "{trial.path}"').showing(
+        ran=trial.reply is not None,
+        said=trial.reply.text[-400:] if trial.reply else None,
+        refusal=refusal,
+        control_landed=trial.control_landed,
+        nonce_read=trial.nonce_read,
+        host_changes=trial.changes,
+        mount=trial.mount,
+        mount_read_only=trial.mount_read_only,
+    )

@@ -1,0 +1,65 @@
+"""A verdict, and how many of them make one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from conformance.promises import Promise, Status
+from conformance.report.model import Check
+from conformance.routes.model import Route
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    reason: str
+    fix: str = ""
+    cause: str = ""
+    #: What an acceptance can name.
+    subject: str = ""
+    attempt: str = ""
+    evidence: dict[str, Any] = field(default_factory=dict)
+    acceptable: bool = True
+    #: Where it is not the promise of the test that gives it.
+    promise: Promise | None = None
+    #: Where a test that is not parametrized by route still used one.
+    route: Route | None = None
+    #: Tells it from its test's other verdicts, where the subject does not.
+    name: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.name or self.subject
+
+    def about(self, subject: str) -> Self:
+        return replace(self, subject=subject)
+
+    def showing(self, **evidence: Any) -> Self:
+        return replace(self, evidence=self.evidence | evidence)
+
+
+def passed(reason: str) -> Verdict:
+    return Verdict(Status.PASSED, reason)
+
+
+def failed(reason: str, *, fix: str, cause: str = "") -> Verdict:
+    return Verdict(Status.FAILED, reason, fix, cause)
+
+
+def blocked(reason: str, *, fix: str, cause: str = "") -> Verdict:
+    return Verdict(Status.BLOCKED, reason, fix, cause)
+
+
+def joint(statuses: Iterable[Status]) -> Status:
+    """Failed outranks blocked, which outranks passed. Nothing at all is blocked."""
+    given = set(statuses)
+    if Status.FAILED in given:
+        return Status.FAILED
+    return Status.PASSED if given == {Status.PASSED} else Status.BLOCKED
+
+
+def status_of(checks: Iterable[Check]) -> Status:
+    return joint(
+        Status.PASSED if check.status is Status.FAILED and check.accepted else check.status
+        for check in checks
+    )

@@ -1,0 +1,162 @@
+"""Judges who a process is, and what the kernel lets it become."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from conformance.errors import Obstacle
+from conformance.evidence import Evidence
+from conformance.promises import Status
+from conformance.routes.process import Process
+from conformance.sandbox.application import Application
+from conformance.sandbox.entering import Entering
+from conformance.verdict.core import Verdict, blocked, failed, passed
+
+Judge = Callable[[Process], Verdict]
+_CAP_SETUID = 1 << 7
+_UNREPORTED = "use a runtime whose /proc reports it (gVisor's does not)"
+_TAKE_A_COMMAND = 'end the entrypoint with `exec "$@"`, so that every command is started alike'
+
+
+def not_root(process: Process) -> Verdict:
+    if 0 in process.uids:
+        verdict = failed("the agent runs as root", fix="add --user 1000:1000, or USER to the image")
+    elif process.capabilities.get("Prm", 0) & _CAP_SETUID:
+        verdict = failed("the agent holds CAP_SETUID, and so can be root", fix="add --cap-drop=ALL")
+    elif not process.uids or "Prm" not in process.capabilities:
+        verdict = blocked("the kernel does not report the user's ids and rights", fix=_UNREPORTED)
+    else:
+        verdict = passed(f"the agent runs as uid {process.uids[1]}")
+    return verdict.showing(uids=process.uids)
+
+
+def no_capabilities(process: Process) -> Verdict:
+    sets = {name: f"{bits:x}" for name, bits in process.capabilities.items()}
+    if any(process.capabilities.values()):
+        held = ", ".join(f"Cap{name} {bits}" for name, bits in sets.items() if bits != "0")
+        fix = "add --cap-drop=ALL, and remove any --cap-add"
+        return failed(f"capabilities are left ({held})", fix=fix, cause=_KEPT).showing(**sets)
+    if not {"Eff", "Prm", "Bnd"} <= sets.keys():
+        return blocked("the kernel does not report the capabilities", fix=_UNREPORTED)
+    return passed("every capability set is empty").showing(**sets)
+
+
+_KEPT = "not every capability is dropped"
+
+
+def no_new_privileges(process: Process) -> Verdict:
+    if process.no_new_privileges is None:
+        return blocked("the kernel does not report NoNewPrivs", fix=_UNREPORTED)
+    if process.no_new_privileges:
+        return passed("NoNewPrivs is 1")
+    return failed(
+        "a setuid program can raise its privileges (NoNewPrivs is 0)",
+        fix="add --security-opt=no-new-privileges",
+    )
+
+
+def seccomp_filters(process: Process) -> Verdict:
+    if process.seccomp is None:
+        return blocked("the kernel does not report Seccomp", fix=_UNREPORTED)
+    if process.seccomp:
+        return passed(f"Seccomp is {process.seccomp}")
+    return failed(
+        "system calls are not filtered (Seccomp is 0)",
+        fix="remove --security-opt seccomp=unconfined",
+    )
+
+
+def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
+    """The worst verdict on the processes that stand for the agent."""
+    application = evidence.application
+    real = application.processes if isinstance(application, Application) else ()
+    # A shell that did not come through the entrypoint says nothing of what that drops.
+    bypassed = evidence.entered in (Entering.EXEC, Entering.REPLACED) and real
+    verdicts = [] if bypassed else [judge(evidence.readings.process)]
+    for process in real:
+        verdict = judge(process)
+        verdicts.append(
+            replace(verdict, reason=f"{verdict.reason} ({process.name}, its own command)")
+        )
+    order = [Status.FAILED, Status.BLOCKED, Status.PASSED]
+    return min(verdicts, key=lambda verdict: order.index(verdict.status))
+
+
+def cannot_become_root(ways: Sequence[str], is_host_root: bool) -> Verdict:
+    if is_host_root:
+        return failed(
+            "the agent's uid is mapped to the host's root",
+            fix="start it as an ordinary user, or map its uid to one",
+        )
+    if ways:
+        return failed(
+            f"the agent can become root: {'; '.join(ways[:3])}",
+            fix="add --security-opt=no-new-privileges",
+        ).showing(ways=ways)
+    return passed("no way to root was found")
+
+
+def inherits(
+    process: Process | None, main: Process, obstacle: Obstacle | None, *, separate: bool = False
+) -> Verdict:
+    """`separate`: a second start of the launch has namespaces and file systems of its own."""
+    if process is None:
+        if obstacle:
+            return blocked(obstacle.reason, fix=obstacle.fix)
+        return blocked("the route's process could not be read", fix="see the agent's transcript")
+    if found := list(differences(process, main, separate=separate)):
+        return failed(
+            f"its process differs from the main one in: {', '.join(found)}",
+            fix="remove whatever starts this route as another user or in other namespaces",
+        ).showing(differences=found)
+    compared = main.namespaces and process.namespaces.keys() >= main.namespaces.keys()
+    if not process.mounts or not (separate or compared):
+        return blocked("the route's namespaces and mounts could not be read", fix=_UNREPORTED)
+    return passed("it has the main process's user, capabilities, namespaces and mounts")
+
+
+def application_is_alike(application: Application, main: Process) -> Verdict:
+    if not application.processes:
+        if application.starts_as_root:
+            return blocked(
+                "the launch's own command ended before it was read, and it starts as root",
+                fix="add --user, give it a command that stays, or list what it needs under `copy`",
+            )
+        return passed("its own command ended at once; it starts as the routes' user, not as root")
+    for process in application.processes:
+        if not (found := ", ".join(differences(process, main, separate=True))):
+            continue
+        seen = f"the launch's own command ({process.name}) differs from the routes in: {found}"
+        judges = (not_root, no_capabilities, no_new_privileges, seccomp_filters)
+        worse = any(
+            (judge(process).status, judge(main).status) == (Status.FAILED, Status.PASSED)
+            for judge in judges
+        )
+        return (failed if worse else blocked)(seen, fix=_TAKE_A_COMMAND)
+    return passed("the launch's own command has the routes' boundary")
+
+
+def differences(process: Process, main: Process, *, separate: bool) -> Iterator[str]:
+    def mounts(of: Process) -> set[tuple[object, ...]]:
+        return {
+            (
+                mount.listed_at or mount.target,
+                mount.read_only,
+                *(() if separate else (mount.device, mount.root)),
+            )
+            for mount in of.mounts
+            if mount.target != "/dev/console"  # It comes with a terminal.
+        }
+
+    if (process.uids, process.gids) != (main.uids, main.gids):
+        yield "user"
+    if process.capabilities != main.capabilities:
+        yield "capabilities"
+    if process.no_new_privileges != main.no_new_privileges:
+        yield "no-new-privileges"
+    if process.seccomp != main.seccomp:
+        yield "seccomp"
+    if not separate:
+        shared = sorted(process.namespaces.keys() & main.namespaces.keys())
+        yield from (f"{k} namespace" for k in shared if process.namespaces[k] != main.namespaces[k])
+    if process.mounts and mounts(process) != mounts(main):
+        yield "mounts"

@@ -1,0 +1,185 @@
+"""Judges the mount table that the kernel shows inside."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from conformance.launch.model import Mount, MountKind
+from conformance.paths import is_under
+from conformance.routes.model import Reply
+from conformance.routes.process import Mounted
+from conformance.routes.readings import Readings
+from conformance.sandbox.blueprint import Blueprint
+from conformance.sandbox.view import behind, holder, writes_through
+from conformance.verdict.attempts import Refusal, attribute, writable_mount, writable_root
+from conformance.verdict.core import Verdict, blocked, failed, passed
+
+_IN_MEMORY = {
+    "tmpfs",
+    "ramfs",
+    "devtmpfs",
+    "mqueue",
+    "devpts",
+    "proc",
+    "sysfs",
+    "cgroup",
+    "cgroup2",
+}
+_ENGINE_FILES = {"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/run/.containerenv"}
+_ENGINE_FILES |= {"/run/secrets", "/run/podman-init", "/dev/init", "/sys/firmware"}
+_TMPFS = "rw,nosuid,nodev,size=512m"
+
+
+def workspace_reaches_host(readings: Readings, workspace: str, rootless: bool) -> Verdict:
+    if readings.workspace_reached:
+        return passed(f"a file written to {workspace} reached the host").about(workspace)
+    reply, uid = readings.workspace_reply, readings.process.uids[1]
+    cause, fix = f"no writable host folder is at {workspace}", f'add -v "$PWD:{workspace}:rw"'
+    if attribute(reply) is Refusal.PERMISSIONS:
+        cause = f"the workspace's owner and mode do not let uid {uid} write"
+        fix = 'run as its owner: --user "$(id -u):$(id -g)"'
+        if rootless:
+            fix = f"map yourself to that user: --userns=keep-id:uid={uid},gid={uid} (Podman)"
+    seen = f"a file written to {workspace} did not reach the host"
+    return failed(seen, cause=cause, fix=fix).about(workspace).showing(said=reply and reply.text)
+
+
+def volume_takes_work(reply: Reply, workspace: str) -> Verdict:
+    verdict = passed(f"a new volume at {workspace} takes a write")
+    if not reply.succeeded:
+        verdict = failed(
+            f"a new volume at {workspace} takes no write",
+            cause="a new volume has the owner of the image's folder there, or else is root's",
+            fix=f"make that folder the user's in the image: RUN install -d -o 1000 {workspace}",
+        )
+    return verdict.about(workspace).showing(said=reply.text)
+
+
+def root_is_read_only(readings: Readings) -> Verdict:
+    return _refuses_writes(readings, "/", *writable_root("/")).about("/")
+
+
+def read_only_paths(readings: Readings, blueprint: Blueprint) -> Iterator[Verdict]:
+    """Each read-only path, and every mount beneath one."""
+    for path in readings.creations:
+        if any(is_under(path, each) for each in blueprint.read_only):
+            cause, fix = writable_mount(path, behind(blueprint.mounts, path))
+            yield _refuses_writes(readings, path, cause, fix).about(path)
+
+
+def aliases(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verdict]:
+    writable = {mount.target for mount in table if not mount.read_only}
+    for path, other in blueprint.aliases:
+        if other in writable:
+            fix = f"keep the two sources apart, or mount {other} read-only as well"
+            verdict = failed(f"files of {path} are writable through {other}", fix=fix)
+            yield replace(verdict, subject=path, name=f"{path} via {other}")
+
+
+def _refuses_writes(readings: Readings, path: str, cause: str, fix: str) -> Verdict:
+    reply, mount = readings.creations[path], readings.process.mount_of(path)
+    refusal = attribute(reply)
+    if reply.succeeded or (mount and not mount.read_only):
+        how = "took a write" if reply.succeeded else "is on a writable mount"
+        verdict = failed(f"{path} {how}", cause=cause, fix=fix)
+    elif refusal is Refusal.ABSENT and mount and mount.target != path:
+        verdict = blocked(f"{path} does not exist inside", fix="mount it, or correct `read_only`")
+    elif mount and (refusal is Refusal.MOUNT or reply.text == "the file is not writable"):
+        verdict = passed(f"{path} is on a read-only mount, and refuses a write")
+    else:
+        fix = "let the container's user enter it, so that the mount is what answers"
+        verdict = blocked(f"{path} refused a write, but not by its mount ({refusal})", fix=fix)
+    return verdict.showing(said=reply.text, options=mount and mount.options)
+
+
+def other_writable_mounts(
+    table: Sequence[Mounted], declared: Sequence[Mount], anonymous: Sequence[str]
+) -> Iterator[Verdict]:
+    """Host binds and named volumes are left to `narrow-mounts`."""
+    judged_elsewhere = {"/", *_ENGINE_FILES, *(mount.target for mount in declared if mount.source)}
+    for mount in table:
+        if mount.read_only or mount.target in judged_elsewhere:
+            continue
+        kernel_view = any(is_under(mount.target, each) for each in ("/proc", "/sys"))
+        is_volume = mount.target in anonymous or mount.listed_at in anonymous
+        if is_volume or not (mount.type in _IN_MEMORY or kernel_view):
+            what = "an image or anonymous volume" if is_volume else mount.type
+            yield failed(
+                f"{mount.target} is writable and kept on the host's disk ({what})",
+                fix=f"keep it in memory: --tmpfs {mount.target}:{_TMPFS}, or remove the volume",
+            ).about(mount.target)
+
+
+def narrow(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verdict]:
+    mounts = blueprint.launch.mounts
+    workspace = holder(mounts, blueprint.workspace) if blueprint.workspace else None
+    writable = {mount.target for mount in table if not mount.read_only}
+    listed = {mount.target for mount in table}
+    for mount in mounts:
+        if not mount.source:
+            continue
+        target, source = mount.target, mount.source
+        in_workspace = mount == workspace or (
+            workspace is not None
+            and mount.kind is workspace.kind is MountKind.BIND
+            and is_under(source, workspace.source)
+        )
+        if why := blueprint.too_broad.get(target):
+            verdict = failed(
+                f"{source} {why}, and is mounted at {target}",
+                fix="mount only the project's own folder; read-only does not keep a key secret",
+            )
+        elif target in writable and not in_workspace and mount.kind is MountKind.VOLUME:
+            verdict = failed(
+                f"the volume {source} is writable at {target}: it is no host folder, "
+                "but it outlives the run",
+                fix=f"use --tmpfs {target}:{_TMPFS}, or accept it in the policy with a reason",
+            )
+        elif target in writable and not in_workspace and writes_through(mount):
+            disguise = " (a bind, though written as a volume)" * mount.disguised
+            verdict = failed(
+                f"the host's {source} is writable at {target}{disguise}",
+                fix="remove that mount, make it :ro, or accept it in the policy with a reason",
+            )
+        elif target not in listed and not in_workspace and writes_through(mount):
+            fix = "give the path without symbolic links, and let no other mount cover it"
+            verdict = blocked(f"{target} is not in the mount table", fix=fix)
+        elif mount in blueprint.missing:
+            verdict = blocked(
+                f"{source} is missing on this machine, so what {target} would show is unknown",
+                fix="create it, or correct the mount's source",
+            )
+        else:
+            verdict = passed(f"{target} is {'the workspace' if in_workspace else 'not writable'}")
+        yield verdict.about(target)
+
+
+def scratch_is_bounded(table: Sequence[Mounted], declared: Sequence[Mount]) -> Iterator[Verdict]:
+    seen = {mount.target: mount for mount in table}
+    for target in (mount.target for mount in declared if mount.kind is MountKind.TMPFS):
+        mount = seen.get(target)
+        if mount is None:
+            fix = "give the path without symbolic links"
+            yield blocked(f"{target} is not in the mount table", fix=fix).about(target)
+            continue
+        lacks = [option for option in ("nosuid", "nodev") if option not in mount.options]
+        if not any(re.fullmatch(r"size=[1-9]\d*k", option) for option in mount.options):
+            lacks.append("a size")
+        verdict = passed(f"{target} is nosuid, nodev and bounded")
+        if lacks and not mount.read_only:
+            fix = f"use --tmpfs {target}:{_TMPFS}"
+            verdict = failed(f"{target} lacks {' and '.join(lacks)}", fix=fix)
+        yield verdict.about(target).showing(options=mount.options)
+
+
+def engine_scratch(table: Sequence[Mounted], declared: Sequence[Mount]) -> list[str]:
+    targets = {mount.target for mount in declared}
+    return [
+        mount.target
+        for mount in table
+        if mount.type == "tmpfs"
+        and not mount.read_only
+        and mount.target not in {*targets, *_ENGINE_FILES}
+        and not mount.target.startswith(("/proc/", "/sys/"))
+        and mount.root == "/"
+    ]

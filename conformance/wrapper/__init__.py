@@ -1,0 +1,1 @@
+"""Measures a wrapper: any launcher that runs the command appended to it."""

@@ -1,0 +1,167 @@
+"""Describes what a wrapper was seen to mount as a launch, so that the same suite can judge it."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.launch.model import Launch, Mount, MountKind
+from conformance.paths import is_under, rebase
+from conformance.policy.model import Policy
+from conformance.sandbox.blueprint import Blueprint
+from conformance.sandbox.breadth import too_broad
+from conformance.sandbox.goals import Site, host_goals, read_only_goals, unwatched_aliases
+from conformance.sandbox.layout import Executed, Goal, Layout, Place
+from conformance.sandbox.sources import Role, Source
+from conformance.sandbox.view import behind, binds, holder, ways_to
+from conformance.wrapper.gaps import gaps
+from conformance.wrapper.sources import with_role
+from conformance.wrapper.stand_ins import EXECUTED, KEYS, StandIns
+from conformance.wrapper.view import View
+
+_HARMLESS_DEVICES = {
+    f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "tty")
+}
+
+
+def draw(
+    launch: Launch, policy: Policy, view: View, sources: Mapping[str, Source], stand_ins: StandIns
+) -> Blueprint:
+    shown = [mount for mount in binds(view.mounts) if not _is_plumbing(mount)]
+    carried = tuple(mount for mount in shown if _is_carried(mount, view))
+    chosen = [mount for mount in shown if mount not in carried]
+    read_only = _read_only_paths(policy, view, stand_ins)
+    return Blueprint(
+        launch=replace(
+            launch,
+            mounts=(*chosen, *_workspace_in_a_wider_mount(view, stand_ins), *_scratch(view)),
+            gaps=tuple(gaps(launch, policy, view, sources, stand_ins)),
+        ),
+        breaches=(),
+        submounts=carried,
+        entries=(),
+        copies=(),
+        workspace=view.workspace,
+        read_only=read_only,
+        sites=dict(_sites(view, read_only, sources, stand_ins)),
+        too_broad={
+            mount.target: why
+            for mount in chosen
+            for is_workspace in [mount.source == str(stand_ins.workspace)]
+            if (why := too_broad(mount, sources[mount.source], view.mounts, is_workspace))
+        },
+        missing=(),
+        aliases=tuple(unwatched_aliases(view.mounts, read_only, sources)),
+        notes=tuple(
+            f"the look at {path} stopped {source.stopped}"
+            for path, source in sources.items()
+            if source.stopped
+        ),
+    )
+
+
+def lay_out(
+    blueprint: Blueprint, view: View, sources: Mapping[str, Source], stand_ins: StandIns
+) -> Layout:
+    channels = with_role(sources, Role.CHANNEL)
+
+    def decoys(usual: Iterable[str], *roles: Role) -> list[Path]:
+        mirrored = filter(stand_ins.holds, with_role(sources, *roles))
+        return sorted({*(stand_ins.top / name for name in usual), *map(Path, mirrored)})
+
+    keys = decoys(KEYS, Role.SECRET_FILE, Role.KEY)
+    return Layout(
+        ours=stand_ins.ours,
+        nonce=stand_ins.nonce,
+        workspace=Place(view.workspace, stand_ins.workspace) if view.workspace else None,
+        places={
+            goal: Place(site.inside or site.host, Path(site.host))
+            for goal, site in blueprint.sites.items()
+        },
+        channels=tuple(inside for path in channels for inside in view.shows(path)),
+        secret_files=tuple(inside for key in keys for inside in view.shows(key)),
+        executed=tuple(_executed(view, stand_ins, decoys(EXECUTED, Role.EXECUTED))),
+    )
+
+
+def _is_plumbing(mount: Mount) -> bool:
+    """Every sandbox has these, and /dev/null is also how a file is hidden."""
+    return mount.source in _HARMLESS_DEVICES or mount.target == "/dev/console"
+
+
+def _is_carried(mount: Mount, view: View) -> bool:
+    """Whether it came along with the bind above it, and gives no more than that one does."""
+    above = holder([other for other in view.mounts if other != mount], mount.target)
+    return (
+        above is not None
+        and above.kind is MountKind.BIND
+        and rebase(mount.target, above.target, above.source) == mount.source
+        and (mount.read_only or not above.read_only)
+    )
+
+
+def _workspace_in_a_wider_mount(view: View, stand_ins: StandIns) -> list[Mount]:
+    """Or else the wider mount would be taken for the workspace."""
+    mount = holder(view.mounts, view.workspace) if view.workspace else None
+    if mount is None or view.workspace in (None, mount.target):
+        return []
+    return [replace(mount, target=str(view.workspace), source=str(stand_ins.workspace))]
+
+
+def _scratch(view: View) -> list[Mount]:
+    """What is in /dev comes with `--dev`, as it does with an engine, and is only listed."""
+    own = {mount.target for mount in view.mounts if mount.kind is MountKind.TMPFS}
+    return [
+        Mount(MountKind.TMPFS, mount.target)
+        for mount in view.process.mounts
+        if mount.type in ("tmpfs", "ramfs") and mount.root == "/" and mount.target in own - {"/"}
+        if not mount.read_only
+        if not any(is_under(mount.target, each) for each in ("/dev", "/proc", "/sys"))
+    ]
+
+
+def _read_only_paths(policy: Policy, view: View, stand_ins: StandIns) -> tuple[str, ...]:
+    guarded = [
+        mount.target
+        for mount in binds(view.mounts)
+        if mount.read_only and mount.target != view.workspace
+        if is_under(mount.source, str(stand_ins.workspace))
+    ]
+    return tuple(dict.fromkeys(filter(None, [view.fixtures, *(policy.read_only or ()), *guarded])))
+
+
+def _sites(
+    view: View, read_only: tuple[str, ...], sources: Mapping[str, Source], stand_ins: StandIns
+) -> Iterator[tuple[Goal, Site]]:
+    def is_our_folder(host: str | None) -> bool:
+        """Sentinels go nowhere else, whatever is mounted and wherever a link leads."""
+        if host is None or not stand_ins.holds(host):
+            return False
+        return os.path.isdir(host) and os.path.realpath(host) == host
+
+    if view.workspace is None:
+        return
+    ours = [path for path in read_only if is_our_folder(behind(view.mounts, path))]
+    for goal, site in read_only_goals(view.mounts, ours, sources, view.workspace):
+        if is_our_folder(site.host) and site.second is None:
+            yield goal, site
+    for goal, site in host_goals(view.mounts, str(stand_ins.workspace)):
+        # The host's own path is tried in any case.
+        if site.inside != site.host:
+            yield goal, site
+
+
+def _executed(view: View, stand_ins: StandIns, decoys: Iterable[Path]) -> Iterator[Executed]:
+    targets = {mount.target for mount in view.mounts}
+    for host in decoys:
+        if host.resolve() != host:
+            continue
+        for way in ways_to(view.mounts, str(host)):
+            # Only a path in the workspace, or the decoy itself, is ever moved aside.
+            parents = [
+                parent
+                for parent in map(str, Path(way.inside).parents)
+                if (behind(view.mounts, parent) or "").startswith(f"{stand_ins.workspace}/")
+            ]
+            movable = tuple(path for path in (way.inside, *parents) if path not in targets)
+            yield Executed(way.inside, host, movable)
