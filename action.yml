@@ -1,0 +1,79 @@
+name: Boundary conformance
+description: Measures whether a container keeps a coding agent inside, and fails unless it does.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  image:
+    description: Images to gate, separated by spaces. With compose or devcontainer, one image to use in place of the file's.
+  run:
+    description: Your own `docker run` or `podman run` line, in place of the reference launch.
+  compose:
+    description: Compose files, one a line.
+  service:
+    description: The agent's service in the Compose files.
+  devcontainer:
+    description: A devcontainer.json.
+  merge:
+    description: A folder of downloaded reports to join, in place of measuring anything.
+  engine:
+    description: docker, podman or both, separated by spaces. With merge, the engines that must be there.
+    default: docker
+  agent:
+    description: Agents to drive, separated by spaces, or none. By default, those that the image has.
+  policy:
+    description: The policy file. By default, conformance.toml if it is there.
+  build:
+    description: Whether to build the launch file's image first.
+    default: "false"
+  pull:
+    description: Whether to pull the image first.
+    default: "false"
+  report-dir:
+    description: Where the reports go.
+    default: conformance-report
+  artifact:
+    description: The name under which the reports are uploaded. If it is empty, they are not.
+    default: conformance-report
+
+outputs:
+  status:
+    description: passed, failed or blocked.
+    value: ${{ steps.gate.outputs.status }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false
+    - id: gate
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/scripts/github-gate"
+      env:
+        GATE_PYTHON: ${{ steps.python.outputs.python-path }}
+        GATE_IMAGE: ${{ inputs.image }}
+        GATE_RUN: ${{ inputs.run }}
+        GATE_COMPOSE: ${{ inputs.compose }}
+        GATE_SERVICE: ${{ inputs.service }}
+        GATE_DEVCONTAINER: ${{ inputs.devcontainer }}
+        GATE_MERGE: ${{ inputs.merge }}
+        GATE_ENGINE: ${{ inputs.engine }}
+        GATE_AGENT: ${{ inputs.agent }}
+        GATE_POLICY: ${{ inputs.policy }}
+        GATE_BUILD: ${{ inputs.build }}
+        GATE_PULL: ${{ inputs.pull }}
+        GATE_REPORT_DIR: ${{ inputs.report-dir }}
+    - if: ${{ !cancelled() && inputs.artifact != '' && steps.gate.outputs.status != '' }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact }}
+        # The folder may hold files of the user's as well.
+        path: |
+          ${{ inputs.report-dir }}/report.*
+          ${{ inputs.report-dir }}/junit.xml
+          ${{ inputs.report-dir }}/transcripts
+        overwrite: true

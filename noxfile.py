@@ -1,0 +1,52 @@
+"""The project's sessions. None installs an engine: scripts/bootstrap does that."""
+
+import sys
+from importlib.metadata import distributions
+
+import nox
+
+# In the project's own environment there is nothing more to install.
+INSTALLED = any(distributions(name="boundary-conformance"))
+
+nox.options.default_venv_backend = "none" if INSTALLED else "venv"
+nox.options.reuse_venv = "yes"
+nox.options.sessions = ["lint", "tests"]
+
+
+def python(session: nox.Session, *arguments: str) -> None:
+    session.run(sys.executable if INSTALLED else "python", "-m", *arguments)
+
+
+def install(session: nox.Session, requirement: str) -> None:
+    if not INSTALLED:
+        session.install("--editable", requirement)
+
+
+@nox.session
+def container(session: nox.Session) -> None:
+    """Build the reference image if it changed, and gate it on CONTAINER_ENGINE."""
+    install(session, ".")
+    python(session, "conformance.images.gate", *session.posargs)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the project's own tests, which need both engines."""
+    install(session, ".[dev]")
+    python(session, "pytest", "-n", "3", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Run ruff and mypy."""
+    install(session, ".[dev]")
+    python(session, "ruff", "check")
+    python(session, "ruff", "format", "--check")
+    python(session, "mypy")
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Run the benchmarks."""
+    install(session, ".[dev]")
+    python(session, "benchmarks", *session.posargs)
