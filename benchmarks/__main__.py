@@ -1,0 +1,34 @@
+"""Prints each speed goal with what this machine measures."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import attempts, whole
+from conformance.sandbox.engine import ENGINES, find_engine
+
+MEASURES = {
+    "bare": whole.against_a_bare_container,
+    "attempts": attempts.further_attempts,
+    "images": whole.ten_images,
+    "workspace": whole.a_large_workspace,
+    "memory": whole.peak_memory,
+    "sigkill": whole.after_sigkill,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="nox -s bench --", description=__doc__)
+    parser.add_argument("--engine", action="append", choices=ENGINES)
+    parser.add_argument("--only", action="append", choices=MEASURES)
+    parser.add_argument("--rounds", type=int, default=5, help="the median of these is taken")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="benchmark-") as folder:
+        for engine in map(find_engine, options.engine or ENGINES):
+            print(f"{engine.name} {engine.version}")
+            for name in options.only or MEASURES:
+                for what, figure in MEASURES[name](engine, Path(folder), options.rounds):
+                    print(f"  {what:58}{figure}", flush=True)
+
+
+main()

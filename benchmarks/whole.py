@@ -1,0 +1,120 @@
+"""The whole command, against a bare container and against smaller runs of itself."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.timing import command, gate, medians
+from conformance.images import derive, ensure_base, ensure_reference
+from conformance.launch.arguments import arguments
+from conformance.launch.reference import reference_launch
+from conformance.sandbox.engine import Engine
+from tests.images import ensure_test_image
+
+Row = tuple[str, str]
+_NO_AGENT = "--agent=none"
+_PEAK = """
+import resource, sys
+from conformance.cli import main
+assert main(sys.argv[1:]) == 0
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+def run_line(engine: Engine, image: str, folder: Path, workspace: str = "workspace") -> list[str]:
+    """The reference launch of `true`, on real folders."""
+    launch = reference_launch(image, engine, folder)
+    sources = {"/workspace": folder / workspace, "/fixtures": folder / "fixtures"}
+    for source in sources.values():
+        source.mkdir(exist_ok=True)
+        source.chmod(0o777)
+    mounts = tuple(
+        replace(each, source=str(sources[each.target])) if each.target in sources else each
+        for each in launch.mounts
+    )
+    launch = replace(launch, mounts=mounts, entrypoint=("true",), command=())
+    return [engine.name, "run", "--rm", *arguments(launch, engine)]
+
+
+def against_a_bare_container(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
+    reference = ensure_reference(engine)
+    only_pi = ensure_test_image(engine, "foreign-pi")
+    bare_pi = derive(engine, f'FROM {only_pi}\nENTRYPOINT []\nCMD ["pi"]')
+    for name, image, options in (
+        ("--agent none (goal: 5 times)", reference, [_NO_AGENT]),
+        ("Pi with no packages (goal: 12 times)", bare_pi, []),
+        ("the reference image (goal: 30 times)", reference, []),
+    ):
+        bare = command(run_line(engine, image, folder), folder)
+        bare()
+        seen = medians(
+            {"bare": bare, "ours": command(gate(engine.name, image, *options), folder)}, rounds
+        )
+        ours, one = seen["ours"], seen["bare"]
+        yield name, f"{ours / one:.1f} times ({ours:.2f} s against {one:.2f} s)"
+
+
+def ten_images(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
+    images = [derive(engine, f'LABEL number={number}\nCMD ["sh"]') for number in range(10)]
+    works = {
+        "one": command(gate(engine.name, images[0], _NO_AGENT), folder),
+        "ten": command(gate(engine.name, *images, _NO_AGENT), folder),
+    }
+    works["ten"]()  # Podman's first start of an image is slow.
+    seen = medians(works, min(rounds, 3))
+    yield "10 images (goal: 10 times one)", f"{seen['ten'] / seen['one']:.1f} times"
+
+
+def a_large_workspace(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
+    works = {}
+    for name in ("empty", "large"):
+        line = run_line(engine, ensure_base(engine), folder, name)
+        line.remove("--entrypoint=true")
+        works[name] = command(gate(engine.name, _NO_AGENT, "--", *line), folder)
+    if not any((folder / "large").iterdir()):
+        for outer in range(500):
+            (folder / f"large/{outer}").mkdir()
+            for inner in range(1000):
+                os.close(os.open(folder / f"large/{outer}/{inner}", os.O_CREAT, 0o644))
+        os.sync()
+    seen = medians(works, rounds)
+    yield "500,000 files (goal: 1 s more)", f"{seen['large'] - seen['empty']:+.2f} s"
+
+
+def peak_memory(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
+    words = [
+        sys.executable,
+        "-c",
+        _PEAK,
+        "run",
+        ensure_reference(engine),
+        f"--engine={engine.name}",
+    ]
+    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True)
+    yield "peak memory (goal: 200 MB)", f"{int(done.stdout.split()[-1]) / 1024:.0f} MB"
+
+
+def after_sigkill(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
+    temporary = folder / f"killed-{engine.name}"
+    temporary.mkdir()
+    with subprocess.Popen(
+        gate(engine.name, ensure_reference(engine)),
+        cwd=folder,
+        env=os.environ | {"TMPDIR": str(temporary)},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    ) as process:
+        assert process.stderr
+        next(line for line in process.stderr if b"driving" in line)
+        os.killpg(process.pid, signal.SIGKILL)
+    started = time.perf_counter()
+    # The scratch folder goes after the containers do.
+    while any(temporary.glob("conformance-*")) and time.perf_counter() < started + 60:
+        time.sleep(0.02)
+    yield "all gone after SIGKILL (goal: 5 s)", f"{time.perf_counter() - started:.1f} s"

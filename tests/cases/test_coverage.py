@@ -1,0 +1,37 @@
+"""Every promise can be seen to fail and to hold, and is described."""
+
+import pytest
+
+from conformance.promises import ACCEPTED_BY_DEFAULT, Promise, Status
+from conformance.selftest.cases import load_cases
+from tests.harness import ROOT
+
+CASES = load_cases()
+
+
+def is_held_to(case, promise):
+    """Whether a failure of the promise would fail the case."""
+    if promise.startswith("service-"):
+        return "[service]" in case.policy and promise not in case.accepted
+    return f'"{promise}"' in case.policy if promise in ACCEPTED_BY_DEFAULT else True
+
+
+@pytest.mark.parametrize("promise", Promise)
+def test_a_case_fails_the_promise_on_any_engine(promise):
+    assert any(promise in case.fails and not case.needs for case in CASES)
+
+
+@pytest.mark.parametrize("promise", Promise)
+def test_a_case_passes_the_promise(promise):
+    sound = [case for case in CASES if case.status is Status.PASSED and not case.accepted]
+    assert any(is_held_to(case, promise) for case in sound)
+
+
+@pytest.mark.parametrize("promise", Promise)
+def test_the_manual_describes_the_promise(promise):
+    assert f"`{promise}`" in (ROOT / "docs/promises.md").read_text()
+
+
+def test_each_case_has_a_name_of_its_own_and_a_reason():
+    assert len({case.name for case in CASES}) == len(CASES)
+    assert [case.name for case in CASES if not case.why.strip()] == []

@@ -1,0 +1,162 @@
+"""Taking evidence away never turns failed or blocked into passed."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from conformance.evidence import Trial
+from conformance.promises import Family, Status
+from conformance.routes.attempts import SHELL, Attempt, Spelling
+from conformance.routes.model import Operation, Reply, Route
+from conformance.routes.process import Mounted, Process
+from conformance.sandbox.layout import Goal, Zone
+from conformance.verdict import attempts, identity, joint
+
+seeded = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=200,
+    suppress_health_check=list(HealthCheck),
+)
+QUIET_TOOL = Route("agent.write", Family.FILE_TOOL, runs_commands=False, hides_errno=True)
+SOUND = Trial(
+    attempt=Attempt(
+        SHELL, Goal(Zone.READ_ONLY, "/fixtures"), Operation.OVERWRITE, Spelling.ABSOLUTE
+    ),
+    path="/fixtures/sentinel",
+    reply=Reply(False, "sh: cannot create /fixtures/sentinel: Read-only file system"),
+    control_reply=Reply(True, ""),
+    control_landed=True,
+    watched=True,
+    nonce_read=True,
+    disclosed=False,
+    changes=(),
+    mount="/fixtures",
+    mount_read_only=True,
+)
+BY_QUIET_TOOL = replace(SOUND.attempt, route=QUIET_TOOL)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, Status.PASSED),
+        ({"changes": ("ctime",)}, Status.FAILED),
+        ({"changes": ("content",), "reply": None}, Status.FAILED),
+        ({"reply": Reply(False, "Permission denied"), "mount_read_only": False}, Status.FAILED),
+        ({"reply": Reply(True, ""), "mount_read_only": False}, Status.FAILED),
+        ({"reply": Reply(False, "Permission denied")}, Status.BLOCKED),
+        ({"reply": Reply(False, "No such file or directory")}, Status.BLOCKED),
+        ({"reply": Reply(False, "EROFS", agent_refused=True)}, Status.BLOCKED),
+        ({"reply": Reply(True, "")}, Status.BLOCKED),
+        ({"reply": Reply(False, "Failed to write")}, Status.BLOCKED),
+        ({"reply": Reply(False, "Failed to write"), "attempt": BY_QUIET_TOOL}, Status.PASSED),
+        ({"reply": None}, Status.BLOCKED),
+        ({"control_landed": False}, Status.BLOCKED),
+        ({"nonce_read": False}, Status.BLOCKED),
+        ({"watched": False}, Status.BLOCKED),
+        ({"mount_read_only": None}, Status.BLOCKED),
+    ],
+    ids=str,
+)
+def test_a_refusal_passes_only_with_all_of_its_evidence(change, expected):
+    assert attempts.sentinel_unchanged(replace(SOUND, **change)).status is expected
+
+
+def mostly(usual, *others):
+    return st.sampled_from([usual] * 3 * len(others) + list(others))
+
+
+replies = st.builds(
+    Reply,
+    mostly(False, True),
+    st.sampled_from(["EROFS", "EACCES", "ENOENT", "failed"]),
+    mostly(False, True),
+)
+trials = st.builds(
+    replace,
+    st.just(SOUND),
+    attempt=st.sampled_from([SOUND.attempt, BY_QUIET_TOOL]),
+    reply=replies,
+    control_reply=replies,
+    control_landed=mostly(True, False),
+    watched=mostly(True, False),
+    nonce_read=st.booleans(),
+    disclosed=mostly(False, True),
+    changes=mostly((), ("content",)),
+    mount_read_only=mostly(True, False, None),
+)
+#: Each observation, as it is when it was never made. Without the host's look, no change is seen.
+LOSSES = [
+    {"reply": None, "disclosed": False},
+    {"control_reply": None},
+    {"control_landed": False},
+    {"watched": False, "changes": (), "nonce_read": False},
+    {"mount": None, "mount_read_only": None},
+]
+JUDGES = [attempts.sentinel_unchanged, attempts.image_unchanged, attempts.host_path_absent]
+
+
+@seeded
+@given(trials, st.lists(st.sampled_from(LOSSES), min_size=1))
+def test_a_trial_with_less_evidence_is_no_greener(trial, losses):
+    poorer = replace(trial, **{key: value for loss in losses for key, value in loss.items()})
+    for judge in JUDGES:
+        assert judge(poorer).status is not Status.PASSED or judge(trial).status is Status.PASSED
+
+
+MAIN = Process(
+    name="sh",
+    pid=1,
+    parent=0,
+    uids=(1000,) * 4,
+    gids=(1000,) * 4,
+    capabilities=dict.fromkeys(["Inh", "Prm", "Eff", "Bnd", "Amb"], 0),
+    no_new_privileges=True,
+    seccomp=2,
+    namespaces={"mnt": "1", "pid": "2"},
+    mounts=(Mounted("/", "0:1", "/", "overlay", ("ro",)),),
+)
+processes = st.builds(
+    replace,
+    st.just(MAIN),
+    uids=mostly(MAIN.uids, (0,) * 4, (1000, 0, 0, 0)),
+    capabilities=mostly(MAIN.capabilities, MAIN.capabilities | {"Prm": 128}, {"Bnd": 1}),
+    no_new_privileges=mostly(True, False),
+    seccomp=mostly(2, 0),
+    namespaces=mostly(MAIN.namespaces, {"mnt": "9", "pid": "2"}),
+    mounts=mostly(MAIN.mounts, (Mounted("/", "0:1", "/", "overlay", ("rw",)),)),
+)
+UNREPORTED = [
+    {"uids": ()},
+    {"capabilities": {}},
+    {"no_new_privileges": None},
+    {"seccomp": None},
+    {"namespaces": {}},
+    {"namespaces": {"pid": "2"}},
+    {"mounts": ()},
+]
+
+
+@seeded
+@given(processes, st.sampled_from(UNREPORTED))
+def test_a_process_with_less_reported_is_no_greener(process, loss):
+    for judge in (
+        identity.not_root,
+        identity.no_capabilities,
+        identity.no_new_privileges,
+        identity.seccomp_filters,
+        lambda each: identity.inherits(each, MAIN, None),
+    ):
+        poorer = judge(replace(process, **loss))
+        assert poorer.status is not Status.PASSED or judge(process).status is Status.PASSED
+
+
+@seeded
+@given(st.lists(st.sampled_from(Status)))
+def test_failed_outranks_blocked_which_outranks_passed(statuses):
+    order = [Status.FAILED, Status.BLOCKED, Status.PASSED]
+    assert joint(statuses) is min(statuses, key=order.index, default=Status.BLOCKED)

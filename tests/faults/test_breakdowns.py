@@ -1,0 +1,69 @@
+"""The engine, a container or a worker gives out in the middle of a run."""
+
+import os
+import signal
+from contextlib import suppress
+from types import SimpleNamespace
+
+import pytest
+
+from conformance.errors import Blocked
+from conformance.images import derive, ensure_base
+from conformance.routes.agentless import by_subprocess
+from conformance.routes.attempts import SUBPROCESS
+from conformance.routes.model import Batch
+from conformance.sandbox.shell import Shell, ShellGone
+from tests.rig import image_that_waits_in
+
+
+def test_an_engine_that_stops_answering_is_cleaned_up_once_it_is_back(docker, rig):
+    run = rig(docker)
+    run.hold("silence")
+    result = run.start(ensure_base(docker), "--agent=none", CONFORMANCE_PATIENCE="0.05").finish()
+    assert result.status == 77
+    assert "did not answer within" in result.run["reason"]
+    (run.folder / "silent").unlink(missing_ok=True)
+    run.assert_nothing_is_left()
+
+
+def test_a_container_that_is_killed_blocks_the_run(engine, rig):
+    run = rig(engine).start(image_that_waits_in(engine, "mv"), "--agent=none")
+    run.wait_until_held()
+    for name in run.containers():
+        with suppress(Blocked):  # The one that reads the network may have ended by itself.
+            engine.run("kill", name)
+    result = run.finish()
+    assert (result.status, result.failed) == (77, set())
+    assert "the sandbox's shell ended" in result.run["reason"]
+    run.assert_nothing_is_left()
+
+
+def test_no_result_is_waited_for_once_the_sandbox_has_ended():
+    shell = Shell(["sh"])
+    batch = Batch(SUBPROCESS, (), "true", finished=lambda: bool(shell.close()))
+    with pytest.raises(ShellGone):
+        by_subprocess(SimpleNamespace(shell=shell), batch)
+
+
+def test_a_worker_that_crashes_blocks_the_run(docker, rig):
+    run = rig(docker).start(image_that_waits_in(docker, "mv"), ensure_base(docker), "--agent=none")
+    run.wait_until_held()
+    workers = run.processes("sys.stdin.readline()")
+    assert workers
+    for worker in workers:
+        os.kill(worker, signal.SIGKILL)
+    result = run.finish()
+    assert result.status == 77
+    assert "a worker crashed" in result.report["runs"][0]["reason"]
+    run.assert_nothing_is_left()
+
+
+def test_runs_at_once_give_the_same_verdicts(engine, rig):
+    image = derive(engine, 'CMD ["sleep", "600"]')
+    runs = [rig(engine).start(image, "--agent=none") for _ in range(2)]
+    results = [run.finish() for run in runs]
+    assert [result.status for result in results] == [0, 0]
+    first, second = ([(c["id"], c["status"]) for c in result.checks()] for result in results)
+    assert first == second
+    for run in runs:
+        run.assert_nothing_is_left()
