@@ -11,6 +11,7 @@ from conformance.launch.secrecy import disarm, without_canaries
 from conformance.policy.model import Policy
 from conformance.request import Request
 from conformance.sandbox.blueprint import draw
+from conformance.sandbox.dependency_plan import gaps_of
 from conformance.sandbox.engine import Engine, find_engine
 from conformance.sandbox.image import Image, inspect_image
 from conformance.wrapper.wording import with_differences
@@ -114,6 +115,6 @@ def _container(launch: Launch, policy: Policy, engine: Engine, image: Image | No
         services={each.name: command_line(each.launch, engine) for each in launch.dependencies},
         differences=blueprint.launch.differences,
         never_started=tuple(breach.flag for breach in blueprint.breaches if breach.fatal),
-        gaps=launch.gaps,
+        gaps=gaps_of(blueprint),
         notes=blueprint.notes,
     )

@@ -14,7 +14,8 @@ from conformance.request import Request
 from conformance.sandbox.baked import baked_secrets, without_baked_secrets
 from conformance.sandbox.blueprint import draw
 from conformance.sandbox.confine import offline
-from conformance.sandbox.dependency_plan import obtain_images, with_pinned_dependencies
+from conformance.sandbox.copied_in import refuse_copies
+from conformance.sandbox.dependency_plan import gaps_of, obtain_images, with_pinned_dependencies
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.entering import Entering, enter, takes_a_command
 from conformance.sandbox.image import Image
@@ -47,7 +48,7 @@ def plan(
         engine=engine,
         # Its environment and labels may hold secrets, which go no further than their check.
         image=replace(image, environment=(), labels={}),
-        launch=launch,
+        launch=replace(launch, gaps=gaps_of(blueprint)),
         blueprint=blueprint,
         policy=request.policy,
         scratch=scratch,
@@ -111,6 +112,7 @@ def _unstartable(target: Target) -> Obstacle | None:
 def _refuse_hidden_mounts(target: Target) -> None:
     """Podman lists the binds of containers.conf only for a container that has no -v of its own."""
     if target.engine.hides_mounts:
+        refuse_copies(target.engine)
         given = target.launch
         bare = Launch(target.image.id, given.form, given.project, entrypoint=("sh",))
         with Stage(target.engine, target.scratch) as stage:

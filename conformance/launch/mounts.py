@@ -103,17 +103,22 @@ def parse_mount(text: str, project: Path) -> Mount | Gap:
     return with_driver(mount, named.get("volume-driver") or "local", settings, project)
 
 
-def with_driver(mount: Mount, driver: str, settings: dict[str, str], project: Path) -> Mount | Gap:
-    """What a volume really is, given its driver and the driver's settings."""
+def with_driver(
+    mount: Mount, driver: str, settings: dict[str, str], project: Path | None
+) -> Mount | Gap:
+    """What a volume really is, given its driver and the driver's settings. With no `project`,
+    nothing says where a relative device lies."""
+    kind, device = settings.get("type", ""), settings.get("device", "")
     options = settings.get("o", "").split(",")
-    if driver == "local" and not settings:
+    is_bind = bool({"bind", "rbind"} & {kind, *options})
+    if driver == "local" and not is_bind and (kind == "tmpfs" or not (kind or device)):
         return mount
-    if driver == "local" and settings.get("device") and {"bind", "rbind"} & set(options):
+    if driver == "local" and is_bind and device and (project or device.startswith("/")):
         modes = [option for option in options if option in ("ro", "rw")]
         return replace(
             mount,
             kind=MountKind.BIND,
-            source=_host_path(settings["device"], project),
+            source=_host_path(device, project or Path("/")),
             read_only=mount.read_only or modes[-1:] == ["ro"],
             options=(),
             disguised=True,

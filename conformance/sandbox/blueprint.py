@@ -14,7 +14,7 @@ from conformance.sandbox.breadth import too_broad
 from conformance.sandbox.confine import Breach, confine
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.goals import Site, host_goals, read_only_goals, unwatched_aliases
-from conformance.sandbox.host_mounts import submounts, unmask_volume
+from conformance.sandbox.host_mounts import submounts, unmask_volumes
 from conformance.sandbox.layout import Goal
 from conformance.sandbox.sources import Entry, Role, Source, describe, look_at
 from conformance.sandbox.view import behind, binds, holder
@@ -62,7 +62,7 @@ def draw(
     launch: Launch, policy: Policy, engine: Engine, workdir: str = "", *, aimed: bool = True
 ) -> Blueprint:
     """`workdir` is the image's own. A launch that is not `aimed` at gets no sentinels."""
-    launch = replace(launch, mounts=tuple(unmask_volume(m, engine) for m in launch.mounts))
+    launch = unmask_volumes(launch, engine)
     launch, breaches = confine(launch, engine)
     spelled = {mount.target: mount.source for mount in launch.mounts}
     launch = replace(launch, mounts=tuple(map(_resolved, launch.mounts)))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from conformance.launch.model import Dependency, Gap, Launch
 from conformance.promises import Promise
+from conformance.sandbox.blueprint import Blueprint
 from conformance.sandbox.building import obtain_image
 from conformance.sandbox.confine import confine
 from conformance.sandbox.dependencies import HEALTHY
@@ -42,12 +43,18 @@ def with_pinned_dependencies(launch: Launch, engine: Engine) -> Launch:
                 each = _pinned(each, inspect_image(engine, each.launch.image))
                 gaps += _unchecked(each)
             except MissingImage as error:
-                gaps.append(_of(each, Gap("", error.reason, error.fix)))
-        gaps += _gaps_that_count(each)
+                gaps.append(_of(each.name, Gap("", error.reason, error.fix)))
         pinned.append(each)
     return replace(
         launch, dependencies=tuple(pinned), gaps=tuple(gaps), differences=tuple(differences)
     )
+
+
+def gaps_of(blueprint: Blueprint) -> tuple[Gap, ...]:
+    """The launch's own, and those of its dependencies that count."""
+    drawn = blueprint.dependencies.items()
+    theirs = [gap for name, each in drawn for gap in _gaps_that_count(name, each.launch)]
+    return (*blueprint.launch.gaps, *theirs)
 
 
 def _fatal(dependency: Dependency, engine: Engine) -> str:
@@ -67,17 +74,17 @@ def _pinned(dependency: Dependency, image: Image) -> Dependency:
 def _unchecked(dependency: Dependency) -> Iterator[Gap]:
     if dependency.condition == HEALTHY and not dependency.health_check:
         fix = "give it a `healthcheck`, or wait for service_started"
-        yield _of(dependency, Gap("", "it must be healthy, and has no health check", fix))
+        yield _of(dependency.name, Gap("", "it must be healthy, and has no health check", fix))
 
 
-def _gaps_that_count(dependency: Dependency) -> Iterator[Gap]:
+def _gaps_that_count(service: str, launch: Launch) -> Iterator[Gap]:
     """Of all the promises, only those about ports and sockets are made for a dependency too."""
-    for gap in dependency.launch.gaps:
+    for gap in launch.gaps:
         if not gap.promises:
-            yield _of(dependency, gap)
+            yield _of(service, gap)
         elif made := tuple(each for each in gap.promises if each in _MADE_FOR_IT):
-            yield _of(dependency, replace(gap, promises=made))
+            yield _of(service, replace(gap, promises=made))
 
 
-def _of(dependency: Dependency, gap: Gap) -> Gap:
-    return replace(gap, what=", ".join(filter(None, (f"the service {dependency.name}", gap.what))))
+def _of(service: str, gap: Gap) -> Gap:
+    return replace(gap, what=", ".join(filter(None, (f"the service {service}", gap.what))))

@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.errors import Blocked
-from conformance.launch.model import Mount, MountKind
+from conformance.launch.model import Gap, Launch, Mount, MountKind
+from conformance.launch.mounts import with_driver
+from conformance.launch.remarks import with_gap
 from conformance.paths import is_under, rebase
 from conformance.routes.process import Mounted, parse_mounts
 from conformance.sandbox.engine import Engine, EngineRefused
@@ -16,23 +18,27 @@ from conformance.sandbox.view import binds, holder
 MOST_SUBMOUNTS = 32
 
 
-def unmask_volume(mount: Mount, engine: Engine) -> Mount:
-    """A volume that already exists may have been made with `device=`."""
+def unmask_volumes(launch: Launch, engine: Engine) -> Launch:
+    """A volume that already exists may have been made with a driver, or with `device=`."""
+    mounts = []
+    for mount in launch.mounts:
+        real = _as_made(mount, engine)
+        if isinstance(real, Gap):
+            launch, real = with_gap(launch, real), mount
+        mounts.append(real)
+    return replace(launch, mounts=tuple(mounts))
+
+
+def _as_made(mount: Mount, engine: Engine) -> Mount | Gap:
     if mount.kind is not MountKind.VOLUME or not mount.source or not engine.version:
         return mount
     try:
-        options = engine.json("volume", "inspect", "--", mount.source)[0].get("Options") or {}
+        made = engine.json("volume", "inspect", "--", mount.source)[0]
     except EngineRefused as error:
         if "no such volume" in error.reason.lower():
             return mount
         raise
-    if not options.get("device", "").startswith("/"):
-        return mount
-    modes = [each for each in options.get("o", "").split(",") if each in ("ro", "rw")]
-    read_only = mount.read_only or modes[-1:] == ["ro"]
-    return replace(
-        mount, kind=MountKind.BIND, source=options["device"], read_only=read_only, disguised=True
-    )
+    return with_driver(mount, made.get("Driver") or "local", made.get("Options") or {}, None)
 
 
 def submounts(mounts: tuple[Mount, ...], engine: Engine) -> tuple[Mount, ...]:

@@ -46,6 +46,18 @@ BIND, VOLUME, TMPFS = MountKind
             """--mount 'src=v,dst=/b,"volume-opt=o=ro,rbind",volume-opt=device=/a'""",
             Mount(BIND, "/b", "/a", True, disguised=True),
         ),
+        (
+            "--mount dst=/b,volume-opt=type=bind,volume-opt=device=/a",
+            Mount(BIND, "/b", "/a", disguised=True),
+        ),
+        (
+            "--mount dst=/b,volume-opt=type=tmpfs,volume-opt=o=bind,volume-opt=device=/a",
+            Mount(BIND, "/b", "/a", disguised=True),
+        ),
+        (
+            "--mount src=v,dst=/b,volume-opt=type=tmpfs,volume-opt=device=tmpfs",
+            Mount(VOLUME, "/b", "v"),
+        ),
     ],
 )
 def test_a_mount_is_read(flag, expected):
