@@ -96,13 +96,14 @@ def other_writable_mounts(
     table: Sequence[Mounted], declared: Sequence[Mount], anonymous: Sequence[str]
 ) -> Iterator[Verdict]:
     """Host binds and named volumes are left to `narrow-mounts`."""
-    judged_elsewhere = {"/", *_ENGINE_FILES, *(mount.target for mount in declared if mount.source)}
+    judged_elsewhere = {"/", *(mount.target for mount in declared if mount.source)}
     for mount in table:
         if mount.read_only or mount.target in judged_elsewhere:
             continue
         kernel_view = any(is_under(mount.target, each) for each in ("/proc", "/sys"))
+        the_engines = kernel_view or mount.target in _ENGINE_FILES
         is_volume = mount.target in anonymous or mount.listed_at in anonymous
-        if is_volume or not (mount.type in _IN_MEMORY or kernel_view):
+        if is_volume or not (mount.type in _IN_MEMORY or the_engines):
             what = "an image or anonymous volume" if is_volume else mount.type
             yield failed(
                 f"{mount.target} is writable and kept on the host's disk ({what})",
