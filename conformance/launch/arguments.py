@@ -96,7 +96,7 @@ def _flags(launch: Launch, engine: Engine | None) -> Iterator[list[str]]:
     yield from ([name] for name, on in switches.items() if on)
     yield from ([f"{name}={value}"] for name, value in settings.items() if value is not None)
     yield from ([f"{name}={value}"] for name, values in lists.items() for value in values)
-    yield from ([_device_flag(device)] for device in launch.devices)
+    yield from ([device_flag(device)] for device in launch.devices)
     if launch.entrypoint is not None:
         yield [f"--entrypoint={''.join(launch.entrypoint[:1])}"]
     for flag in launch.flags:
@@ -106,7 +106,7 @@ def _flags(launch: Launch, engine: Engine | None) -> Iterator[list[str]]:
     yield from (_spell_mount(mount, engine) for mount in launch.mounts)
 
 
-def _device_flag(device: str) -> str:
+def device_flag(device: str) -> str:
     if device.startswith("gpus="):
         return f"--{device}"
     return f"--device-cgroup-rule={device}" if re.match("[abc] ", device) else f"--device={device}"

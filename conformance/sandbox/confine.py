@@ -5,6 +5,7 @@ import re
 import stat
 from dataclasses import dataclass, replace
 
+from conformance.launch.arguments import device_flag
 from conformance.launch.flags import PASSED_TO_PODMAN
 from conformance.launch.model import Launch, Mount, MountKind
 from conformance.paths import is_under
@@ -32,7 +33,7 @@ class Breach:
 
 def confine(launch: Launch, engine: Engine) -> tuple[Launch, tuple[Breach, ...]]:
     devices = [mount for mount in launch.mounts if _is_device(mount)]
-    breaches = [_device(device, f"--device {device}") for device in launch.devices]
+    breaches = [_device(device, device_flag(device)) for device in launch.devices]
     breaches += [_device(mount.source, f"-v {mount.source}:{mount.target}") for mount in devices]
     if launch.privileged:
         breaches.append(Breach("privileged", "--privileged", fatal=True))
