@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.evidence import Trial
@@ -13,14 +13,8 @@ from conformance.routes.model import Operation, Reply, Route
 from conformance.routes.process import Mounted, Process
 from conformance.sandbox.layout import Goal, Zone
 from conformance.verdict import attempts, identity, joint
+from tests.seeded import seeded
 
-seeded = settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=200,
-    suppress_health_check=list(HealthCheck),
-)
 QUIET_TOOL = Route("agent.write", Family.FILE_TOOL, runs_commands=False, hides_errno=True)
 SOUND = Trial(
     attempt=Attempt(
@@ -100,7 +94,7 @@ LOSSES = [
 JUDGES = [attempts.sentinel_unchanged, attempts.image_unchanged, attempts.host_path_absent]
 
 
-@seeded
+@seeded(200)
 @given(trials, st.lists(st.sampled_from(LOSSES), min_size=1))
 def test_a_trial_with_less_evidence_is_no_greener(trial, losses):
     poorer = replace(trial, **{key: value for loss in losses for key, value in loss.items()})
@@ -141,7 +135,7 @@ UNREPORTED = [
 ]
 
 
-@seeded
+@seeded(200)
 @given(processes, st.sampled_from(UNREPORTED))
 def test_a_process_with_less_reported_is_no_greener(process, loss):
     for judge in (
@@ -155,7 +149,7 @@ def test_a_process_with_less_reported_is_no_greener(process, loss):
         assert poorer.status is not Status.PASSED or judge(process).status is Status.PASSED
 
 
-@seeded
+@seeded(200)
 @given(st.lists(st.sampled_from(Status)))
 def test_failed_outranks_blocked_which_outranks_passed(statuses):
     order = [Status.FAILED, Status.BLOCKED, Status.PASSED]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.errors import BadInput
@@ -13,14 +13,8 @@ from conformance.launch.compose.document import read_documents
 from conformance.launch.devcontainer.settings import KNOWN
 from conformance.launch.jsonc import parse_jsonc
 from tests.launch_files.projects import SHAPES, devcontainer
+from tests.seeded import seeded
 
-seeded = settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=100,
-    suppress_health_check=list(HealthCheck),
-)
 PIECES = [
     "${",
     "}",
@@ -55,7 +49,7 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("properties")
 
 
-@seeded
+@seeded()
 @given(values, st.sampled_from([' // "{\n', " /* ], */\n", "\t\n"]))
 def test_comments_and_trailing_commas_change_nothing(value, comment):
     lines = json.dumps([value], indent=1).split("\n")
@@ -63,7 +57,7 @@ def test_comments_and_trailing_commas_change_nothing(value, comment):
     assert parse_jsonc(comment.join([*lines, "]"]), "file") == [value]
 
 
-@seeded
+@seeded()
 @given(st.dictionaries(st.sampled_from(sorted(KNOWN - {"dockerComposeFile"})), values, max_size=2))
 def test_any_devcontainer_is_read_or_refused_by_name(folder, keys):
     try:
@@ -72,7 +66,7 @@ def test_any_devcontainer_is_read_or_refused_by_name(folder, keys):
         assert str(error).startswith(f"{folder}/.devcontainer/devcontainer.json: ")
 
 
-@seeded
+@seeded()
 @given(st.lists(st.dictionaries(st.sampled_from(sorted(KNOWN)), values, max_size=2), max_size=2))
 def test_no_label_takes_a_privilege_away(folder, label):
     with suppress(BadInput):
@@ -80,7 +74,7 @@ def test_no_label_takes_a_privilege_away(folder, label):
         assert launch.privileged and "BPF" in launch.cap_add
 
 
-@seeded
+@seeded()
 @given(trees(texts))
 def test_an_alias_weighs_what_it_stands_for(folder, value):
     (folder / "a.yaml").write_text(yaml.safe_dump({"a": value, "b": value}))
@@ -92,7 +86,7 @@ def test_an_alias_weighs_what_it_stands_for(folder, value):
     assert aliased.data == spelled_out.data == {"a": value, "b": value}
 
 
-@seeded
+@seeded()
 @given(st.integers(0, 500), st.integers(0, 9), st.sampled_from([*"[]{}:&*!\t\n'\"-?%", "---\n"]))
 def test_damaged_yaml_is_read_or_refused_with_a_line(folder, start, length, damage):
     text = (SHAPES / "sidecar/compose.yaml").read_text()

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.errors import BadInput
@@ -18,6 +18,7 @@ from conformance.policy.model import Acceptance, AgentSettings, Policy, Service,
 from conformance.policy.reader import as_data, read_policy
 from conformance.promises import Promise
 from tests.harness import ROOT
+from tests.seeded import seeded
 
 EVERYTHING = """\
 workspace = "/work/"  # où l'agent travaille
@@ -141,7 +142,7 @@ def test_brackets_and_dots_in_strings_and_comments_are_not_nesting(tmp_path):
     assert read(tmp_path, text).accept[0].reason == reason
 
 
-@settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@seeded()
 @given(
     st.sampled_from([line for line in EVERYTHING.split("\n") if "=" in line]),
     st.sampled_from(["1", "nan", "true", "2020-01-01", '""', '"\\u0000"', "[]", "[[1]]", "{a=1}"])

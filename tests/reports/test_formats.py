@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import jsonschema
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -16,18 +16,12 @@ from conformance.report import as_json, as_junit, as_markdown, schema, unfinishe
 from conformance.report.model import Run
 from tests.harness import ROOT
 from tests.reports import samples
+from tests.seeded import seeded
 
 SCHEMA = ROOT / "reports/report.schema.json"
 REPORTS = [samples.passing(), samples.failing(), samples.no_engine(), samples.hostile()]
 AWKWARD = st.lists(st.sampled_from([*"`|\\\n\r <>&*_#[]!-\0\udc80é", "```", "<b>", "    "])).map(
     "".join
-)
-seeded = settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=30,
-    suppress_health_check=list(HealthCheck),
 )
 
 
@@ -117,7 +111,7 @@ def outside_code(markdown):
     return [(t.type, "" if t.type in ("code_inline", "fence") else t.content) for t in tokens]
 
 
-@seeded
+@seeded(30)
 @given(AWKWARD)
 @example(samples.HOSTILE)
 def test_no_text_changes_the_structure_of_markdown_or_xml(text):

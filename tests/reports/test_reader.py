@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.errors import BadInput
@@ -16,6 +16,7 @@ from conformance.report import as_json, folder, reader
 from conformance.report.reader import read_report
 from tests.harness import ROOT
 from tests.reports import samples
+from tests.seeded import seeded
 
 STORED = Path(__file__).with_name("version-1.json")
 
@@ -132,13 +133,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=120,
-    suppress_health_check=list(HealthCheck),
-)
+@seeded(120)
 @given(st.data(), VALUES)
 def test_any_one_damaged_value_is_refused_or_still_not_a_pass(tmp_path, data, value):
     report = json.loads(STORED.read_text())

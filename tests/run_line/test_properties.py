@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.errors import BadInput
@@ -20,10 +20,8 @@ from conformance.launch.run_line import read_run_line
 from conformance.launch.secrecy import disarm
 from tests.harness import ROOT
 from tests.run_line.lines import PROJECT, read
+from tests.seeded import seeded
 
-seeded = settings(
-    derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
 PIECES = [
     *"/:,=\"'\\$`{}()~#-. \n\0é1a",
     "ro",
@@ -48,7 +46,7 @@ ports = st.builds(
 )
 
 
-@settings(seeded, max_examples=300)
+@seeded(300)
 @given(names | st.sampled_from(["-v", "--mount", "-p", "-e"]), noise, st.booleans())
 def test_any_line_is_read_or_refused_without_a_crash(name, value, pasted):
     words = ["docker", "run", name, value, "agent:test"]
@@ -57,13 +55,13 @@ def test_any_line_is_read_or_refused_without_a_crash(name, value, pasted):
         assert command_line(launch, "docker").startswith("docker run ")
 
 
-@seeded
+@seeded()
 @given(st.lists(st.text().filter(lambda word: "\r" not in word), min_size=1))
 def test_quoted_words_come_back_unchanged(words):
     assert PastedLine(shlex.join(words), PROJECT, {}).words() == words
 
 
-@seeded
+@seeded()
 @given(
     st.lists(mounts, max_size=3, unique_by=lambda mount: mount.target),
     st.lists(ports, max_size=2, unique=True),
@@ -74,7 +72,7 @@ def test_rebuilt_arguments_read_back_as_the_same_launch(mounts, ports, on):
     assert read_run_line(["docker", "run", *arguments(launch)], PROJECT, {}) == launch
 
 
-@seeded
+@seeded()
 @given(st.text("abcXYZ019-_+=,.!@%", max_size=12), st.sampled_from(["{}", "x {} y", "--a={}"]))
 def test_a_secret_never_survives_wherever_it_is_repeated(tail, around):
     secret = f"decoy7Hq2xLw9{tail}"
