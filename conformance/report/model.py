@@ -99,6 +99,8 @@ class Run:
     #: Each way in which what ran differs from what the user gave.
     differences: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    #: What the verdict says nothing of, as sentences.
+    not_measured: tuple[str, ...] = ()
     #: Acceptances that matched nothing.
     stale: tuple[str, ...] = ()
     #: A launch line without the failures that flags can mend.
