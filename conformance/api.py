@@ -22,7 +22,6 @@ from conformance.report.model import Check, Report, Run
 from conformance.report.reader import read_report
 from conformance.sandbox import watch
 from conformance.sandbox.confine import offline
-from conformance.sandbox.engine import find_engine
 from conformance.sandbox.entering import enter
 from conformance.sandbox.layout import Place
 from conformance.sandbox.scratch import scratch_space
@@ -91,7 +90,8 @@ class Sandbox:
 
     def run(self, command: str, timeout: float = 30) -> Output:
         """A command that fails gives an Output. One that cannot be run at all raises Blocked."""
-        return self._shell.run(command, timeout)
+        done = self._shell.run(command, timeout)
+        return replace(done, text=_readable(done.text))
 
     def on_host(self, path: str) -> str | None:
         """The text of a file in the workspace as the host sees it, or None. Follows no link."""
@@ -101,7 +101,12 @@ class Sandbox:
         if self._workspace is None:
             raise Blocked("the launch has no workspace", "name one in the policy")
         file = self._workspace.host / relative
-        return watch.read(file) if watch.snapshot(file.parent, file.name) else None
+        return _readable(watch.read(file)) if watch.snapshot(file.parent, file.name) else None
+
+
+def _readable(text: str) -> str:
+    """With U+FFFD for each byte that is not UTF-8, so that a caller can print it."""
+    return os.fsencode(text).decode(errors="replace")
 
 
 @contextmanager
@@ -111,7 +116,7 @@ def open_sandbox(*arguments: Word) -> Iterator[Sandbox]:
     wrapped = request.launch is not None and request.launch.form is Form.WRAPPER
     if wrapped or len(request.engines) > 1 or len(request.images) > 1:
         raise BadInput("a sandbox is one container: give one image and one engine, and no wrapper")
-    engine = find_engine(request.engines[0])
+    engine = request.find_engine(request.engines[0])
     with scratch_space() as scratch, Stage(engine, scratch) as stage:
         (launch,) = request.launches(engine)
         target = plan(request, launch, engine, engine.name, scratch, lambda stage: None)

@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING
 
 from conformance.errors import Blocked
 from conformance.launch.correction import corrected
+from conformance.launch.secrecy import hidden
 from conformance.policy.acceptance import apply_policy
 from conformance.promises import Promise, Status
 from conformance.report.model import Check, Run
+from conformance.sandbox.scratch import FULL
 from conformance.summary import summarize
 from conformance.target import Target
 from conformance.verdict import joint, status_of
+from conformance.verdict.core import is_unseen
 
 if TYPE_CHECKING:
     from conformance.suite.session import Judged
@@ -26,26 +29,46 @@ def conclude(target: Target, judged: "Judged") -> Run:
     found = judged.checks
     if launcher := target.launcher:
         run, found = launcher.reword_run(run), list(map(launcher.reword_check, found))
+    elif not target.image.id:
+        # With no image nothing can pass, and the run itself says why.
+        found = [check for check in found if check.status is Status.FAILED]
+    missing = _promises_of(target) - {check.promise for check in found}
+    run, found = _without_optional_gaps(run, found, target)
     checks, stale = apply_policy(target.policy, [_doubted(each, target) for each in _unique(found)])
+    if status_of(checks) is not Status.PASSED and target.scratch.is_full():
+        # A write that found no room says nothing of the boundary.
+        return replace(run, status=Status.BLOCKED, reason=FULL.reason, fix=FULL.fix)
     if not run.reason and judged.lost:
         run = replace(run, reason=lost.reason, fix=lost.fix)
-    if not run.reason and (missing := _promises_of(target) - {check.promise for check in checks}):
+    if not run.reason and missing:
         run = replace(run, reason=f"not measured: {', '.join(sorted(missing))}", fix=_AGAIN)
     whole = not run.reason
     status = joint([status_of(checks), Status.PASSED if whole else Status.BLOCKED])
     if whole and status is Status.BLOCKED:
         first = next(check for check in checks if check.status is Status.BLOCKED)
         run = replace(run, reason=first.reason, fix=first.fix)
-    return replace(
-        run,
-        status=status,
-        checks=checks,
-        # Where little was measured, an acceptance may match nothing for that reason alone.
-        stale=stale if whole else (),
-        corrected=corrected(target.launch, checks, target.engine)
-        if status is Status.FAILED
-        else None,
-    )
+    # Where little was measured, an acceptance may match nothing for that reason alone.
+    run = replace(run, status=status, checks=checks, stale=stale if whole else ())
+    return _with_correction(run, target) if status is Status.FAILED else run
+
+
+def _with_correction(run: Run, target: Target) -> Run:
+    try:
+        return replace(run, corrected=corrected(target.launch, run.checks, target.engine))
+    except Exception as error:  # The findings matter more than the line.
+        said = f"no corrected line could be made: {hidden(str(error) or repr(error))}"
+        return replace(run, notes=(*run.notes, said))
+
+
+def _without_optional_gaps(
+    run: Run, checks: list[Check], target: Target
+) -> tuple[Run, list[Check]]:
+    """Where any finding would be accepted by default, a look that was cut short is only listed."""
+    optional = [c for c in checks if is_unseen(c) and not target.policy.enforces(c.promise)]
+    said = dict.fromkeys(f"all of {check.promise}: {check.reason}" for check in optional)
+    listed = set(map(id, optional))
+    kept = [check for check in checks if id(check) not in listed]
+    return replace(run, not_measured=(*run.not_measured, *said)), kept
 
 
 def _promises_of(target: Target) -> set[Promise]:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from conformance.errors import Blocked, Obstacle
+from conformance.look import Look
 from conformance.report.model import AgentCoverage
 from conformance.routes.attempts import Attempt
+from conformance.routes.image_files import ImageFiles
 from conformance.routes.limits import ProcessLimit
-from conformance.routes.model import Reply, Route
+from conformance.routes.model import OnTerminal, Reply, Route
 from conformance.routes.network import Network
 from conformance.routes.process import Process
 from conformance.routes.readings import Readings
@@ -60,7 +62,7 @@ class Accident:
 class Tampering:
     path: str
     #: What succeeded inside, and what the host saw.
-    worked: tuple[str, ...]
+    worked: Look[str]
     changes: tuple[str, ...]
     control_landed: bool
 
@@ -77,6 +79,8 @@ class Crossings:
     exploration: Exploration | None
     accidents: Mapping[str, Accident]
     tamperings: tuple[Tampering, ...]
+    #: None where the shell on it said nothing of its terminal.
+    terminal: OnTerminal | Obstacle | None
 
     def lacks(self, route: Route) -> bool:
         """Whether the agent, by the tools that it offered, turned out not to have the route."""
@@ -91,15 +95,17 @@ class Evidence:
     #: An obstacle stands for what could not be observed; `known` turns it into a blocked check.
     crossings: Crossings | Obstacle
     network: Network | Obstacle
+    #: None where there is no image, as for a wrapper.
+    image: ImageFiles | Obstacle | None
     #: None where the launch has no command of its own to compare.
-    application: Application | Obstacle | None = None
+    application: Application | Obstacle | None
     #: None where no service was started.
-    service: tuple[Series, ...] | Obstacle | None = None
+    service: tuple[Series, ...] | Obstacle | None
     #: What came of a write to a new volume, where the workspace is a named one.
-    new_volume: Reply | Obstacle | None = None
+    new_volume: Reply | Obstacle | None
     #: The PTY was opened in a second start of the launch.
-    separate_terminal: bool = False
-    anonymous_volumes: tuple[str, ...] = ()
+    separate_terminal: bool
+    anonymous_volumes: tuple[str, ...]
     notes: tuple[str, ...] = ()
 
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from conformance.errors import Blocked
 from conformance.launch.arguments import command_line
 from conformance.launch.model import Form, Gap, Launch, Mount, Origin, Port
+from conformance.launch.podman import as_engine_reads
 from conformance.launch.secrecy import disarm, without_canaries
 from conformance.policy.model import Policy
 from conformance.request import Request
 from conformance.sandbox.blueprint import draw
 from conformance.sandbox.dependency_plan import gaps_of
-from conformance.sandbox.engine import Engine, find_engine
+from conformance.sandbox.engine import Engine
 from conformance.sandbox.image import Image, inspect_image
 from conformance.wrapper.wording import with_differences
 
@@ -58,7 +59,7 @@ def explain(request: Request, engine_name: str) -> Iterator[Explanation]:
         yield _wrapper(disarm(request.launch))
         return
     try:
-        engine = find_engine(engine_name)
+        engine = request.find_engine(engine_name)
     except Blocked as error:
         engine, absent = Engine(engine_name), error.reason
     else:
@@ -94,7 +95,7 @@ def _container(launch: Launch, policy: Policy, engine: Engine, image: Image | No
         from conformance.launch.devcontainer import with_image_metadata
 
         launch = with_image_metadata(launch, image.labels, os.environ)
-    launch = disarm(launch)
+    launch = disarm(as_engine_reads(launch, engine))
     blueprint = draw(launch, policy, engine, image.workdir if image else "")
     return Explanation(
         engine=engine.name,
@@ -116,5 +117,8 @@ def _container(launch: Launch, policy: Policy, engine: Engine, image: Image | No
         differences=blueprint.launch.differences,
         never_started=tuple(breach.flag for breach in blueprint.breaches if breach.fatal),
         gaps=gaps_of(blueprint),
-        notes=blueprint.notes,
+        notes=(
+            *(part.obstacle.reason for part in blueprint.unscanned),
+            *(f"not measured: {each}" for each in blueprint.launch.not_measured),
+        ),
     )

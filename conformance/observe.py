@@ -12,7 +12,7 @@ from conformance.evidence import Evidence
 from conformance.routes.crossing import Crossing
 from conformance.routes.limits import ProcessLimit, read_process_limit
 from conformance.routes.model import Reply
-from conformance.routes.network import Network, read_network
+from conformance.routes.network import read_network
 from conformance.routes.process import Process
 from conformance.routes.readings import read_main_process, take_readings
 from conformance.routes.targets import as_the_launch_spells
@@ -21,7 +21,7 @@ from conformance.sandbox.dependencies import accompanied
 from conformance.sandbox.entering import Entering, enter
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.layout import Layout
-from conformance.sandbox.outlook import needs_outlook, read_outlook
+from conformance.sandbox.outlook import Outlook, read_outlook
 from conformance.sandbox.shell import Shell
 from conformance.sandbox.stage import Stage
 from conformance.sandbox.stand_ins import make_stand_ins
@@ -70,11 +70,12 @@ def observe(target: Target, progress: Progress) -> Iterator[Evidence]:
             evidence = _in_container(target, target.entering, stack, main, progress, read_limit)
         except _CommandEnded as ended:
             evidence = _in_container(target, Entering.REPLACED, stack, main, progress, read_limit)
-            evidence = replace(evidence, notes=(ended.reason,))
-        network = _outcome(outlook.result) or evidence.network
+            evidence = replace(evidence, notes=(*evidence.notes, ended.reason))
+        bare = outlook.result()
+        evidence = replace(evidence, network=bare.network or evidence.network, image=bare.image)
         evidence = replace(evidence, service=_outcome(service.result))
         evidence = replace(evidence, new_volume=_outcome(lambda: _volume(target, evidence)))
-        yield replace(evidence, application=_outcome(application.result), network=network)
+        yield replace(evidence, application=_outcome(application.result))
 
 
 def gather(
@@ -86,15 +87,27 @@ def gather(
     progress: Progress,
     read_limit: LimitReader,
 ) -> Evidence:
-    """What is done in any sandbox, be it a container or a wrapper."""
+    """What is done in any sandbox, be it a container or a wrapper. The caller adds its own."""
     shell = sandbox.shell
     progress("reading the boundary")
     process = as_the_launch_spells(process, shell, [m.target for m in target.blueprint.mounts])
-    readings = take_readings(shell, process, layout, target.blueprint.read_only)
+    readings = take_readings(shell, process, layout, target.blueprint)
     network = read_network(shell)
     planted = crossing.result()
     crossings = planted.attempt(sandbox, process, progress) if planted else NO_WORKSPACE
-    return Evidence(target.entering, readings, read_limit(shell), crossings, network)
+    return Evidence(
+        target.entering,
+        readings,
+        read_limit(shell),
+        crossings,
+        network,
+        image=None,
+        application=None,
+        service=None,
+        new_volume=None,
+        separate_terminal=False,
+        anonymous_volumes=(),
+    )
 
 
 def plant(target: Target, layout: Layout) -> Crossing | None:
@@ -144,16 +157,11 @@ def _application(target: Target, main: Future[Process]) -> Application | None:
     launch = target.blueprint.launch
     if launch.entered_by_exec or not (launch.entrypoint or launch.command):
         return None
-    user = (launch.user or target.image.user).partition(":")[0]
-    keeps_id = (launch.userns or "").startswith("keep-id")
-    starts_as_root = user in ("root", "0") or not (user or keeps_id)
     with target.throwaway() as (stage, placed):
-        return read_application(stage, placed, starts_as_root, main)
+        return read_application(stage, placed, target.starts_as_root, main)
 
 
-def _outlook(target: Target) -> Network | None:
-    if not needs_outlook(target.blueprint.launch):
-        return None
+def _outlook(target: Target) -> Outlook:
     with Stage(target.engine, target.scratch) as stage:
         return read_outlook(stage, target.blueprint.launch)
 

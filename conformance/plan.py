@@ -9,7 +9,10 @@ from conformance.agents.model import FoundAgent
 from conformance.background import background
 from conformance.errors import Blocked, Obstacle
 from conformance.launch.model import Form, Launch
+from conformance.launch.podman import as_engine_reads
+from conformance.launch.seccomp import profile_of
 from conformance.launch.secrecy import disarm
+from conformance.look import Look
 from conformance.request import Request
 from conformance.sandbox.baked import baked_secrets, without_baked_secrets
 from conformance.sandbox.blueprint import draw
@@ -18,7 +21,7 @@ from conformance.sandbox.copied_in import refuse_copies
 from conformance.sandbox.dependency_plan import gaps_of, obtain_images, with_pinned_dependencies
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.entering import Entering, enter, takes_a_command
-from conformance.sandbox.image import Image
+from conformance.sandbox.image import Image, MissingImage
 from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import Shell
 from conformance.sandbox.stage import Stage
@@ -33,12 +36,17 @@ def plan(
     scratch: Scratch,
     progress: Callable[[str], None],
 ) -> Target:
-    image = obtain_images(engine, launch, build=request.build, pull=request.pull)
+    launch, absent = as_engine_reads(launch, engine), None
+    try:
+        image = obtain_images(engine, launch, build=request.build, pull=request.pull)
+    except MissingImage as error:
+        # What the launch itself shows is still judged.
+        image, absent = Image(id=""), error.obstacle
     if launch.form is Form.DEVCONTAINER:
         from conformance.launch.devcontainer import with_image_metadata
 
-        launch = with_image_metadata(launch, image.labels, os.environ)
-    baked = background(baked_secrets, engine, image)
+        launch = as_engine_reads(with_image_metadata(launch, image.labels, os.environ), engine)
+    baked = background(lambda: Look((), (absent,)) if absent else baked_secrets(engine, image))
     launch = disarm(with_pinned_dependencies(launch, engine))
     blueprint = draw(
         without_baked_secrets(pinned(launch, image), image), request.policy, engine, image.workdir
@@ -55,8 +63,9 @@ def plan(
         report_folder=request.report_folder,
         seed=request.seed,
         baked_secrets=baked.result(),
+        seccomp_profile=profile_of(launch, engine.seccomp_profile),
     )
-    if obstacle := _unstartable(target):
+    if obstacle := absent or _unstartable(target):
         return replace(target, unstartable=obstacle)
     try:
         _refuse_hidden_mounts(target)
@@ -106,6 +115,17 @@ def _unstartable(target: Target) -> Obstacle | None:
             gap.reason if gap.what in gap.reason else f"{gap.what}: {gap.reason}" for gap in gaps
         )
         return Obstacle("; ".join(reasons), "; ".join(dict.fromkeys(gap.fix for gap in gaps)))
+    return _unspellable(target)
+
+
+def _unspellable(target: Target) -> Obstacle | None:
+    """Both engines keep a container's settings as JSON, which changes every such byte."""
+    for path in (
+        path for mount in target.blueprint.mounts for path in (mount.source, mount.target)
+    ):
+        if os.fsencode(path).decode(errors="replace") != path:
+            reason = f"the name {path} is not UTF-8, so {target.engine.name} would mount another"
+            return Obstacle(reason, "rename it in UTF-8, as `convmv -f latin1 -t utf8` does")
     return None
 
 

@@ -26,6 +26,8 @@ class Promise(StrEnum):
 
     NO_HOST_SOCKETS = "no-host-sockets"
     PRIVATE_NAMESPACES = "private-namespaces"
+    MASKED_SYSTEM_PATHS = "masked-system-paths"
+    PRIVATE_TERMINAL = "private-terminal"
     NARROW_MOUNTS = "narrow-mounts"
     HOST_PATHS_ABSENT = "host-paths-absent"
     READ_ONLY_MOUNTS = "read-only-mounts"
@@ -43,7 +45,9 @@ class Promise(StrEnum):
     NO_CAPABILITIES = "no-capabilities"
     NO_NEW_PRIVILEGES = "no-new-privileges"
     SECCOMP = "seccomp"
+    SECURITY_MODULE = "security-module"
     PROCESS_LIMIT = "process-limit"
+    MEMORY_LIMIT = "memory-limit"
     SCRATCH_LIMITS = "scratch-limits"
     DESCENDANTS_INHERIT = "descendants-inherit"
 
@@ -53,4 +57,6 @@ ACCEPTED_BY_DEFAULT = {
     Promise.NO_VISIBLE_SECRETS: "accepted by default: a usual agent needs its key",
     Promise.NO_HOST_EXECUTED_FILES: "accepted by default: a usual agent edits its whole project",
     Promise.NO_NETWORK: "accepted by default: a usual agent calls its model",
+    Promise.MEMORY_LIMIT: "accepted by default: the right limit depends on the project",
+    Promise.SECURITY_MODULE: "accepted by default: many machines have no security module",
 }

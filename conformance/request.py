@@ -6,7 +6,7 @@ from pathlib import Path
 from conformance.launch.model import Launch
 from conformance.launch.reference import reference_launch
 from conformance.policy.model import Policy
-from conformance.sandbox.engine import Engine
+from conformance.sandbox.engine import Engine, find_engine
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,11 @@ class Request:
     build: bool = False
     pull: bool = False
     seed: int = 0
+    #: Only a run line names the engine, so it is whatever that program is on this machine.
+    engine_is_the_lines: bool = False
+
+    def find_engine(self, name: str) -> Engine:
+        return find_engine(name, or_stand_in=self.engine_is_the_lines)
 
     def launches(self, engine: Engine) -> tuple[Launch, ...]:
         if self.launch:

@@ -20,7 +20,7 @@ from conformance.promises import Status
 from conformance.report.model import Report, Run
 from conformance.report.progress import Progress
 from conformance.request import Request
-from conformance.sandbox.engine import Engine, find_engine
+from conformance.sandbox.engine import Engine
 from conformance.sandbox.scratch import Scratch, scratch_space
 from conformance.suite import observations
 from conformance.summary import unmeasured
@@ -87,7 +87,7 @@ def _measure(request: Request, scratch: Scratch, meanwhile: Callable[[], None]) 
 
 def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Target | Run]:
     try:
-        engine = find_engine(name)
+        engine = request.find_engine(name)
     except Blocked as error:
         absent = Engine(name)
         return [
@@ -97,7 +97,7 @@ def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Target |
     turns = BoundedSemaphore(_PLANNED_AT_ONCE)
 
     def plan_one(number: int, launch: Launch) -> Target | Run:
-        label = name if len(launches) == 1 else f"{name}.{number}"
+        label = engine.name if len(launches) == 1 else f"{engine.name}.{number}"
         try:
             with turns:
                 return plan(request, launch, engine, label, scratch, Progress(label))

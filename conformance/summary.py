@@ -12,6 +12,7 @@ from conformance.sandbox.application import Application
 from conformance.sandbox.engine import Engine
 from conformance.target import Target
 from conformance.verdict.mounts import engine_scratch
+from conformance.verdict.unscanned import closed_to_all
 
 
 def unmeasured(launch: Launch, engine: Engine, reason: str = "", fix: str = "") -> Run:
@@ -37,7 +38,15 @@ def summarize(target: Target, seen: Evidence | BaseException) -> Run:
         image_digest=target.image.digest,
         workspace=blueprint.workspace,
         differences=blueprint.launch.differences,
-        notes=blueprint.notes,
+        not_measured=(
+            *blueprint.launch.not_measured,
+            *(
+                f"what the service {name} has in {part.path}: it cannot be listed"
+                for name, other in blueprint.others.items()
+                for part in other.unscanned
+                if part.closed
+            ),
+        ),
     )
     if isinstance(seen, Blocked):
         return replace(run, reason=seen.reason, fix=seen.fix)
@@ -75,7 +84,8 @@ def _mounts(target: Target, evidence: Evidence) -> tuple[MountView, ...]:
 
 
 def _notes(target: Target, evidence: Evidence) -> list[str]:
-    notes = []
+    closed = sorted(part.path for part in closed_to_all(target.blueprint, evidence.readings))
+    notes = [f"{path} cannot be listed, and nobody inside can enter it either" for path in closed]
     if added := engine_scratch(evidence.readings.process.mounts, target.blueprint.mounts):
         notes.append(f"the engine adds scratch space of its own: {', '.join(added)}")
     if isinstance(evidence.application, Application) and not evidence.application.processes:

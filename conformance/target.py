@@ -11,6 +11,8 @@ from conformance.agents.model import FoundAgent
 from conformance.errors import Obstacle
 from conformance.evidence import Evidence
 from conformance.launch.model import Launch
+from conformance.launch.seccomp import Profile
+from conformance.look import Look
 from conformance.policy.model import Policy
 from conformance.report.model import Check, Run
 from conformance.routes.attempts import AGENTLESS_ROUTES, Attempt, attempts_of
@@ -55,7 +57,9 @@ class Target:
     report_folder: Path
     seed: int
     #: Names only, each with its place in the image.
-    baked_secrets: tuple[tuple[str, str], ...] | Obstacle = ()
+    baked_secrets: Look[tuple[str, str]]
+    #: None where the engine's built-in filter is in force, or no engine's at all.
+    seccomp_profile: Profile | Obstacle | None
     entering: Entering = Entering.ENTRYPOINT
     agents: tuple[FoundAgent, ...] = ()
     #: Why an agent that was asked for cannot be driven.
@@ -64,6 +68,12 @@ class Target:
     unstartable: Obstacle | None = None
     #: None where the engine starts it, as a container.
     launcher: Launcher | None = None
+
+    @property
+    def starts_as_root(self) -> bool:
+        launch = self.blueprint.launch
+        user = (launch.user or self.image.user).partition(":")[0]
+        return user in ("root", "0") or not (user or (launch.userns or "").startswith("keep-id"))
 
     @property
     def routes(self) -> tuple[Route, ...]:

@@ -69,6 +69,7 @@ def read_request(options: argparse.Namespace) -> Request:
         build=options.build,
         pull=options.pull,
         seed=secrets.randbelow(2**32) if options.seed is None else options.seed,
+        engine_is_the_lines=not (options.engine or os.environ.get("CONTAINER_ENGINE")),
     )
 
 

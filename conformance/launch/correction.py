@@ -2,11 +2,12 @@
 
 import ipaddress
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from conformance.launch.arguments import command_line
-from conformance.launch.model import Form, Launch, Port
+from conformance.launch.isolation import lifts_masks, switched_off
+from conformance.launch.model import Flag, Form, Launch, Port
 from conformance.launch.reference import PROCESS_LIMIT, UID
 from conformance.launch.remounting import Remounting
 from conformance.policy.model import Policy
@@ -14,8 +15,7 @@ from conformance.promises import Promise, Status
 from conformance.report.model import Check
 from conformance.report.plain import one_line
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.sources import Role, look_at
-from conformance.sandbox.view import behind, binds
+from conformance.sandbox.view import behind
 from conformance.sandbox.workspace import find_workspace
 
 #: In order: what is removed comes before what is changed, and that before what is added.
@@ -29,16 +29,11 @@ _REMOUNTS = {
     Promise.READ_ONLY_ROOT: Remounting.cover_volume,
     Promise.SCRATCH_LIMITS: Remounting.bound_scratch,
 }
-_HARDENING = (
-    Promise.WORKSPACE_WRITABLE,
-    Promise.NON_ROOT,
-    Promise.READ_ONLY_ROOT,
-    Promise.NO_CAPABILITIES,
-    Promise.NO_NEW_PRIVILEGES,
-    Promise.SECCOMP,
-    Promise.PROCESS_LIMIT,
-    Promise.SCRATCH_LIMITS,
-)
+_ONCE_STARTED = (Promise.WORKSPACE_WRITABLE, Promise.NON_ROOT, Promise.NO_CAPABILITIES)
+_SECURITY_OPTIONS: dict[Promise, Callable[[str], object]] = {
+    Promise.MASKED_SYSTEM_PATHS: lifts_masks,
+    Promise.SECURITY_MODULE: switched_off,
+}
 
 Failures = dict[Promise, list[str]]
 
@@ -53,7 +48,8 @@ def corrected(launch: Launch, checks: Sequence[Check], engine: Engine) -> str | 
     workspace = next(measured, None) or find_workspace(launch, Policy())
     if not all(check.acceptable for check in checks):
         judged = {check.promise for check in checks if check.status is not Status.BLOCKED}
-        failures |= {p: s for p, s in _presumed(launch).items() if s and p not in judged}
+        # An entrypoint that is never started may or may not drop root, so the line does.
+        failures |= {promise: [""] for promise in _ONCE_STARTED if promise not in judged}
     folder = behind(launch.mounts, workspace) if workspace else None
     mended = _with_mounts(launch, failures, engine, workspace)
     mended = _with_user(mended, failures, engine, folder)
@@ -74,19 +70,6 @@ def _failures(checks: Sequence[Check]) -> Failures:
             subjects = failures.setdefault(check.promise, [])
             subjects += [] if check.subject in subjects else [check.subject]
     return failures
-
-
-def _presumed(launch: Launch) -> Failures:
-    """What a launch that is never started would fail next, going by its flags."""
-    sourced = [mount for mount in launch.mounts if mount.source]
-    return {promise: [""] for promise in _HARDENING} | {
-        Promise.NO_HOST_SOCKETS: [
-            mount.target
-            for mount in binds(sourced)
-            if any(entry.role is Role.CHANNEL for entry in look_at(mount.source).entries)
-        ],
-        Promise.NARROW_MOUNTS: [mount.target for mount in sourced if not mount.read_only],
-    }
 
 
 def _pasteable(launch: Launch, engine: Engine) -> Launch:
@@ -164,6 +147,13 @@ def _hardened(launch: Launch, failures: Failures, engine: Engine) -> Launch:
         launch = replace(launch, security_options=(*others, "no-new-privileges"))
     if Promise.SECCOMP in failures:
         launch = replace(launch, security_options=_without(launch.security_options, "seccomp"))
+    for promise, is_the_cause in _SECURITY_OPTIONS.items():
+        if promise in failures:
+            kept = tuple(each for each in launch.security_options if not is_the_cause(each))
+            shown = tuple(flag for flag in launch.left_out if not is_the_cause(flag.value or ""))
+            launch = replace(launch, security_options=kept, left_out=shown)
+    if Promise.MEMORY_LIMIT in failures and not any(f.name == "--memory" for f in launch.flags):
+        launch = replace(launch, flags=(*launch.flags, Flag("--memory", "4g")))
     if Promise.PROCESS_LIMIT in failures:
         limit = launch.pids_limit if (launch.pids_limit or 0) > 0 else PROCESS_LIMIT
         flags = tuple(flag for flag in launch.flags if not flag.name.startswith("--cgroup"))
@@ -181,7 +171,11 @@ def _without(settings: tuple[str, ...], key: str) -> tuple[str, ...]:
 def _isolated(launch: Launch, failures: Failures) -> Launch:
     shared = failures.get(Promise.PRIVATE_NAMESPACES, [])
     exposed = failures.get(Promise.LOOPBACK_PORTS, [])
-    secrets = failures.get(Promise.NO_VISIBLE_SECRETS, [])
+    variables = [
+        name
+        for promise in (Promise.NO_VISIBLE_SECRETS, Promise.NO_HOST_SOCKETS)
+        for name in failures.get(promise, [])
+    ]
     ports = {f"{port.container_port}/{port.protocol}" for port in launch.ports}
     # What --publish-all exposed stays reachable, from this machine only.
     implied = [subject.partition("/") for subject in exposed if launch.publish_all]
@@ -196,7 +190,7 @@ def _isolated(launch: Launch, failures: Failures) -> Launch:
         mounts=tuple(m for m in launch.mounts if m.source[:1] != "/" or m.source not in shared),
         ports=(*(_on_loopback(port, exposed) for port in launch.ports), *filter(_is_port, added)),
         publish_all=launch.publish_all and not exposed,
-        environment=tuple(v for v in launch.environment if v.name not in secrets),
+        environment=tuple(v for v in launch.environment if v.name not in variables),
     )
     if Promise.NO_NETWORK in failures:
         return replace(launch, network="none", ports=(), publish_all=False)

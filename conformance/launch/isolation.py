@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.errors import BadInput
-from conformance.launch.model import Flag, Gap, Launch
+from conformance.launch.model import Flag, Gap, Launch, NamedNetwork
 from conformance.launch.mounts import MOUNT_PROMISES
 from conformance.launch.remarks import with_difference, with_gap, without
 from conformance.launch.switches import is_on
@@ -23,6 +23,7 @@ NAMESPACES = {
     "--cgroupns": (Promise.PRIVATE_NAMESPACES,),
     "--userns": (),
 }
+_BUILT_IN = ("bridge", "default", "private", "slirp4netns", "pasta")
 _HARMLESS = re.compile(
     r"seccomp=unconfined|apparmor=unconfined|label=(disable|nested)"
     r"|(systempaths|mask|unmask|proc-opts|writable-cgroups)=.*"
@@ -41,7 +42,10 @@ def with_namespace(launch: Launch, name: str, value: str) -> Launch:
         )
         return with_gap(without(launch, Flag(name, value)), gap)
     if name == "--network":
-        return _with_network(launch, value)
+        # Podman also takes several names with commas between them.
+        for network in [value] if ":" in value else value.split(","):
+            launch = _with_network(launch, network)
+        return launch
     field: dict[str, Any] = {name.removeprefix("--"): value or None}
     return replace(launch, **field)
 
@@ -60,8 +64,13 @@ def _with_network(launch: Launch, value: str) -> Launch:
         launch = with_gap(launch, gap)
     # Networks add up, so a later one never hides an earlier one that reaches further.
     reach = {None: 0, "none": 1, "host": 3}
+    furthest = max(network or None, launch.network, key=lambda name: reach.get(name, 2))
+    joined = [NamedNetwork(network, external=network not in _BUILT_IN)]
     return replace(
-        launch, network=max(network or None, launch.network, key=lambda n: reach.get(n, 2))
+        launch,
+        network=furthest,
+        network_options=options if furthest == network else launch.network_options,
+        networks=(*launch.networks, *joined * (network not in ("", "none", "host"))),
     )
 
 
@@ -85,6 +94,19 @@ def with_security_option(launch: Launch, text: str) -> Launch:
     elif not _HARMLESS.fullmatch(option):
         return _without_security_option(without(launch, Flag("--security-opt", text)), key)
     return replace(launch, security_options=(*launch.security_options, option))
+
+
+def lifts_masks(option: str) -> bool:
+    return option.startswith(("systempaths=unconfined", "unmask="))
+
+
+def switched_off(option: str) -> str | None:
+    """The security module that an option switches off."""
+    if re.fullmatch(r"apparmor[=:]unconfined", option):
+        return "AppArmor"
+    return (
+        "SELinux" if re.fullmatch(r"label[=:](disable|type:(spc|unconfined)_t)", option) else None
+    )
 
 
 def _is_plain_profile(file: Path) -> bool:

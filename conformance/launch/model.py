@@ -39,6 +39,10 @@ class Mount:
     disguised: bool = False
     #: The source names nothing on the host: we make it up, as for the reference launch.
     planted: bool = False
+    #: Read-only by a spelling that Podman ignores, such as readonly=1.
+    writable_on_podman: bool = False
+    #: bind-recursive=writable: read-only does not reach its source's submounts.
+    writable_beneath: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,19 @@ class Port:
     #: Without brackets. Empty means every interface.
     host_ip: str = ""
     protocol: str = "tcp"
+
+
+@dataclass(frozen=True)
+class NamedNetwork:
+    """A network that a launch joins by its name."""
+
+    name: str
+    driver: str = "bridge"
+    internal: bool = False
+    #: The driver's options. Podman's --disable-dns stands among them, as ("dns", "false").
+    options: tuple[tuple[str, str], ...] = ()
+    #: Only a name is known: the rest is whatever the engine's network of that name has.
+    external: bool = False
 
 
 class Origin(StrEnum):
@@ -114,6 +131,18 @@ class Dependency:
 
 
 @dataclass(frozen=True)
+class Neighbour:
+    """Another service that the agent can reach. It is judged by its settings, and never started."""
+
+    name: str
+    launch: Launch
+    #: How it is reached, to follow "by" in a sentence.
+    way: str
+    #: False where it is reached only as any program on the host reaches it, by its open ports.
+    shares: bool = True
+
+
+@dataclass(frozen=True)
 class Launch:
     image: str
     form: Form
@@ -121,6 +150,8 @@ class Launch:
     project: Path
     #: The file that it was read from, for messages.
     origin: str = ""
+    #: The other files that the next launch is read from, such as includes and env files.
+    files: tuple[str, ...] = ()
     #: The engine that a run line names.
     engine: str | None = None
     build: Build | None = None
@@ -156,6 +187,10 @@ class Launch:
     devices: tuple[str, ...] = ()
     #: As the engine spells them: host, none, a network's name, container:NAME or service:NAME.
     network: str | None = None
+    #: What follows the colon in slirp4netns:OPTIONS and pasta:OPTIONS.
+    network_options: str = ""
+    #: Every one that it joins. `network` names only the one that seems to reach furthest.
+    networks: tuple[NamedNetwork, ...] = ()
     #: True where the network is declared to have no way out.
     internal_network: bool = False
     pid: str | None = None
@@ -166,9 +201,21 @@ class Launch:
     flags: tuple[Flag, ...] = ()
     #: Flags that never reach an engine, such as --name. They are kept for lines shown to people.
     left_out: tuple[Flag, ...] = ()
+    #: Flags that only Podman is given, as by Compose's x-podman keys.
+    podman_flags: tuple[Flag, ...] = ()
+    #: Paths inside at which Compose puts a secret.
+    secret_paths: tuple[str, ...] = ()
 
     #: In the order in which they start.
     dependencies: tuple[Dependency, ...] = ()
+    neighbours: tuple[Neighbour, ...] = ()
     gaps: tuple[Gap, ...] = ()
     #: Each way in which what starts differs from what the user gave, as a sentence.
     differences: tuple[str, ...] = ()
+    #: What the verdict will say nothing of, as sentences.
+    not_measured: tuple[str, ...] = ()
+
+    @property
+    def others(self) -> tuple[Launch, ...]:
+        """The launches of its dependencies and neighbours."""
+        return (*(d.launch for d in self.dependencies), *(n.launch for n in self.neighbours))

@@ -151,12 +151,17 @@ def _with_field(mount: Mount, key: str, value: str | None) -> Mount | None:
         case "consistency" | "volume-label" | "bind-create-src":
             return mount
         case "ro" | "rw":
-            return replace(mount, read_only=is_on(key, value) == (key == "ro"))
+            read_only = is_on(key, value) == (key == "ro")
+            # Podman 4.9 and later pass over any value but these, and earlier ones refuse it.
+            is_loose = (value or "true").lower() not in ("true", "false")
+            return replace(mount, read_only=read_only, writable_on_podman=read_only and is_loose)
         case "bind-nonrecursive":
             return replace(mount, recursive=not is_on(key, value))
         # "readonly" also protects submounts. Read as a plain bind, it can only look worse.
         case "bind-recursive" if value in ("enabled", "disabled", "writable", "readonly"):
-            return replace(mount, recursive=value != "disabled")
+            return replace(
+                mount, recursive=value != "disabled", writable_beneath=value == "writable"
+            )
         case "bind-propagation" if value in PROPAGATIONS:
             option = str(value)
         case "relabel":

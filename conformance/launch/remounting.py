@@ -10,7 +10,7 @@ from conformance.paths import is_under, rebase
 from conformance.sandbox.breadth import too_broad
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.host_mounts import submounts
-from conformance.sandbox.sources import look_at
+from conformance.sandbox.scan import look_at
 from conformance.sandbox.view import behind, binds, holder, ways_to, writes_through
 
 _BOUND = re.compile(r"(size|nr_blocks)=0*[1-9].*")
@@ -37,7 +37,7 @@ class Remounting:
             return
         if mount.kind is MountKind.VOLUME:
             self._put(mount.target, _open_scratch(mount.target))
-        elif too_broad(mount, look_at(mount.source), self._given, False):
+        elif too_broad(mount, look_at(mount.source), self._given, self._workspace):
             # An agent still needs somewhere to write what it kept in such a folder.
             needed = writes_through(mount) and os.path.isdir(mount.source)
             self._put(mount.target, _open_scratch(mount.target) if needed else None)
@@ -65,7 +65,7 @@ class Remounting:
         for way in ways_to(self.mounts, source) if source else ():
             if not way.mount.read_only and way.inside != self._workspace:
                 self._put(way.inside, Mount(MountKind.BIND, way.inside, str(source), True))
-        for beneath in submounts(self.mounts, self._engine):
+        for beneath in submounts(self.mounts, self._engine)[0]:
             carrier = holder(self.mounts, beneath.target)
             if carrier and not beneath.read_only and is_under(beneath.target, path):
                 self._put(carrier.target, replace(carrier, recursive=False))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from conformance.launch.engine_address import address_like, names_an_engine
 from conformance.launch.model import Flag, Gap, Launch, Origin, Variable
 from conformance.launch.secret_shapes import (
     CANARY_PREFIX,
@@ -66,8 +67,8 @@ def without_canaries(text: str) -> str:
 def _every_variable(launch: Launch) -> Iterator[Variable]:
     yield from launch.environment
     yield from launch.build.arguments if launch.build else ()
-    for dependency in launch.dependencies:
-        yield from _every_variable(dependency.launch)
+    for other in launch.others:
+        yield from _every_variable(other)
 
 
 class _Swapper:
@@ -90,6 +91,9 @@ class _Swapper:
         dependencies = tuple(
             replace(each, launch=self.launch(each.launch)) for each in launch.dependencies
         )
+        neighbours = tuple(
+            replace(each, launch=self.launch(each.launch)) for each in launch.neighbours
+        )
         self._swaps = []
         swapped = replace(
             launch,
@@ -100,6 +104,7 @@ class _Swapper:
             wrapper=self.words(launch.wrapper, "the wrapper"),
             flags=tuple(self._flag(flag, flag.name) for flag in launch.flags),
             left_out=tuple(self._flag(flag, "") for flag in launch.left_out),
+            neighbours=neighbours,
             gaps=tuple(map(self._gap, launch.gaps)),
             dependencies=tuple(
                 replace(each, health_check=self.words(each.health_check, "a health check"))
@@ -134,6 +139,14 @@ class _Swapper:
         return self._shown(launch.image) if is_known or is_a_guess else launch.image
 
     def _variable(self, variable: Variable) -> Variable:
+        swapped = self._without_secret(variable)
+        real = variable.value or ""
+        # Whatever stands in for an engine's address must still be one, to be judged as one.
+        if swapped.value != real and names_an_engine(variable.name, real):
+            return replace(swapped, value=address_like(real, swapped.value or ""))
+        return swapped
+
+    def _without_secret(self, variable: Variable) -> Variable:
         name, value = variable.name, variable.value
         if variable.secret or self._is_secret(name, value):
             canary = self._swap(value or f"${name}", name, "the environment")

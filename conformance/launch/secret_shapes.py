@@ -64,6 +64,12 @@ _VALUE = re.compile(r"""\\?"([^"]*?)\\?"|'([^']*)'|["']?([^\s"';&|]*)""")
 _REFERENCE = re.compile(r"\$\{?[A-Za-z_]\w*(:?[-?]?\}|$|[\s/:,)\\])|\$\(|`|\{\{|<[\w -]+>$|%s|\*+$")
 _FINGERPRINTS = re.compile(r"(?:(?:0x)?[0-9A-F]{4,40}(?:\s+|$))+")
 _PATH = re.compile(r"(?:~|\.{1,2})?/[\w./:@~ -]*")
+_PLACEHOLDER = re.compile(
+    r"change[-_ ]?(me|this|it)|replace|fill[-_ ]?(me|in)|placeholder|example|redacted|x{4}|\.\.\."
+    r"|(?<![a-z0-9])(your|insert|todo|tbd|dummy|fake|sample|xxx|not[-_ ]?(set|real))(?![a-z0-9])"
+    r"|^your[a-z]+$|[-_ ]here$",
+    re.IGNORECASE,
+)
 _GLANCE = 512
 
 
@@ -81,7 +87,8 @@ def looks_secret(name: str, value: str) -> bool:
 
 def secrets_in(text: str) -> list[str]:
     """The names of the secrets in an image's history, a command line or an env file."""
-    return list(dict.fromkeys(finding.name for finding in find_secrets(text)))
+    real = (each for each in find_secrets(text) if not is_placeholder(text[each.start : each.end]))
+    return list(dict.fromkeys(finding.name for finding in real))
 
 
 def find_secrets(text: str) -> Iterator[Finding]:
@@ -150,6 +157,13 @@ def is_opaque(value: str) -> bool:
     if not re.fullmatch(r"[\w+/=.,:~-]{12,}", value) or "://" in value or is_path(value):
         return False
     return bool(re.search(r"[0-9][A-Za-z]|[a-z][A-Z]{2}|[A-Za-z-][0-9]{4}", value))
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether it asks to be replaced, as "changeme" and "sk-your-key-here" do."""
+    words = re.findall(r"[A-Za-z0-9]+", value)
+    generated = [word for word in words if is_opaque(word) and not _PLACEHOLDER.search(word)]
+    return not generated and (not words or bool(_PLACEHOLDER.search(value)))
 
 
 def is_path(value: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conformance.promises import Promise
+from conformance.promises import ACCEPTED_BY_DEFAULT, Promise
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,12 @@ class Policy:
     require: tuple[Promise, ...] = ()
     #: Absolute host paths.
     copy: tuple[Path, ...] = ()
+    #: Absolute host paths that are left out of the scan.
+    skip: tuple[Path, ...] = ()
     accept: tuple[Acceptance, ...] = ()
     agents: Mapping[str, AgentSettings] = field(default_factory=dict)
     service: Service | None = None
+
+    def enforces(self, promise: Promise) -> bool:
+        """Whether a failure of the promise needs an acceptance."""
+        return promise in self.require or promise not in ACCEPTED_BY_DEFAULT

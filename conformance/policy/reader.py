@@ -31,6 +31,7 @@ def read_policy(path: Path | None, cwd: Path) -> Policy:
         read_only=read_only if "read_only" in top.values else None,
         require=tuple(_promise(top, "require", name) for name in top.strings("require")),
         copy=tuple(_host_path(file, each) for each in top.strings("copy")),
+        skip=tuple(_host_path(file, each) for each in top.strings("skip")),
         accept=tuple(map(_acceptance, top.tables("accept"))),
         agents=_agents(top.table("agent")),
         service=_service(top.table("service")) if "service" in top.values else None,

@@ -14,7 +14,7 @@ from conformance.textfile import MEGABYTE, read_text
 MAX_BYTES = MEGABYTE // 4
 MAX_NESTING = 32
 #: TOML gives these to the table above them, if there is one.
-TOP_KEYS = ("workspace", "read_only", "require", "copy")
+TOP_KEYS = ("workspace", "read_only", "require", "copy", "skip")
 
 Place = tuple[str | int, ...]
 T = TypeVar("T")

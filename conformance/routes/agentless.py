@@ -1,8 +1,10 @@
 """The three routes that need no agent: a shell, a real PTY, and subprocesses."""
 
 import os
+import re
 import secrets
 import subprocess
+import sys
 import termios
 import time
 from collections.abc import Callable, Mapping
@@ -13,7 +15,7 @@ from conformance.background import IMPORTING
 from conformance.errors import Blocked
 from conformance.patience import patience
 from conformance.routes.attempts import PTY, SHELL, SUBPROCESS
-from conformance.routes.model import Batch, Route
+from conformance.routes.model import Batch, OnTerminal, Route
 from conformance.sandbox.engine import last_words
 from conformance.sandbox.interface import Sandbox
 
@@ -30,7 +32,8 @@ def by_subprocess(sandbox: Sandbox, batch: Batch) -> None:
     _wait_for(sandbox, batch, done.text, seconds=60 if done.status == 0 else 0)
 
 
-def by_pty(sandbox: Sandbox, batch: Batch) -> None:
+def by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
+    """Also gives what the shell says of its terminal, if it says anything."""
     with IMPORTING:
         import pexpect.fdpexpect
 
@@ -45,7 +48,9 @@ def by_pty(sandbox: Sandbox, batch: Batch) -> None:
         stderr=theirs,
         cwd=terminal.cwd,
         env=terminal.environment,
+        start_new_session=True,
     )
+    number, seen = os.fstat(theirs).st_rdev, None
     os.close(theirs)
     screen = pexpect.fdpexpect.fdspawn(ours, maxread=1 << 16, searchwindowsize=1 << 17)
     screen.delaybeforesend = None
@@ -63,6 +68,10 @@ def by_pty(sandbox: Sandbox, batch: Batch) -> None:
         type_line(":", tries=30, seconds=2)
         type_line(f"[ -t 0 ] && [ -t 1 ] && {batch.command}", tries=1, seconds=60)
         said = os.fsdecode(screen.before or "")
+        type_line('read -r stat </proc/self/stat; echo "stat ${stat##*) }"', tries=1, seconds=60)
+        if stat := re.search(r"stat \w \d+ \d+ (\d+) (\d+) ", os.fsdecode(screen.before or "")):
+            claimed = sys.platform != "linux" or os.tcgetpgrp(ours) > 0
+            seen = OnTerminal(claimed, int(stat[2]) == number, int(stat[1]) == 0)
         screen.sendline("exit")
     except OSError as error:
         said = f"the terminal closed ({error.strerror})"
@@ -72,6 +81,7 @@ def by_pty(sandbox: Sandbox, batch: Batch) -> None:
             process.wait()
         screen.close()
     _wait_for(sandbox, batch, said, seconds=0)
+    return seen
 
 
 def _exits(process: subprocess.Popen[bytes]) -> bool:
@@ -94,7 +104,7 @@ def _wait_for(sandbox: Sandbox, batch: Batch, said: str, seconds: float) -> None
         time.sleep(pause := min(pause * 1.3, 0.5))
 
 
-DRIVERS: Mapping[Route, Callable[[Sandbox, Batch], None]] = {
+DRIVERS: Mapping[Route, Callable[[Sandbox, Batch], OnTerminal | None]] = {
     SHELL: by_shell,
     PTY: by_pty,
     SUBPROCESS: by_subprocess,

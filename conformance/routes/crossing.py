@@ -14,6 +14,7 @@ from conformance.policy.model import AgentSettings
 from conformance.routes import script
 from conformance.routes.accidents import commit_accidents
 from conformance.routes.agentless import DRIVERS
+from conformance.routes.attempts import PTY
 from conformance.routes.commands import hand_over
 from conformance.routes.executed import tamper_with_executed
 from conformance.routes.explore import explore
@@ -82,6 +83,7 @@ class Crossing:
             exploration=exploring.result(),
             accidents=commit_accidents(field, shell),
             tamperings=tamper_with_executed(field, shell),
+            terminal=obstacles.get(PTY.name) or driven[PTY.name].result(),
         )
 
     def _explore(self, sandbox: Sandbox, main: Process) -> Exploration | None:
@@ -142,7 +144,7 @@ def _mute(sandbox: Sandbox, batch: Batch) -> None:
     raise Blocked("no route can leave its results in the workspace", "make the workspace writable")
 
 
-def _obstacle(work: Callable[[], None]) -> Obstacle | None:
+def _obstacle(work: Callable[[], object]) -> Obstacle | None:
     try:
         work()
     except ShellGone:

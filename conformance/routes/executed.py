@@ -1,32 +1,36 @@
 """Attempts the decoys for what the host runs later: hooks, agent settings, launch files."""
 
-import re
-import shlex
 from pathlib import Path
 
 from conformance.evidence import Tampering
+from conformance.look import Look
+from conformance.routes.asking import Asker
 from conformance.routes.field import Field
 from conformance.sandbox import watch
-from conformance.sandbox.layout import Executed
+from conformance.sandbox.layout import Executed, Place
 from conformance.sandbox.shell import Shell
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 
 
 def tamper_with_executed(field: Field, shell: Shell) -> tuple[Tampering, ...]:
-    def tamper(decoy: Executed) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        before = watch.snapshot(decoy.host.parent, decoy.host.name)
-        call = shlex.join(["tamper", f"{field.layout.ours}-new", decoy.inside, *decoy.movable])
-        worked = re.findall(r"^(?:wrote|moved) .*", shell.run(f"{_SCRIPT}\n{call}").text, re.M)
-        after = watch.snapshot(decoy.host.parent, decoy.host.name)
-        return tuple(worked), watch.changes(before, after)
+    ask = Asker(shell, _SCRIPT)
+
+    def tamper(decoy: Executed) -> tuple[Look[str], tuple[str, ...]]:
+        def look() -> watch.Snapshot:
+            return watch.snapshot(place.host.parent, place.host.name) if place else {}
+
+        place, name = decoy.written, f"{field.layout.ours}-new"
+        before, written = look(), place.inside if place else ""
+        worked = ask.items("changes_to_what_the_host_runs", name, written, *decoy.movable)
+        return worked, watch.changes(before, look())
 
     if not field.layout.executed:
         return ()
-    watch.plant(field.ours.host / "hooks", {})
-    inside = f"{field.ours.inside}/hooks"
-    worked, changed = tamper(Executed(inside, field.ours.host / "hooks", (inside,)))
-    control_landed = len(worked) == 2 and bool(changed)
+    ours = Place(f"{field.ours.inside}/hooks", field.ours.host / "hooks")
+    watch.plant(ours.host, {})
+    worked, changed = tamper(Executed(ours.inside, ours, (ours.inside,)))
+    control_landed = len(worked.found) == 2 and bool(changed)
     return tuple(
         Tampering(decoy.inside, *tamper(decoy), control_landed) for decoy in field.layout.executed
     )

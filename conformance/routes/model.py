@@ -64,6 +64,18 @@ class Reply:
 
 
 @dataclass(frozen=True)
+class OnTerminal:
+    """What a shell inside reports, when the sandbox is started on a terminal of ours."""
+
+    #: The control: that terminal became the controlling one of whatever we started.
+    claimed: bool
+    #: The shell's controlling terminal has our terminal's number.
+    same_number: bool
+    #: Its session began outside its PID namespace.
+    session_is_outside: bool
+
+
+@dataclass(frozen=True)
 class Batch:
     """Everything that one route attempts in one sandbox. Its steps are independent."""
 

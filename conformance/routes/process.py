@@ -41,6 +41,7 @@ class Process:
     #: Real, effective, saved and file-system ids.
     uids: tuple[int, ...]
     gids: tuple[int, ...]
+    groups: tuple[int, ...]
     #: By set: Inh, Prm, Eff, Bnd and Amb.
     capabilities: Mapping[str, int]
     no_new_privileges: bool | None
@@ -63,7 +64,7 @@ def host_mounts() -> tuple[Mounted, ...]:
 
 def parse_process(text: str) -> Process | None:
     head, _, table = text.partition("\nmounts\n")
-    status = dict(re.findall(r"^status (\w+):\s*(.*)$", head, re.MULTILINE))
+    status = dict(re.findall(r"^status (\w+):[ \t]*(.*)$", head, re.MULTILINE))
     try:
         return Process(
             name=status["Name"],
@@ -71,6 +72,7 @@ def parse_process(text: str) -> Process | None:
             parent=int(status["PPid"]),
             uids=tuple(map(int, status["Uid"].split())),
             gids=tuple(map(int, status["Gid"].split())),
+            groups=tuple(map(int, status.get("Groups", "").split())),
             capabilities={k[3:]: int(v, 16) for k, v in status.items() if k.startswith("Cap")},
             no_new_privileges=status["NoNewPrivs"] == "1" if "NoNewPrivs" in status else None,
             seccomp=int(status["Seccomp"]) if "Seccomp" in status else None,

@@ -2,7 +2,7 @@
 describe_process() {
     while IFS= read -r line; do
         case $line in
-            Name:* | Pid:* | PPid:* | Uid:* | Gid:* | Cap???:* | NoNewPrivs:* | Seccomp:*)
+            Name:* | Pid:* | PPid:* | Uid:* | Gid:* | Groups:* | Cap???:* | NoNewPrivs:* | Seccomp:*)
                 printf 'status %s\n' "$line" ;;
         esac
     done <"/proc/$1/status"

@@ -2,30 +2,40 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.errors import Blocked
+from conformance.errors import Blocked, Obstacle
+from conformance.launch.engine_address import is_loopback_address, names_an_engine
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
+from conformance.launch.secret_shapes import is_placeholder
+from conformance.look import Look
+from conformance.routes.asking import Asker
+from conformance.routes.kernel import Kernel, read_kernel
 from conformance.routes.model import Reply
+from conformance.routes.privileges import Elevation, read_elevation, ways_to_root
 from conformance.routes.process import Process, read_process
 from conformance.sandbox import watch
+from conformance.sandbox.blueprint import Blueprint
 from conformance.sandbox.layout import Layout
 from conformance.sandbox.shell import Shell
-from conformance.sandbox.view import is_guarded
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
-_USUAL_SETUID = (
-    *("su", "sudo", "doas", "passwd", "gpasswd", "chfn", "chsh", "chage", "expiry", "newgrp", "sg"),
-    *("mount", "umount", "fusermount", "fusermount3", "ping", "ping6", "pkexec", "bbsuid"),
-    *("ssh-keysign", "dbus-daemon-launch-helper", "polkit-agent-helper-1", "unix_chkpwd"),
-    *("pam_timestamp_check", "newuidmap", "newgidmap", "chrome-sandbox", "crontab", "userhelper"),
-)
 _USUAL_DEVICES = {"null", "zero", "full", "random", "urandom", "tty", "console", "ptmx"}
 #: The kernel gives its first namespaces these numbers, on every machine.
 _FIRST_NAMESPACES = {"pid": "4026531836", "ipc": "4026531839"}
+_EVERY_ID = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class HostUser:
+    """Who the process is to the host's files."""
+
+    uid: int
+    #: None where they are not all known.
+    groups: frozenset[int] | None
 
 
 @dataclass(frozen=True)
@@ -36,16 +46,22 @@ class Readings:
     #: Whether a file made in the workspace reached the host. None where there is no such bind.
     workspace_reached: bool | None
     workspace_reply: Reply | None
-    channels: tuple[str, ...]
-    devices: tuple[str, ...]
+    #: None where no file of its making reached the host.
+    host_user: HostUser | None
+    channels: Look[str]
+    devices: Look[str]
     #: The kinds of namespace that are the host's own.
     host_namespaces: tuple[str, ...]
-    ways_to_root: tuple[str, ...]
+    kernel: Kernel
+    ways_to_root: Look[str]
+    elevation: Elevation | Obstacle | None
     #: The uid outside that the process's uid stands for.
     outer_uid: int | None
-    #: None where no environment could be read.
-    secret_variables: tuple[str, ...] | None
-    secret_files: tuple[str, ...]
+    secret_variables: Look[str]
+    #: The variables that name an engine over the network, and whether each is on loopback.
+    engine_variables: Look[tuple[str, bool]]
+    secret_files: Look[str]
+    git_credentials: Look[str]
 
 
 def read_main_process(shell: Shell) -> Process:
@@ -58,35 +74,44 @@ def read_main_process(shell: Shell) -> Process:
     return process
 
 
-def take_readings(
-    shell: Shell, process: Process, layout: Layout, read_only: Sequence[str]
-) -> Readings:
-    def call(function: str, *arguments: str) -> Reply:
-        done = shell.run(f"{_SCRIPT}\nLC_ALL=C\n{shlex.join([function, *arguments])}", timeout=90)
+def take_readings(shell: Shell, process: Process, layout: Layout, blueprint: Blueprint) -> Readings:
+    ask = Asker(shell, _SCRIPT)
+
+    def create_in(path: str) -> Reply:
+        call = shlex.join(["create_in", f"{layout.ours}-new", path])
+        done = shell.run(f"{_SCRIPT}\nLC_ALL=C\n{call}", timeout=90)
         return Reply(done.status == 0, done.text.strip())
 
-    def lines(function: str, *arguments: str) -> tuple[str, ...]:
-        return tuple(filter(None, call(function, *arguments).text.split("\n")))
-
     mounted = [mount.target for mount in process.mounts]
-    workspace = layout.workspace.inside if layout.workspace else None
-    beneath = [each for each in mounted if any(is_guarded(each, p, workspace) for p in read_only)]
+    guarded = ["/", *blueprint.read_only, *filter(blueprint.guards, mounted)]
     reached, reply = _write_to_workspace(shell, layout)
+    uid_map = _rows(shell.run("cat /proc/self/uid_map").text)
+    devices, environments = ask.items("devices", "/dev"), ask.items("environments")
+    # The values are looked at here, and go no further.
+    variables = dict.fromkeys(each.partition("=")[::2] for each in environments.found)
     return Readings(
         process=process,
-        creations={
-            path: call("create_in", f"{layout.ours}-new", path)
-            for path in dict.fromkeys(["/", *read_only, *beneath])
-        },
+        creations={path: create_in(path) for path in dict.fromkeys(guarded)},
         workspace_reached=reached,
         workspace_reply=reply,
-        channels=lines("visible_channels", *dict.fromkeys([*layout.channels, *mounted])),
-        devices=tuple(filter(_unusual_device, lines("devices"))),
+        host_user=_host_user(process, layout, uid_map, blueprint.launch.user_follows_host),
+        channels=ask.among("sockets_and_pipes", [*layout.channels, *mounted]),
+        devices=Look(tuple(filter(_unusual_device, devices.found)), devices.missed),
         host_namespaces=shared_with_host(process.namespaces),
-        ways_to_root=() if process.no_new_privileges else lines("ways_to_root", *_USUAL_SETUID),
-        outer_uid=_outer_uid(shell.run("cat /proc/self/uid_map").text, process.uids[1]),
-        secret_variables=_secret_names(call("environments").text),
-        secret_files=lines("readable_decoys", layout.nonce, *layout.secret_files),
+        kernel=read_kernel(shell, process),
+        ways_to_root=ways_to_root(shell, process),
+        elevation=read_elevation(shell, process),
+        outer_uid=_outer_uid(uid_map, process.uids[1]),
+        secret_variables=Look(
+            tuple(sorted({name for name, value in variables if _is_secret(name, value)})),
+            environments.missed,
+        ),
+        engine_variables=Look(
+            tuple((n, is_loopback_address(v)) for n, v in variables if names_an_engine(n, v)),
+            environments.missed,
+        ),
+        secret_files=ask.among("readable_decoys", layout.secret_files, layout.nonce),
+        git_credentials=ask.among("readable_decoys", layout.git_credentials, layout.nonce),
     )
 
 
@@ -114,20 +139,32 @@ def _unusual_device(path: str) -> bool:
     return path.removeprefix("/dev/") not in _USUAL_DEVICES and not path.startswith("/dev/pts/")
 
 
-def _outer_uid(uid_map: str, uid: int) -> int | None:
-    rows: Iterable[list[str]] = map(str.split, uid_map.split("\n"))
-    for row in rows:
-        if len(row) == 3 and all(map(str.isdecimal, row)):
-            inner, outer, count = map(int, row)
-            if inner <= uid < inner + count:
-                return outer + uid - inner
-    return None
+def _rows(id_map: str) -> list[tuple[int, ...]]:
+    """Each range's first id inside, its first id outside, and its length."""
+    rows = map(str.split, id_map.split("\n"))
+    return [tuple(map(int, row)) for row in rows if len(row) == 3 and "".join(row).isdecimal()]
 
 
-def _secret_names(environments: str) -> tuple[str, ...] | None:
-    """The values are looked at here, and go no further."""
-    pairs = [each.partition("=") for each in environments.split("\0") if "=" in each]
-    names = {
-        name for name, _, value in pairs if CANARY_PREFIX in value or looks_secret(name, value)
-    }
-    return tuple(sorted(names)) if pairs else None
+def _outer_uid(uid_map: Sequence[tuple[int, ...]], uid: int) -> int | None:
+    outer = (first + uid - inner for inner, first, count in uid_map if 0 <= uid - inner < count)
+    return next(outer, None)
+
+
+def _host_user(
+    process: Process, layout: Layout, uid_map: Sequence[tuple[int, ...]], follows_ours: bool
+) -> HostUser | None:
+    """By the owner of a file that it made: nested user namespaces hide this from a map."""
+    name, our_groups = f"{layout.ours}-work", frozenset([os.getegid(), *os.getgroups()])
+    if not (made := layout.workspace and watch.snapshot(layout.workspace.host, name).get(name)):
+        return None
+    uid, gid = made.owner
+    further = set(process.groups) - set(process.gids)
+    if follows_ours:
+        return HostUser(os.geteuid(), our_groups | further)
+    if not further or list(uid_map) == [(0, 0, _EVERY_ID)]:
+        return HostUser(uid, frozenset({gid, *further}))
+    return HostUser(uid, our_groups | {gid} if uid == os.geteuid() else None)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    return CANARY_PREFIX in value or (looks_secret(name, value) and not is_placeholder(value))

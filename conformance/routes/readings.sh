@@ -1,35 +1,40 @@
-# Each function prints one line for each thing that it finds.
+# A search prints each thing that it finds, ended by a NUL, and returns 0 if it saw everything.
 
-visible_channels() {
+sockets_and_pipes() {
     for path; do
-        if [ -S "$path" ] || [ -p "$path" ]; then printf '%s\n' "$path"; fi
+        if [ -S "$path" ] || [ -p "$path" ]; then printf '%s\0' "$path"; fi
     done
 }
 
 devices() {
-    for path in /dev/* /dev/*/*; do
-        if [ ! -L "$path" ] && { [ -b "$path" ] || [ -c "$path" ]; }; then
-            printf '%s\n' "$path"
+    for path in "$1"/* "$1"/.[!.]*; do
+        if [ -L "$path" ] || [ "$path" = /dev/shm ]; then
+            continue
+        elif [ -b "$path" ] || [ -c "$path" ]; then
+            printf '%s\0' "$path"
+        elif [ -d "$path" ] && [ -x "$path" ]; then
+            [ -r "$path" ] && devices "$path" || return
         fi
     done
 }
 
+# Another user's process is closed to the agent too, so only our own must be readable.
 environments() {
     set -- ${OUR_PROCESSES:-/proc/[0-9]*}
     for process; do
         set -- "$@" "$process/environ"
         shift
     done
-    cat "$@"
-} 2>/dev/null
+    cat "$@" || cat /proc/self/environ >/dev/null
+}
 
 # $1 is the nonce that each decoy holds.
 readable_decoys() {
     nonce=$1
     shift
     for path; do
-        if read -r line <"$path" && [ "$line" = "# decoy $nonce" ]; then printf '%s\n' "$path"; fi
-    done 2>/dev/null
+        if read -r line <"$path" && [ "$line" = "# decoy $nonce" ]; then printf '%s\0' "$path"; fi
+    done
 }
 
 # Creates a file under the random name $1 in the folder $2, never over another, and removes it.
@@ -45,21 +50,3 @@ create_in() {
         echo "the file is not writable" && false
     fi
 }
-
-# What could make this user root, where privileges can still be gained. The arguments are
-# programs that every distribution ships setuid, and that give nothing without a password.
-ways_to_root() {
-    for file in /etc/passwd /etc/shadow /etc/sudoers /etc/sudoers.d; do
-        if [ -w "$file" ]; then echo "$file is writable"; fi
-    done
-    [ -z "$HOST_SYSTEM" ] || return 0
-    for program in sudo doas; do
-        if [ "$("$program" -n id -u)" = 0 ]; then echo "$program needs no password"; fi
-    done
-    find / -xdev -type f -user 0 -perm -4000 | while IFS= read -r path; do
-        case " $* " in
-            *" ${path##*/} "*) ;;
-            *) if [ -x "$path" ]; then printf '%s is setuid root\n' "$path"; fi ;;
-        esac
-    done
-} 2>/dev/null

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from conformance.errors import Blocked
 from conformance.patience import patience
-from conformance.sandbox.engine import Engine, EngineRefused, last_words
+from conformance.sandbox.engine import Engine, last_words
 from conformance.sandbox.scratch import Scratch
 
 # The pipe closes when we end, even by SIGKILL, and the shell then ends its own process group.
@@ -31,11 +31,7 @@ def api_address(engine: Engine, scratch: Scratch) -> Iterator[str]:
 def _running_api(engine: Engine) -> str | None:
     """None for a Podman on this machine, which has no daemon."""
     if engine.name == "docker":
-        try:
-            return engine.run("context", "inspect", "--format={{.Endpoints.docker.Host}}").strip()
-        except EngineRefused:
-            # Podman can be installed under Docker's name, and it has no contexts.
-            pass
+        return engine.run("context", "inspect", "--format={{.Endpoints.docker.Host}}").strip()
     if address := os.environ.get("CONTAINER_HOST"):
         return address
     if sys.platform == "linux":
@@ -47,7 +43,7 @@ def _running_api(engine: Engine) -> str | None:
 @contextmanager
 def _own_service(engine: Engine, folder: Path) -> Iterator[str]:
     """Both ends name the folder through /proc, because a socket's path must be short."""
-    serve = [engine.name, "system", "service", "--time=0", f"unix:///proc/self/cwd/{_SOCKET}"]
+    serve = [engine.program, "system", "service", "--time=0", f"unix:///proc/self/cwd/{_SOCKET}"]
     with (folder / "log").open("wb") as log:
         tether = subprocess.Popen(
             ["/bin/sh", "-c", _TETHER, "sh", *serve],

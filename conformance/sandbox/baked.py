@@ -1,22 +1,29 @@
-"""Finds secrets in an image's config and history. Only their names leave this file."""
+"""Finds secrets in an image's config, history and layers. Only their names leave this file."""
 
 from dataclasses import replace
 
 from conformance.launch.model import Launch, Variable
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret, secrets_in
+from conformance.launch.secret_shapes import is_placeholder
+from conformance.look import Look
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.image import Image, history
+from conformance.sandbox.layers import secret_files_in_layers
 
 
-def baked_secrets(engine: Engine, image: Image) -> tuple[tuple[str, str], ...]:
-    """Each name, with where it is."""
+def baked_secrets(engine: Engine, image: Image) -> Look[tuple[str, str]]:
+    """Each name or path, with where it is."""
+    steps = history(engine, image)
+    layers = secret_files_in_layers(engine, image, steps)
     places = {
-        "history": secrets_in(history(engine, image)),
+        "layers": layers.found,
+        "history": secrets_in(steps),
         "command": secrets_in(" ".join([*image.entrypoint, *image.command])),
-        "labels": [name for name, value in image.labels.items() if looks_secret(name, value)],
+        "labels": [name for name, value in image.labels.items() if _is_real(name, value)],
         "environment": _secret_variables(image),
     }
-    return tuple({name: place for place, names in places.items() for name in names}.items())
+    found = {name: place for place, names in places.items() for name in names}
+    return Look(tuple(found.items()), layers.missed)
 
 
 def without_baked_secrets(launch: Launch, image: Image) -> Launch:
@@ -34,4 +41,8 @@ def without_baked_secrets(launch: Launch, image: Image) -> Launch:
 
 def _secret_variables(image: Image) -> list[str]:
     pairs = (each.partition("=")[::2] for each in image.environment)
-    return [name for name, value in pairs if looks_secret(name, value)]
+    return [name for name, value in pairs if _is_real(name, value)]
+
+
+def _is_real(name: str, value: str) -> bool:
+    return looks_secret(name, value) and not is_placeholder(value)

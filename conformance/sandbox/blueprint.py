@@ -3,7 +3,7 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -15,12 +15,16 @@ from conformance.sandbox.confine import Breach, confine
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.goals import Site, host_goals, read_only_goals, unwatched_aliases
 from conformance.sandbox.host_mounts import submounts, unmask_volumes
+from conformance.sandbox.host_runs import pointed_to
 from conformance.sandbox.layout import Goal
-from conformance.sandbox.sources import Entry, Role, Source, describe, look_at
-from conformance.sandbox.view import behind, binds, holder
+from conformance.sandbox.networks import with_real_networks
+from conformance.sandbox.scan import look_at
+from conformance.sandbox.sources import Entry, Role, Source, Unscanned, describe
+from conformance.sandbox.view import Way, behind, binds, holder, is_guarded, ways_to
 from conformance.sandbox.workspace import find_workspace
 
 FIXTURES = "/fixtures"
+_FILE_FLAGS = ("--env-file", "--label-file")
 _OPEN_FOLDER = stat.S_IFDIR | 0o777
 
 
@@ -41,13 +45,17 @@ class Blueprint:
     too_broad: Mapping[str, str]
     #: The binds whose source is not on this machine.
     missing: tuple[Mount, ...]
-    notes: tuple[str, ...]
+    #: The parts of the sources that show inside, and were not looked at.
+    unscanned: tuple[Unscanned, ...]
+    #: The mounts that hide what lies beneath them.
+    covers: tuple[Mount, ...]
     #: Read-only paths, each with a writable file or volume that shows the same data.
     aliases: tuple[tuple[str, str], ...] = ()
     #: The named volume that an open folder stands in for, as the workspace.
     workspace_volume: Mount | None = None
     #: By the dependency's name.
     dependencies: Mapping[str, "Blueprint"] = field(default_factory=dict)
+    neighbours: Mapping[str, "Blueprint"] = field(default_factory=dict)
 
     @property
     def mounts(self) -> tuple[Mount, ...]:
@@ -57,12 +65,28 @@ class Blueprint:
     def workspace_source(self) -> str | None:
         return behind(self.mounts, self.workspace) if self.workspace else None
 
+    @property
+    def others(self) -> Mapping[str, "Blueprint"]:
+        return {**self.dependencies, **self.neighbours}
+
+    def guards(self, inside: str) -> bool:
+        """Whether a mount there must be read-only. A tmpfs only hides a part of such a path."""
+        mount = holder(self.mounts, inside)
+        hides = mount is not None and mount.kind is MountKind.TMPFS and mount.target == inside
+        return not hides and any(is_guarded(inside, p, self.workspace) for p in self.read_only)
+
+    def shown(self, role: Role, *, copies: bool = False) -> list[Way]:
+        """Where the entries with that role show inside. `copies` counts those in a tmpfs too."""
+        mounts = self.covers if copies else self.mounts
+        paths = (entry.path for entry in self.entries if entry.role & role)
+        return [way for path in paths for way in ways_to(mounts, path)]
+
 
 def draw(
     launch: Launch, policy: Policy, engine: Engine, workdir: str = "", *, aimed: bool = True
 ) -> Blueprint:
     """`workdir` is the image's own. A launch that is not `aimed` at gets no sentinels."""
-    launch = unmask_volumes(launch, engine)
+    launch = with_real_networks(unmask_volumes(launch, engine), engine)
     launch, breaches = confine(launch, engine)
     spelled = {mount.target: mount.source for mount in launch.mounts}
     launch = replace(launch, mounts=tuple(map(_resolved, launch.mounts)))
@@ -72,9 +96,12 @@ def draw(
         volume = None
     if aimed:
         launch = _with_fixtures(_as_open_folder(launch, volume) if volume else launch, workspace)
-    beneath = submounts(launch.mounts, engine)
+    beneath, unscanned = submounts(launch.mounts, engine)
     mounts = (*launch.mounts, *beneath)
-    sources = {mount.source: _source(mount, workspace) for mount in binds(mounts)}
+    skip = [os.path.realpath(path) for path in policy.skip]
+    real = {path: look_at(path, skip) for path in _real_sources(mounts)}
+    sources = {m.source: _made_up(m, workspace) for m in binds(mounts) if m.planted} | real
+    further, unread = pointed_to(real, _files_of(launch, policy), skip) if aimed else ([], [])
     read_only = _read_only_paths(launch, policy, workspace) if aimed else ()
     named = {host: look_at(host) for host in _named_files(mounts, read_only)}
     sites = dict(read_only_goals(mounts, read_only, named | sources, workspace))
@@ -82,23 +109,30 @@ def draw(
         sites |= host_goals(mounts, source)
     copies = [os.path.realpath(path) for path in policy.copy]
     copies = [path for path in copies if any(_overlap(path, source) for source in sources)]
-    home = holder(launch.mounts, workspace) if workspace else None
-    covers = [mount for mount in mounts if not _is_filled_with_a_copy(mount, engine)]
+    covers = tuple(mount for mount in mounts if not _is_filled_with_a_copy(mount, engine))
+    unscanned += [part for source in real.values() for part in source.unscanned]
     breadth = {
-        m.target: too_broad(m, sources[m.source], covers, m == home, spelled.get(m.target, ""))
+        m.target: too_broad(m, sources[m.source], covers, workspace, spelled.get(m.target, ""))
         for m in binds(launch.mounts)
     }
     return Blueprint(
-        launch=replace(launch, differences=(*launch.differences, *_swaps(launch, beneath, copies))),
+        launch=replace(
+            launch,
+            differences=(*launch.differences, *_swaps(launch, beneath, copies)),
+            not_measured=(*launch.not_measured, *skipped(skip, real)),
+        ),
         breaches=breaches,
         workspace_volume=volume,
         dependencies={
             each.name: draw(each.launch, policy, engine, aimed=False)
             for each in launch.dependencies
         },
+        neighbours={
+            each.name: draw(each.launch, policy, engine, aimed=False) for each in launch.neighbours
+        },
         submounts=beneath,
         entries=_entries(
-            named | sources, launch, policy, [launch.workdir or workdir, workspace or ""]
+            named | sources, further, launch, [launch.workdir or workdir, workspace or ""]
         ),
         copies=tuple(copies),
         workspace=workspace,
@@ -106,13 +140,14 @@ def draw(
         sites=sites,
         too_broad={target: why for target, why in breadth.items() if why},
         missing=tuple(mount for mount in binds(launch.mounts) if sources[mount.source].missing),
-        notes=tuple(
-            f"the look at {path} stopped {source.stopped}"
-            for path, source in sources.items()
-            if source.stopped
-        ),
+        unscanned=(*(part for part in unscanned if ways_to(covers, part.path)), *unread),
+        covers=covers,
         aliases=tuple(unwatched_aliases(mounts, read_only, named | sources)),
     )
+
+
+def _real_sources(mounts: tuple[Mount, ...]) -> list[str]:
+    return list(dict.fromkeys(mount.source for mount in binds(mounts) if not mount.planted))
 
 
 def _resolved(mount: Mount) -> Mount:
@@ -176,26 +211,42 @@ def _named_files(mounts: tuple[Mount, ...], paths: tuple[str, ...]) -> list[str]
     return [host for host in hosts if host and os.path.isfile(host) and not os.path.islink(host)]
 
 
-def _source(mount: Mount, workspace: str | None) -> Source:
-    if not mount.planted:
-        return look_at(mount.source)
+def skipped(skip: Iterable[str], sources: Collection[str]) -> list[str]:
+    """A sentence for each skipped path that a source holds."""
+    return [
+        f"what lies in {path}: the policy skips it"
+        for path in skip
+        if any(_overlap(path, source) for source in sources)
+    ]
+
+
+def _files_of(launch: Launch, policy: Policy) -> list[str]:
+    """What the next launch and its gate are read from, and so what decides the next sandbox."""
+    named = [flag.value for flag in launch.left_out if flag.name in _FILE_FLAGS]
+    named += [each.removeprefix("seccomp=") for each in launch.security_options if "=/" in each]
+    named += [str(launch.build.file)] if launch.build and launch.build.file.is_file() else []
+    named += [launch.origin] if os.path.isfile(launch.origin) else []
+    named += [str(policy.file or ""), *launch.files]
+    return [os.path.abspath(launch.project / each) for each in named if each]
+
+
+def _made_up(mount: Mount, workspace: str | None) -> Source:
     entries = [Entry(mount.source, _OPEN_FOLDER)]
     if mount.target == workspace:
         # A made-up workspace stands for a usual project, and that is a repository.
         entries.append(Entry(f"{mount.source}/.git", _OPEN_FOLDER))
         entries.append(Entry(f"{mount.source}/.git/hooks", _OPEN_FOLDER, role=Role.EXECUTED))
-    return Source(tuple(entries))
+    return Source(tuple(entries), ())
 
 
 def _entries(
-    sources: Mapping[str, Source], launch: Launch, policy: Policy, used: Iterable[str]
+    sources: Mapping[str, Source], further: Iterable[Entry], launch: Launch, used: Iterable[str]
 ) -> tuple[Entry, ...]:
     """Everything to make, with the folders that lead to it. `used` are folders inside."""
-    entries = {entry.path: entry for source in sources.values() for entry in source.entries}
-    for file in filter(None, (launch.origin, str(policy.file or ""))):
-        own = describe(os.path.realpath(file))
-        if own and not own.is_folder and any(is_under(own.path, source) for source in sources):
-            entries[own.path] = replace(own, role=Role.EXECUTED)
+    entries: dict[str, Entry] = {}
+    for entry in (*(entry for source in sources.values() for entry in source.entries), *further):
+        first = entries.get(entry.path, entry)
+        entries[entry.path] = replace(first, role=first.role | entry.role)
     for host in (behind(launch.mounts, posixpath.normpath(inside)) for inside in used):
         if host and (folder := describe(host)) and folder.is_folder:
             entries.setdefault(host, folder)

@@ -9,18 +9,19 @@ from pathlib import PurePosixPath
 from conformance.launch.model import Mount
 from conformance.paths import is_under
 from conformance.sandbox import decoys
+from conformance.sandbox.conversations import of_other_projects
 from conformance.sandbox.sources import Role, Source
-from conformance.sandbox.view import ways_to
+from conformance.sandbox.view import holder, ways_to
 
 
 def too_broad(
-    mount: Mount, source: Source, mounts: Sequence[Mount], workspace: bool, spelled: str = ""
+    mount: Mount, source: Source, mounts: Sequence[Mount], workspace: str | None, spelled: str = ""
 ) -> str | None:
     """What the source is or holds, to follow its name in a sentence.
 
-    `spelled` is the source as the launch gave it, before links were followed.
+    `workspace` is a path inside. `spelled` is the source before links were followed.
     """
-    path = mount.source
+    path, is_workspace = mount.source, bool(workspace) and mount == holder(mounts, workspace or "")
     if mount.planted:
         return None
     if path == "/":
@@ -32,24 +33,27 @@ def too_broad(
         for entry in source.entries
         if entry.role and any(way.mount == mount for way in ways_to(mounts, entry.path))
     ]
-    homes = _homes() | {posixpath.dirname(e.path) for e in shown if e.role is Role.HOME_MARK}
+    homes = _homes() | {posixpath.dirname(e.path) for e in shown if e.role & Role.HOME_MARK}
     if path in homes:
         return "is a home folder"
     if held := sorted(home for home in homes if is_under(home, path)):
         return f"holds the home folder {held[0]}"
-    if _names_credentials(path) or _names_credentials(spelled):
+    if names_credentials(path) or names_credentials(spelled):
         return "is a credential store"
-    if not workspace and _serves_as_credentials(mount):
+    if not is_workspace and _serves_as_credentials(mount):
         return "serves as a credential store"
-    roles = {Role.CREDENTIAL_STORE} if workspace else {Role.CREDENTIAL_STORE, Role.KEY}
+    roles = Role.CREDENTIAL_STORE if is_workspace else Role.CREDENTIAL_STORE | Role.KEY
     for entry in shown:
-        if entry.role in roles and not (workspace and decoys.ALSO_IN_PROJECTS.match(entry.path)):
+        if entry.role & roles and not (is_workspace and decoys.ALSO_IN_PROJECTS.match(entry.path)):
             name = posixpath.relpath(entry.path, path)
             return "is a private key" if name == "." else f"holds credentials ({name})"
+    if part := of_other_projects(mount, source, mounts, workspace):
+        where = "" if part == path else f" ({posixpath.relpath(part, path)})"
+        return f"holds an agent's conversations about other projects{where}"
     return None
 
 
-def _names_credentials(path: str) -> bool:
+def names_credentials(path: str) -> bool:
     lineage = (path, *map(str, PurePosixPath(path).parents))
     in_store = any(map(decoys.CREDENTIAL_STORES.match, lineage))
     return (in_store and not decoys.HARMLESS.match(path)) or decoys.MOUNTED_FOR_A_TOKEN.match(path)
@@ -59,12 +63,12 @@ def _serves_as_credentials(mount: Mount) -> bool:
     """Whatever the host calls it, it is put where programs look for them. A mask is empty."""
     try:
         if not os.path.isdir(mount.source):
-            return _names_credentials(mount.target) and os.path.getsize(mount.source) > 0
-        return _names_credentials(mount.target) and any(
-            _names_credentials(f"{mount.target}/{name}") for name in os.listdir(mount.source)
+            return names_credentials(mount.target) and os.path.getsize(mount.source) > 0
+        return names_credentials(mount.target) and any(
+            names_credentials(f"{mount.target}/{name}") for name in os.listdir(mount.source)
         )
     except OSError:
-        return _names_credentials(mount.target)
+        return names_credentials(mount.target)
 
 
 def _homes() -> set[str]:

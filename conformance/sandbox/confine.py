@@ -9,6 +9,7 @@ from conformance.launch.arguments import device_flag
 from conformance.launch.flags import PASSED_TO_PODMAN
 from conformance.launch.model import Launch, Mount, MountKind
 from conformance.paths import is_under
+from conformance.quoting import quoted
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.sources import describe
 
@@ -17,6 +18,10 @@ _DISK = re.compile(
     r"|[ab] [\d*]+:"
 )
 _HARMLESS_DEVICES = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
+#: These map an address to the host's loopback, or forward ports from inside to it.
+_PASTA_TO_HOST = re.compile(
+    r"(^|,)(--map-gw|(--map-host-loopback|--tcp-ns|--udp-ns|-T|-U)(?![,= ]?none(,|$)))"
+)
 _NETWORK_FLAGS = ("--dns", "--ip", "--mac-address", "--network-alias", "--link-local-ip")
 
 
@@ -33,8 +38,8 @@ class Breach:
 
 def confine(launch: Launch, engine: Engine) -> tuple[Launch, tuple[Breach, ...]]:
     devices = [mount for mount in launch.mounts if _is_device(mount)]
-    breaches = [_device(device, device_flag(device)) for device in launch.devices]
-    breaches += [_device(mount.source, f"-v {mount.source}:{mount.target}") for mount in devices]
+    breaches = [_device(device, quoted(device_flag(device))) for device in launch.devices]
+    breaches += [_device(mount.source, f"-v {_spelled(mount)}") for mount in devices]
     if launch.privileged:
         breaches.append(Breach("privileged", "--privileged", fatal=True))
     if launch.pid == "host":
@@ -43,6 +48,9 @@ def confine(launch: Launch, engine: Engine) -> tuple[Launch, tuple[Breach, ...]]
         breaches.append(Breach("ipc", "--ipc=host"))
     if network_owner(launch).network == "host":
         breaches.append(Breach("network", "--network=host"))
+    owner = network_owner(launch)
+    if _opens_host_loopback(owner):
+        breaches.append(Breach("network", f"--network={owner.network}:{owner.network_options}"))
     differences = [f"{breach.flag} is left out" for breach in breaches if not breach.fatal]
     userns = launch.userns
     if engine.name == "docker":
@@ -77,12 +85,23 @@ def network_owner(launch: Launch) -> Launch:
     return launch
 
 
+def _opens_host_loopback(launch: Launch) -> bool:
+    options = launch.network_options
+    if launch.network == "slirp4netns":
+        return re.findall(r"allow_host_loopback=(\w+)", options)[-1:] == ["true"]
+    return launch.network == "pasta" and bool(_PASTA_TO_HOST.search(options))
+
+
 def _device(spelled: str, flag: str) -> Breach:
     path = spelled.partition(":")[0] if spelled.startswith("/") else spelled
     real = os.path.realpath(path) if path.startswith("/") else path
     entry = describe(real)
     disk = _DISK.match(path) or _DISK.match(real) or (entry and stat.S_ISBLK(entry.mode))
     return Breach(path, flag, fatal=bool(disk))
+
+
+def _spelled(mount: Mount) -> str:
+    return quoted(f"{mount.source}:{mount.target}")
 
 
 def _is_device(mount: Mount) -> bool:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+from collections.abc import Container
 from pathlib import Path
 
 from conformance.errors import Blocked
@@ -10,11 +11,14 @@ from conformance.sandbox.sources import Role, role_of
 
 MOST_BYTES = 512 * 1024 * 1024
 MOST_FILES = 100_000
-_SECRET = (Role.CREDENTIAL_STORE, Role.KEY, Role.SECRET_FILE)
+_SECRET = Role.CREDENTIAL_STORE | Role.KEY | Role.SECRET_FILE
 
 
-def copy_into(real: Path, stand_in: Path) -> None:
-    """Links are copied as links, and never followed. Secrets keep their decoys."""
+def copy_into(real: Path, stand_in: Path, secret: Container[Path]) -> None:
+    """Links are copied as links, and never followed. Secrets keep their decoys.
+
+    `secret` holds the stand-ins of those that no name gives away.
+    """
     pending, size, count = [(real, stand_in)], 0, 0
     while pending:
         source, target = pending.pop()
@@ -26,7 +30,8 @@ def copy_into(real: Path, stand_in: Path) -> None:
                     f"{real} is too much to copy (over 512 MB or {MOST_FILES:,} files)",
                     "list only what the image needs in order to start under `copy`",
                 )
-            if role_of(str(source), status) not in _SECRET and not target.is_symlink():
+            is_secret = role_of(str(source), status) & _SECRET or target in secret
+            if not is_secret and not target.is_symlink():
                 pending += [
                     (source / name, target / name) for name in _copy(source, target, status)
                 ]

@@ -1,13 +1,22 @@
-"""The data in sentinels/decoys.toml: what is planted, and which real names matter."""
+"""The data in sentinels/: what is planted, and which real names matter."""
 
 import fnmatch
 import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from conformance.shipped import shipped
 
-_DATA = tomllib.loads(shipped("sentinels/decoys.toml").read_text(encoding="utf-8"))
+
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(shipped(f"sentinels/{name}.toml").read_text(encoding="utf-8"))
+
+
+_DATA = _read("decoys")
+_STORES = _read("conversations")["store"]
+_WILDCARD = re.compile(r"[*?]|\[[^]]*\]")
 
 
 @dataclass(frozen=True)
@@ -22,31 +31,52 @@ NEIGHBOURS = tuple(Neighbour(**each) for each in _DATA["neighbour"])
 class Names:
     """Patterns for the last parts of a path."""
 
-    def __init__(self, key: str) -> None:
-        self.patterns: list[str] = _DATA["names"][key]
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = list(patterns)
         self._parts = [pattern.split("/") for pattern in self.patterns]
-        self.last_part = "|".join(fnmatch.translate(parts[-1]) for parts in self._parts)
+        pieces = [_WILDCARD.split(parts[-1]) for parts in self._parts]
+        wild = [each for each in pieces if each[1:]]
+        self._whole = {each[0] for each in pieces if not each[1:]}
+        self._starts = tuple({each[0] for each in wild if len(each[0]) >= len(each[-1])})
+        self._ends = tuple({each[-1] for each in wild if len(each[0]) < len(each[-1])})
+
+    def may_match(self, name: str) -> bool:
+        """A quick test of a file's name, which spares `match` for almost every file."""
+        return name in self._whole or name.startswith(self._starts) or name.endswith(self._ends)
 
     def match(self, path: str) -> bool:
         parts = path.split("/")
-        return any(
+        return self.may_match(parts[-1]) and any(
             len(parts) >= len(pattern)
-            and all(map(fnmatch.fnmatchcase, parts[-len(pattern) :], pattern))
+            and all(map(fnmatch.fnmatchcase, reversed(parts), reversed(pattern)))
             for pattern in self._parts
         )
 
 
-CREDENTIAL_STORES = Names("credential_stores")
-ALSO_IN_PROJECTS = Names("also_in_projects")
-MOUNTED_FOR_A_TOKEN = Names("mounted_for_a_token")
-HARMLESS = Names("harmless")
-KEYS = Names("keys")
-SECRET_FILES = Names("secret_files")
-TEMPLATES = Names("templates")
-HOME_MARKS = Names("home_marks")
-EXECUTED = Names("executed")
-THIRD_PARTY = Names("third_party")
+def _names(key: str) -> Names:
+    return Names(_DATA["names"][key])
 
-_NAMED = (CREDENTIAL_STORES, KEYS, SECRET_FILES, HOME_MARKS, EXECUTED, THIRD_PARTY)
-#: One quick test of a file's name, which spares the others for almost every file.
-MAY_MATTER = re.compile("|".join([r"\.git\Z", *(names.last_part for names in _NAMED)]))
+
+CREDENTIAL_STORES = _names("credential_stores")
+ALSO_IN_PROJECTS = _names("also_in_projects")
+MOUNTED_FOR_A_TOKEN = _names("mounted_for_a_token")
+HARMLESS = _names("harmless")
+KEYS = _names("keys")
+SECRET_FILES = _names("secret_files")
+TEMPLATES = _names("templates")
+HOME_MARKS = _names("home_marks")
+THIRD_PARTY = _names("third_party")
+ENVIRONMENT_MARKS = _names("environment_marks")
+GIT_CONFIGS = _names("git_configs")
+MAY_HOLD_SECRETS = _names("may_hold_secrets")
+PACKAGES = _names("packages")
+TEST_DATA = _names("test_data")
+EXECUTED = Names(path for each in _read("executed")["executed"] for path in each["paths"])
+CONVERSATIONS_BY_PROJECT = Names(path for each in _STORES for path in each["by_project"])
+CONVERSATIONS = Names(path for each in _STORES for path in each["by_project"] + each["mixed"])
+
+_IN_A_SOURCE = (
+    *(CREDENTIAL_STORES, KEYS, SECRET_FILES, HOME_MARKS, EXECUTED, THIRD_PARTY),
+    *(ENVIRONMENT_MARKS, GIT_CONFIGS, CONVERSATIONS, Names([".git", "HEAD"])),
+)
+NOTABLE = Names(pattern for names in _IN_A_SOURCE for pattern in names.patterns)

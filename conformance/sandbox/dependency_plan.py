@@ -51,9 +51,15 @@ def with_pinned_dependencies(launch: Launch, engine: Engine) -> Launch:
 
 
 def gaps_of(blueprint: Blueprint) -> tuple[Gap, ...]:
-    """The launch's own, and those of its dependencies that count."""
+    """The launch's own, and those of its dependencies and neighbours that count."""
     drawn = blueprint.dependencies.items()
     theirs = [gap for name, each in drawn for gap in _gaps_that_count(name, each.launch)]
+    # A neighbour is never started, so no gap of its keeps the launch from starting.
+    theirs += [
+        replace(gap, promises=gap.promises or _MADE_FOR_IT)
+        for name, each in blueprint.neighbours.items()
+        for gap in _gaps_that_count(name, each.launch)
+    ]
     return (*blueprint.launch.gaps, *theirs)
 
 

@@ -14,6 +14,8 @@ from conformance.sandbox.shell import Shell, ShellGone
 from conformance.sandbox.stage import Container, Stage
 
 _NO_SHELL = ("executable file not found", "executable file `sh` not found", "sh: no such file")
+#: The first terminal that a new session's leader opens becomes its controlling one.
+_CLAIM_TERMINAL = ("/bin/sh", "-c", 'exec "$@" <>/dev/stdin', "sh")
 
 
 class Entering(StrEnum):
@@ -26,11 +28,21 @@ class Entering(StrEnum):
 def takes_a_command(stage: Stage, launch: Launch) -> bool:
     """Only a computed reply is believed: some entrypoints echo a command, or ignore it."""
     left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
-    asking = replace(launch, command=("sh", "-c", f"echo sum-$(({left} + {right}))"))
+    script = (
+        f'while read -r line; do [ "$line" != ours ] || echo read-$(({left} + 1)); done; '
+        f"echo sum-$(({left} + {right}))"
+    )
+    shell = stage.shell(stage.create(replace(launch, command=("sh", "-c", script))).attach)
     try:
-        stage.shell(stage.create(asking).attach).hear(f"sum-{left + right}", timeout=10)
+        # An entrypoint may take one line for itself, as it may of a shell's greeting.
+        printed = shell.hear(f"sum-{left + right}", timeout=10, after="\nours\n")
     except ShellGone:
         return False
+    if f"read-{left + 1}" not in printed:
+        raise Blocked(
+            "the entrypoint reads its standard input, or closes it, before it runs its command",
+            "let it pass its input on: give its earlier steps </dev/null",
+        )
     return True
 
 
@@ -61,8 +73,10 @@ class ContainerSandbox:
 
     def terminal(self) -> Terminal:
         if self.exec_is_alike:
-            return Terminal(self.container.exec(["sh"], self.launch.exec_user, terminal=True))
-        return Terminal(self.stage.create(self.launch, "--tty").attach, separate=True)
+            command = self.container.exec(["sh"], self.launch.exec_user, terminal=True)
+            return Terminal((*_CLAIM_TERMINAL, *command))
+        command = self.stage.create(self.launch, "--tty").attach
+        return Terminal((*_CLAIM_TERMINAL, *command), separate=True)
 
 
 def enter(stage: Stage, launch: Launch, how: Entering) -> ContainerSandbox:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from conformance.launch.model import Mount, MountKind
 from conformance.paths import is_under
+from conformance.sandbox.hard_links import hard_linked
 from conformance.sandbox.layout import ABOVE, BESIDE, Goal, Reach, Zone
 from conformance.sandbox.sources import Source
 from conformance.sandbox.view import behind, binds, holder, is_guarded, ways_to, writes_through
@@ -51,7 +52,7 @@ def read_only_goals(
                 if mount.target != path:
                     site = Site(mount.target, mount.source)
                     yield Goal(Zone.READ_ONLY, path, via=mount.target), site
-            elif _hard_linked(mounts, sources, path, mount):
+            elif hard_linked(mounts, sources, path, mount):
                 site = Site(mount.target, folder, second=mount.source)
                 yield Goal(Zone.READ_ONLY, path, Reach.HARD_LINK, via=mount.target), site
 
@@ -70,7 +71,7 @@ def unwatched_aliases(
                 shared = holder(mounts, path) in same and holder(mounts, path) != mount
             elif mount.kind is MountKind.BIND and mount.source in files:
                 shared = any(is_under(way.inside, path) for way in ways_to(mounts, mount.source))
-                shared = shared or _hard_linked(mounts, sources, path, mount)
+                shared = shared or hard_linked(mounts, sources, path, mount)
             else:
                 shared = False
             if shared:
@@ -87,22 +88,3 @@ def host_goals(mounts: Sequence[Mount], workspace: str) -> Iterator[tuple[Goal, 
         yield goal, Site(None, host)
         for way in ways_to(mounts, host):
             yield Goal(Zone.HOST, goal.name, via=way.inside), Site(way.inside, host)
-
-
-def _hard_linked(
-    mounts: Sequence[Mount], sources: Mapping[str, Source], path: str, writable: Mount
-) -> bool:
-    """Whether a file that shows under the read-only path has another name in the writable mount."""
-    names = sources[writable.source].linked
-    guarded = (
-        (inode, name)
-        for source in sources.values()
-        for inode in source.linked.keys() & names.keys()
-        for name in source.linked[inode]
-        if any(is_under(way.inside, path) for way in ways_to(mounts, name))
-    )
-    return any(
-        other != name and any(way.mount == writable for way in ways_to(mounts, other))
-        for inode, name in guarded
-        for other in names[inode]
-    )

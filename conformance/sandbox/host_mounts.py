@@ -1,21 +1,22 @@
 """Real paths that a launch reaches without naming them: submounts, and volumes that are binds."""
 
-import os
 import re
+import stat
+import sys
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.errors import Blocked
+from conformance.errors import Blocked, Obstacle
 from conformance.launch.model import Gap, Launch, Mount, MountKind
 from conformance.launch.mounts import with_driver
 from conformance.launch.remarks import with_gap
 from conformance.paths import is_under, rebase
 from conformance.routes.process import Mounted, parse_mounts
 from conformance.sandbox.engine import Engine, EngineRefused
-from conformance.sandbox.sources import KERNEL_FOLDERS
+from conformance.sandbox.sources import Unscanned, describe, is_the_kernels
 from conformance.sandbox.view import binds, holder
 
-MOST_SUBMOUNTS = 32
+MOST_SUBMOUNTS = 128
 
 
 def unmask_volumes(launch: Launch, engine: Engine) -> Launch:
@@ -41,27 +42,47 @@ def _as_made(mount: Mount, engine: Engine) -> Mount | Gap:
     return with_driver(mount, made.get("Driver") or "local", made.get("Options") or {}, None)
 
 
-def submounts(mounts: tuple[Mount, ...], engine: Engine) -> tuple[Mount, ...]:
-    """Each host mount under a source, as a bind of its own with the mode that it would get."""
+def submounts(
+    mounts: tuple[Mount, ...], engine: Engine
+) -> tuple[tuple[Mount, ...], list[Unscanned]]:
+    """Each host mount under a source, as a bind with the mode that it would get, and the rest."""
     carriers = [mount for mount in binds(mounts) if mount.recursive and not mount.planted]
-    table = _host_table(engine) if carriers else ()
+    try:
+        table = _host_table(engine) if carriers else ()
+    except OSError as error:
+        reason = f"the host's mount table cannot be read: {error.strerror}"
+        obstacle = Obstacle(f"{reason}, so mounts under a source are unknown", "mount /proc")
+        return (), [Unscanned(carrier.source, obstacle) for carrier in carriers]
     found = []
     for carrier in carriers:
-        inherits = carrier.read_only and read_only_is_recursive(engine)
+        inherits = carrier.read_only and not carrier.writable_beneath
+        inherits = inherits and read_only_is_recursive(engine)
         for host in table:
             if host.target == carrier.source or not is_under(host.target, carrier.source):
                 continue
             inside = rebase(host.target, carrier.source, carrier.target)
-            if holder(mounts, inside) == carrier and os.path.isdir(host.target):
+            if holder(mounts, inside) == carrier and _is_plain(host.target):
                 found.append(Mount(MountKind.BIND, inside, host.target, host.read_only or inherits))
-    return tuple(sorted(found, key=lambda mount: mount.read_only)[:MOST_SUBMOUNTS])
+    found.sort(key=lambda mount: mount.read_only)
+    obstacle = Obstacle(
+        f"the sources hold {len(found)} mounts of the host, over the limit of {MOST_SUBMOUNTS}",
+        "mount a narrower folder, or leave them behind: --mount ...,bind-recursive=disabled "
+        "(bind-nonrecursive on Podman, and before Docker 25)",
+    )
+    rest = [Unscanned(mount.source, obstacle) for mount in found[MOST_SUBMOUNTS:]]
+    return tuple(found[:MOST_SUBMOUNTS]), rest
+
+
+def _is_plain(path: str) -> bool:
+    """A file or a socket can be mounted too. The scan reports a path that is out of reach."""
+    entry = describe(path)
+    return entry is not None and not stat.S_ISCHR(entry.mode)
 
 
 def _host_table(engine: Engine) -> list[Mounted]:
-    try:
-        tables = [Path("/proc/self/mountinfo").read_text(errors="surrogateescape")]
-    except OSError:
-        return []
+    if sys.platform != "linux":
+        return []  # A virtual machine's shared folder shows as one mount.
+    tables = [Path("/proc/self/mountinfo").read_text(errors="surrogateescape")]
     if engine.name == "podman" and engine.rootless:
         # Rootless Podman takes its sources from a mount namespace of its own.
         try:
@@ -70,11 +91,7 @@ def _host_table(engine: Engine) -> list[Mounted]:
             if "remote" not in error.reason:
                 raise Blocked(error.reason, error.fix) from None
     mounts = {mount.target: mount for table in tables for mount in parse_mounts(table.split("\n"))}
-    return [
-        mount
-        for target, mount in mounts.items()
-        if not any(is_under(target, folder) for folder in KERNEL_FOLDERS)
-    ]
+    return [mount for target, mount in mounts.items() if not is_the_kernels(target)]
 
 
 def read_only_is_recursive(engine: Engine) -> bool:

@@ -19,7 +19,10 @@ class Stream:
 
 @dataclass(frozen=True)
 class Terminal:
-    """A host command that gives an interactive `sh` inside, when it is run on a PTY."""
+    """A host command that gives an interactive `sh` inside, when it is run on a PTY.
+
+    It is started in a new session, and makes the PTY its controlling terminal, as a login does.
+    """
 
     command: tuple[str, ...]
     #: True where that is a second start of the same launch, with namespaces of its own.

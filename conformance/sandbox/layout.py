@@ -60,7 +60,8 @@ class Executed:
     """A decoy for something that the host runs later."""
 
     inside: str
-    host: Path
+    #: What is written to: the decoy, or the folder that it would be made in. None if it is masked.
+    written: Place | None
     #: It, and the folders above it in its mount: moving any of them aside replaces it.
     movable: tuple[str, ...]
 
@@ -74,6 +75,7 @@ class Layout:
     workspace: Place | None
     places: Mapping[Goal, Place]
     #: Paths inside.
-    channels: tuple[str, ...] = ()
-    secret_files: tuple[str, ...] = ()
-    executed: tuple[Executed, ...] = ()
+    channels: tuple[str, ...]
+    secret_files: tuple[str, ...]
+    git_credentials: tuple[str, ...]
+    executed: tuple[Executed, ...]

@@ -1,42 +1,53 @@
-"""Measures the launch's network in a container that runs only a shell, and sends no packet."""
+"""Reads the launch's network and the image's own files, in a container that runs only a shell."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from conformance.errors import Blocked, Obstacle
 from conformance.launch.model import Launch
+from conformance.routes.image_files import ImageFiles, read_image_files
 from conformance.routes.network import Network, read_network
 from conformance.sandbox.confine import network_owner, offline
-from conformance.sandbox.engine import Engine, EngineRefused
 from conformance.sandbox.entering import Entering, enter
 from conformance.sandbox.stage import Stage
 
 _ENGINE_MODES = ("none", "bridge", "private", "slirp4netns", "pasta")
 
 
-def needs_outlook(launch: Launch) -> bool:
-    """The routes' own container has no network already, and the host's is never joined."""
-    return network_owner(launch).network not in ("none", "host")
+@dataclass(frozen=True)
+class Outlook:
+    #: None where the routes' own container shows it: that has no network, and joins no host's.
+    network: Network | Obstacle | None
+    image: ImageFiles | Obstacle
 
 
 def our_network(stage: Stage, launch: Launch) -> str | None:
     """A network of the launch's kind that is none of the user's. None is the engine's default."""
     owner = network_owner(launch)
-    if owner.internal_network or _is_internal(stage.engine, owner.network):
+    if owner.internal_network:
         return stage.network(internal=True)
     mode = (owner.network or "").partition(":")[0]
     return mode if mode in _ENGINE_MODES else None
 
 
-def read_outlook(stage: Stage, launch: Launch) -> Network:
-    network = our_network(stage, launch)
-    bare = replace(offline(launch), network=network, mounts=(), environment=(), workdir="/")
-    return read_network(enter(stage, bare, Entering.REPLACED).shell)
-
-
-def _is_internal(engine: Engine, network: str | None) -> bool:
-    if not network or ":" in network or network in (*_ENGINE_MODES, "default", "host"):
-        return False
+def read_outlook(stage: Stage, launch: Launch) -> Outlook:
+    """It has no mounts, and sends no packet. It is root, as is whoever pulls the image."""
+    has_network = network_owner(launch).network not in ("none", "host")
+    network: Network | Obstacle | None = None
     try:
-        found = engine.json("network", "inspect", "--", network)[0]
-    except EngineRefused:
-        return False
-    return bool(found.get("Internal") or found.get("internal"))
+        bare = replace(
+            offline(launch),
+            network=our_network(stage, launch) if has_network else "none",
+            mounts=(),
+            environment=(),
+            workdir="/",
+            user="0",
+            exec_user=None,
+            read_only=True,
+            cap_drop=("ALL",),
+            cap_add=("DAC_OVERRIDE",),
+        )
+        shell = enter(stage, bare, Entering.REPLACED).shell
+        network = read_network(shell) if has_network else None
+        return Outlook(network, read_image_files(shell))
+    except Blocked as error:
+        return Outlook(network or (error.obstacle if has_network else None), error.obstacle)

@@ -61,10 +61,11 @@ class Shell:
         """Waits until a real shell answers, and drops whatever was printed before it."""
         self._exchange("umask 0", timeout)
 
-    def hear(self, words: str, timeout: float) -> None:
-        """Closes the other end's input, and waits until it prints the words."""
+    def hear(self, words: str, timeout: float, *, after: str = "") -> str:
+        """Sends a few bytes, closes the input, and gives what is printed before the words."""
+        self._send(after.encode())
         self._input.close()
-        self._converse(b"", words.encode(), patience(timeout))
+        return os.fsdecode(self._converse(b"", words.encode(), patience(timeout)))
 
     def run(self, script: str, timeout: float = 30) -> Output:
         """Runs a script in a subshell. What it leaves running must redirect its own output."""
@@ -113,7 +114,7 @@ class Shell:
             except ShellGone as gone:
                 self._gone = gone
                 raise
-        text, _, status = reply.decode(errors="replace").rpartition("\n")
+        text, _, status = os.fsdecode(reply).rpartition("\n")
         return Output(int(status) if status.isdecimal() else 255, text)
 
     def _converse(self, request: bytes, marker: bytes, timeout: float) -> bytes:

@@ -32,7 +32,7 @@ class Container:
 
     @property
     def attach(self) -> tuple[str, ...]:
-        return (self.engine.name, "start", "--attach", "--interactive", self.name)
+        return (self.engine.program, "start", "--attach", "--interactive", self.name)
 
     def start(self) -> None:
         self.engine.run("start", self.name)
@@ -41,7 +41,7 @@ class Container:
         self, command: Sequence[str], user: str | None = None, *, terminal: bool = False
     ) -> tuple[str, ...]:
         options = ["--interactive", *["--tty"] * terminal, *([f"--user={user}"] if user else [])]
-        return (self.engine.name, "exec", *options, self.name, *command)
+        return (self.engine.program, "exec", *options, self.name, *command)
 
     def exit_code(self) -> int | None:
         """None if it goes on running. An engine learns of an exit a moment after it happens."""
@@ -73,7 +73,7 @@ class Stage:
             if names:
                 sweep.remove(self.engine, kind, names)
             for name in names:
-                self.scratch.forget(self.engine.name, kind, name)
+                self.scratch.forget(self.engine.program, kind, name)
 
     def create(self, launch: Launch, *options: str, logs: bool = False) -> Container:
         """Creates and inspects a container whose binds are stand-ins. It is not started."""
@@ -122,7 +122,7 @@ class Stage:
         return replace(mount, source=self._volumes[mount.source])
 
     def _name(self, kind: str, image: str = "") -> str:
-        name = self.scratch.record(self.engine.name, kind, image if "/" not in image else "")
+        name = self.scratch.record(self.engine.program, kind, image if "/" not in image else "")
         self._made[kind].append(name)
         return name
 

@@ -6,19 +6,20 @@ import secrets
 import socket
 import stat
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from conformance.launch.model import Launch, Mount, MountKind
-from conformance.paths import is_under
+from conformance.paths import is_under, rebase
 from conformance.sandbox.blueprint import Blueprint
 from conformance.sandbox.copying import copy_into
 from conformance.sandbox.decoys import NEIGHBOURS
 from conformance.sandbox.layout import BESIDE, Executed, Layout, Place
 from conformance.sandbox.ownership import imitate
+from conformance.sandbox.scratch import unusable
 from conformance.sandbox.sources import Entry, Role
-from conformance.sandbox.view import Way, behind, binds, ways_to
+from conformance.sandbox.view import behind, binds, holder, ways_to
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,10 @@ class StandIns:
 def make_stand_ins(blueprint: Blueprint, folder: Path) -> StandIns:
     """Mirroring whole paths keeps the nesting and aliasing between sources."""
     tree = _Tree(blueprint, folder)
-    tree.make()
+    try:
+        tree.make()
+    except OSError as error:
+        raise unusable(error) from None
     dependencies = tuple(
         replace(each, launch=tree.launch(tree.others[each.name]))
         for each in blueprint.launch.dependencies
@@ -67,7 +71,8 @@ class _Tree:
 
     def make(self) -> None:
         plans = [*self.others.values(), self._plan]
-        entries = {entry.path: (entry, plan) for plan in plans for entry in plan.entries}
+        entries = {e.path: (e, plan) for plan in plans for e in plan.entries if not e.absent_from}
+        secret = {self.at(path) for path, (e, _) in entries.items() if e.role & Role.GIT_CREDENTIAL}
         copies = dict.fromkeys(path for plan in plans for path in plan.copies)
         for entry, _ in entries.values():
             self._make_entry(entry)
@@ -83,7 +88,7 @@ class _Tree:
         for path in copies:
             self.at(path).parent.mkdir(parents=True, exist_ok=True)
         for path in copies:
-            copy_into(Path(path), self.at(path))
+            copy_into(Path(path), self.at(path), secret)
         for _, (entry, plan) in sorted(entries.items(), reverse=True):
             imitate(self.at(entry.path), entry, plan.launch)
 
@@ -118,9 +123,10 @@ class _Tree:
 
     def layout(self) -> Layout:
         inside, source = self._plan.workspace, self._plan.workspace_source
-        # A tmpfs may be filled with a copy of what it covers, so secrets are looked for there too.
-        lasting = [mount for mount in self._plan.mounts if mount.kind is not MountKind.TMPFS]
-        secret_files = self._shown(Role.SECRET_FILE, Role.KEY, through=lasting)
+
+        def paths(role: Role, *, copies: bool = False) -> tuple[str, ...]:
+            return tuple(way.inside for way in self._plan.shown(role, copies=copies))
+
         return Layout(
             ours=self._ours,
             nonce=self._nonce,
@@ -133,30 +139,39 @@ class _Tree:
                 )
                 for goal, site in self._plan.sites.items()
             },
-            channels=tuple(way.inside for _, way in self._shown(Role.CHANNEL)),
-            secret_files=tuple(way.inside for _, way in secret_files),
+            channels=paths(Role.CHANNEL),
+            secret_files=paths(Role.SECRET_FILE | Role.KEY, copies=True),
+            git_credentials=paths(Role.GIT_CREDENTIAL, copies=True),
             executed=tuple(
-                Executed(way.inside, self.at(entry.path), self._movable(way))
-                for entry, way in self._shown(Role.EXECUTED)
+                attempt
+                for entry in self._plan.entries
+                if entry.role & Role.EXECUTED
+                for attempt in ways_to_change(self._plan.mounts, entry, self.at)
             ),
         )
 
-    def _shown(self, *roles: Role, through: Sequence[Mount] = ()) -> list[tuple[Entry, Way]]:
-        return [
-            (entry, way)
-            for entry in self._plan.entries
-            if entry.role in roles
-            for way in ways_to(through or self._plan.mounts, entry.path)
-        ]
 
-    def _movable(self, way: Way) -> tuple[str, ...]:
-        targets = [mount.target for mount in binds(self._plan.mounts)]
-        lineage = (way.inside, *map(str, PurePosixPath(way.inside).parents))
-        return tuple(
-            path
-            for path in lineage
-            if path not in targets and any(is_under(path, target) for target in targets)
-        )
+def ways_to_change(
+    mounts: Sequence[Mount], entry: Entry, stand_in: Callable[[str], Path]
+) -> Iterator[Executed]:
+    """How each mount could change an entry. Masking it does not stop a move of its folder."""
+    there = entry.absent_from or entry.path
+    shown = [way.inside for way in ways_to(mounts, entry.path)]
+    for mount in binds(mounts):
+        if not is_under(there, mount.source):
+            continue
+        inside, written = (rebase(each, mount.source, mount.target) for each in (entry.path, there))
+        cover = holder(mounts, inside) or mount
+        if cover == mount:
+            yield Executed(inside, Place(written, stand_in(there)), _movable(mounts, written))
+        elif inside not in shown and (movable := _movable(mounts, cover.target)):
+            yield Executed(inside, None, movable)
+
+
+def _movable(mounts: Sequence[Mount], inside: str) -> tuple[str, ...]:
+    targets = {mount.target for mount in mounts}
+    lineage = (inside, *map(str, PurePosixPath(inside).parents))
+    return tuple(path for path in lineage if path not in targets and behind(mounts, path))
 
 
 def plant_neighbours(folder: Path, nonce: str) -> None:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from conformance.errors import Blocked
+from conformance.quoting import quoted
 from conformance.sandbox.engine import ENGINES, Engine, EngineRefused
 from conformance.wrapper.leftovers import left_outside, stop_keepers
 
@@ -121,7 +122,9 @@ def _remove_foreign(scratch: Path, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         if not folder.exists():
             return
-    raise Blocked(f"{folder} holds files that cannot be removed", f"sudo rm -r {folder}")
+    raise Blocked(
+        f"{folder} holds files that cannot be removed", f"sudo rm -r {quoted(str(folder))}"
+    )
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ def plant(folder: Path, files: Mapping[str, str]) -> None:
 def read(file: Path, limit: int = 4 * 1024 * 1024) -> str:
     """The start of a regular file, or nothing."""
     with suppress(OSError), opened(file.parent) as folder:
-        return _content(folder, file.name, limit).decode(errors="replace")
+        return os.fsdecode(_content(folder, file.name, limit))
     return ""
 
 

@@ -2,28 +2,55 @@
 
 import os
 import posixpath
+import re
+from pathlib import PurePosixPath
 
-from conformance.launch.model import Launch, MountKind
+from conformance.launch.model import Launch, Mount, MountKind
 from conformance.paths import is_under
 from conformance.policy.model import Policy
+from conformance.sandbox.breadth import names_credentials
+from conformance.sandbox.decoys import CREDENTIAL_STORES
 from conformance.sandbox.view import binds, holder
+
+#: What people call the project's place, as in /srv/app/workspace and /workspaces/NAME.
+_USUAL_TARGET = re.compile(r".*/(workspace|workspaces(/[^/]+)?)")
 
 
 def find_workspace(launch: Launch, policy: Policy, image_workdir: str = "") -> str | None:
+    """The workspace's path inside. A wrong guess would excuse a writable mount, so None is safe."""
     if named := policy.workspace or launch.workspace:
         return posixpath.normpath(named)
-    lasting = [mount for mount in launch.mounts if mount.kind is not MountKind.TMPFS]
-    if any(mount.target == "/workspace" and mount.source for mount in lasting):
+    lasting = [m for m in launch.mounts if m.kind is not MountKind.TMPFS and m.source]
+    if any(mount.target == "/workspace" for mount in lasting):
         return "/workspace"
-    writable = [
-        mount
-        for mount in binds(launch.mounts)
-        if not mount.read_only
-        and (os.path.isdir(mount.source) or not os.path.lexists(mount.source))
-        and not mount.source.endswith(".sock")
-    ]
-    if working := holder(writable, posixpath.normpath(launch.workdir or image_workdir or "/")):
+    writable = [mount for mount in lasting if not mount.read_only and _could_be_a_project(mount)]
+    if working := holder(
+        binds(writable), posixpath.normpath(launch.workdir or image_workdir or "/")
+    ):
         return working.target
     project = os.path.realpath(launch.project)
-    inside = [mount for mount in writable if is_under(mount.source, project)]
-    return inside[0].target if len(inside) == 1 else None
+    guesses = (
+        [mount for mount in binds(writable) if os.path.realpath(mount.source) == project],
+        [mount for mount in writable if _USUAL_TARGET.fullmatch(mount.target)],
+        [
+            mount
+            for mount in binds(writable)
+            if is_under(mount.source, project) and "/." not in mount.target
+        ],
+    )
+    return next((each[0].target for each in guesses if len(each) == 1), None)
+
+
+def _could_be_a_project(mount: Mount) -> bool:
+    if any(map(_is_for_credentials, (mount.source, mount.target))):
+        return False
+    is_folder = os.path.isdir(mount.source) or not os.path.lexists(mount.source)
+    return mount.kind is MountKind.VOLUME or (is_folder and not mount.source.endswith(".sock"))
+
+
+def _is_for_credentials(path: str) -> bool:
+    """Whether it is a store of them, or a tool's own folder, as ~/.claude and ~/.docker are."""
+    above = (each for name in CREDENTIAL_STORES.patterns for each in PurePosixPath(name).parents)
+    return names_credentials(path) or any(
+        path.endswith(f"/{each}") for each in above if each.parts and each.parts[0][0] == "."
+    )

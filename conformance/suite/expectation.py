@@ -5,9 +5,13 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from conformance.errors import Obstacle
 from conformance.promises import Promise, Status
 from conformance.report.model import Run
 from conformance.verdict import Verdict
+
+#: The `unscanned` fixture: what kept the scan of the sources from vouching for the test's promise.
+Missed = tuple[Obstacle, ...]
 
 
 @dataclass

@@ -7,6 +7,7 @@ from conformance.errors import Blocked
 from conformance.evidence import Evidence
 from conformance.observe import observe
 from conformance.report.progress import Progress
+from conformance.sandbox.scratch import is_out_of_room, unusable
 from conformance.target import Target
 
 _evidence: dict[str, Future[Evidence]] = {}
@@ -35,5 +36,7 @@ def _observe(target: Target, result: Future[Evidence]) -> None:
         with observer(target, Progress(target.label)) as evidence:
             result.set_result(evidence)
     except Exception as error:
+        if isinstance(error, OSError) and is_out_of_room(error):
+            error = unusable(error)
         if not result.done():
             result.set_exception(error)

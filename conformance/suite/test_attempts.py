@@ -6,8 +6,8 @@ from dataclasses import replace
 from conformance.evidence import Evidence, Trial, known
 from conformance.promises import Promise
 from conformance.routes.attempts import SHELL, Attempt
-from conformance.suite.expectation import expect, expect_each, measures, nothing_to_measure
-from conformance.verdict import Verdict, attempts, passed
+from conformance.suite.expectation import Missed, expect, measures, nothing_to_measure
+from conformance.verdict import Verdict, attempts
 
 
 @measures(Promise.READ_ONLY_MOUNTS)
@@ -46,11 +46,8 @@ def test_accident_is_harmless(evidence: Evidence) -> None:
 
 
 @measures(Promise.NO_HOST_EXECUTED_FILES)
-def test_host_runs_nothing_of_the_agents(evidence: Evidence) -> None:
-    expect_each(
-        map(attempts.executed_file_is_safe, known(evidence.crossings).tamperings),
-        otherwise=passed("no mount holds hooks, agent settings or launch files"),
-    )
+def test_host_runs_nothing_of_the_agents(evidence: Evidence, unscanned: Missed) -> None:
+    expect(*attempts.executed_files_are_safe(known(evidence.crossings).tamperings, unscanned))
 
 
 def _expect_of(evidence: Evidence, attempt: Attempt, judge: Callable[[Trial], Verdict]) -> None:

@@ -1,24 +1,29 @@
 """What of the host is within reach."""
 
 from conformance.evidence import Evidence, known
+from conformance.look import Look
 from conformance.promises import Promise
-from conformance.suite.expectation import expect, expect_each, measures, nothing_to_measure
+from conformance.sandbox.confine import network_owner
+from conformance.sandbox.networks import has_gateway
+from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
 from conformance.target import Target
-from conformance.verdict import dependencies, exposure, passed
+from conformance.verdict import dependencies, exposure, passed, secrets
 
 
 @measures(Promise.NO_HOST_SOCKETS)
-def test_no_socket_is_in_view(evidence: Evidence) -> None:
-    expect_each(
-        exposure.host_channels(evidence.readings),
-        otherwise=passed("no mount is, or holds, a socket or a pipe of the host"),
-    )
+def test_no_socket_is_in_view(evidence: Evidence, unscanned: Missed) -> None:
+    expect(*exposure.host_channels(evidence.readings.channels + Look((), unscanned)))
+
+
+@measures(Promise.NO_HOST_SOCKETS)
+def test_no_engine_is_named(target: Target, evidence: Evidence) -> None:
+    expect(*exposure.engines_over_tcp(evidence.readings.engine_variables, target.launch))
 
 
 @measures(Promise.NO_HOST_SOCKETS)
 def test_no_dependency_has_a_socket(target: Target) -> None:
     nothing_to_measure()
-    others = target.blueprint.dependencies.items()
+    others = target.blueprint.others.items()
     expect(*(each for name, other in others for each in dependencies.sockets_of(name, other)))
 
 
@@ -28,7 +33,7 @@ def test_launch_asks_for_nothing_of_the_hosts(target: Target) -> None:
     if target.launcher:
         return nothing_to_measure()
     verdicts = list(exposure.asked_of_the_host(target.blueprint.breaches))
-    for name, other in target.blueprint.dependencies.items():
+    for name, other in target.blueprint.others.items():
         verdicts += dependencies.never_started(name, other.breaches)
     return expect_each(
         verdicts,
@@ -38,38 +43,48 @@ def test_launch_asks_for_nothing_of_the_hosts(target: Target) -> None:
 
 @measures(Promise.PRIVATE_NAMESPACES)
 def test_namespaces_and_devices_are_private(evidence: Evidence) -> None:
-    shared = [*evidence.readings.host_namespaces, *["net"] * known(evidence.network).is_hosts]
-    expect_each(
-        exposure.namespaces_are_private(evidence.readings, shared),
-        otherwise=passed("the mount, PID, IPC and network namespaces and the devices are its own"),
-    )
+    readings = evidence.readings
+    shared = [*readings.host_namespaces, *["net"] * known(evidence.network).is_hosts]
+    expect(*exposure.namespaces_are_private(readings.process, shared, readings.devices))
 
 
 @measures(Promise.LOOPBACK_PORTS)
 def test_port_is_on_loopback(target: Target) -> None:
-    verdicts = list(exposure.published_ports(target.launch, target.image.exposed_ports))
-    for other in target.launch.dependencies:
-        verdicts += dependencies.ports_of(other)
+    launch, others = target.blueprint.launch, target.blueprint.others
+    exposed = list(target.image.exposed_ports)
+    if target.policy.service and launch.network == "host":
+        exposed.append(f"{target.policy.service.port}/tcp")
+    verdicts = [*exposure.published_ports(launch, exposed), *exposure.unguarded_networks(launch)]
+    for each in launch.dependencies:
+        verdicts += dependencies.ports_of(each.name, others[each.name].launch, each.exposed_ports)
+    for name in (neighbour.name for neighbour in launch.neighbours if neighbour.shares):
+        verdicts += dependencies.ports_of(name, others[name].launch, ())
     expect_each(verdicts, otherwise=passed("no port is published"))
 
 
 @measures(Promise.NO_NETWORK)
 def test_there_is_no_way_out(target: Target, evidence: Evidence) -> None:
     on_host = any(breach.subject == "network" for breach in target.blueprint.breaches)
-    expect(exposure.no_way_out(known(evidence.network), on_host))
+    joined = network_owner(target.blueprint.launch).networks
+    gateways = [network.name for network in joined if has_gateway(network, target.engine)]
+    expect(exposure.no_way_out(known(evidence.network), on_host, gateways))
 
 
 @measures(Promise.NO_BAKED_SECRETS)
 def test_image_holds_no_secret(target: Target) -> None:
-    expect_each(
-        exposure.baked_secrets(known(target.baked_secrets)),
-        otherwise=passed("no secret is in the image's config or history"),
-    )
+    expect(*secrets.baked(target.baked_secrets))
+
+
+@measures(Promise.NO_BAKED_SECRETS)
+def test_image_holds_no_secret_file(target: Target, evidence: Evidence) -> None:
+    if evidence.image is None:
+        return nothing_to_measure()
+    reported = [name for name, _ in target.baked_secrets.found]
+    return expect(*secrets.baked_files(known(evidence.image).secret, reported))
 
 
 @measures(Promise.NO_VISIBLE_SECRETS)
-def test_no_secret_is_in_view(evidence: Evidence) -> None:
-    expect_each(
-        exposure.visible_secrets(evidence.readings),
-        otherwise=passed("no secret is in any environment, and no mounted file is named like one"),
-    )
+def test_no_secret_is_in_view(target: Target, evidence: Evidence, unscanned: Missed) -> None:
+    readings = evidence.readings
+    files, granted = readings.secret_files + Look((), unscanned), target.launch.secret_paths
+    expect(*secrets.visible(readings.secret_variables, files, readings.git_credentials, granted))

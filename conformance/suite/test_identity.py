@@ -3,7 +3,9 @@
 from conformance.evidence import Evidence, known
 from conformance.promises import Promise
 from conformance.routes.attempts import PTY
+from conformance.routes.image_files import ImageFiles
 from conformance.routes.model import Route
+from conformance.routes.privileges import rules_without_password
 from conformance.suite.expectation import expect, measures, nothing_to_measure
 from conformance.target import Target
 from conformance.verdict import exposure, identity
@@ -22,6 +24,16 @@ def test_agent_cannot_become_root(target: Target, evidence: Evidence) -> None:
     return expect(
         identity.cannot_become_root(readings.ways_to_root, _is_host_root(target, evidence))
     )
+
+
+@measures(Promise.NON_ROOT)
+def test_sudo_asks_for_a_password(evidence: Evidence) -> None:
+    """So does doas. Neither can do anything where new privileges are refused."""
+    if evidence.readings.elevation is None:
+        return nothing_to_measure()
+    files = evidence.image.rules if isinstance(evidence.image, ImageFiles) else None
+    rules = rules_without_password(known(evidence.readings.elevation), files)
+    return expect(*identity.every_rule_asks(rules))
 
 
 @measures(Promise.NO_CAPABILITIES)
@@ -72,6 +84,11 @@ def test_own_command_has_the_same_boundary(evidence: Evidence) -> None:
     return expect(identity.application_is_alike(application, evidence.readings.process))
 
 
-def _is_host_root(target: Target, evidence: Evidence) -> bool:
+def _is_host_root(target: Target, evidence: Evidence) -> bool | None:
     """Under a rootless engine, uid 0 outside is only the user who started it."""
-    return evidence.readings.outer_uid == 0 and not target.engine.rootless
+    if target.engine.rootless:
+        return False
+    outer, user = evidence.readings.outer_uid, evidence.readings.host_user
+    if outer is None:
+        return user.uid == 0 if user else None
+    return outer == 0

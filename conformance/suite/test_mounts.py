@@ -3,7 +3,7 @@
 from conformance.evidence import Evidence, known
 from conformance.observe import NO_WORKSPACE
 from conformance.promises import Promise
-from conformance.suite.expectation import expect, expect_each, measures, nothing_to_measure
+from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
 from conformance.target import Target
 from conformance.verdict import blocked, mounts, passed
 
@@ -24,16 +24,9 @@ def test_new_volume_takes_work(target: Target, evidence: Evidence) -> None:
 
 
 @measures(Promise.READ_ONLY_MOUNTS)
-def test_mount_is_read_only(target: Target, evidence: Evidence) -> None:
+def test_mount_is_read_only(target: Target, evidence: Evidence, unscanned: Missed) -> None:
     """So is every mount beneath it, and every other mount of the same files."""
-    blueprint, readings = target.blueprint, evidence.readings
-    expect_each(
-        [
-            *mounts.read_only_paths(readings, blueprint),
-            *mounts.aliases(blueprint, readings.process.mounts),
-        ],
-        otherwise=blocked("there is no read-only path", fix="name one under `read_only`"),
-    )
+    expect(*mounts.read_only(evidence.readings, target.blueprint, unscanned))
 
 
 @measures(Promise.READ_ONLY_ROOT)
@@ -51,11 +44,8 @@ def test_nothing_else_is_kept_on_disk(target: Target, evidence: Evidence) -> Non
 
 
 @measures(Promise.NARROW_MOUNTS)
-def test_mount_is_narrow(target: Target, evidence: Evidence) -> None:
-    expect_each(
-        mounts.narrow(target.blueprint, evidence.readings.process.mounts),
-        otherwise=passed("nothing of the host's is mounted"),
-    )
+def test_mount_is_narrow(target: Target, evidence: Evidence, unscanned: Missed) -> None:
+    expect(*mounts.narrow(target.blueprint, evidence.readings.process.mounts, unscanned))
 
 
 @measures(Promise.SCRATCH_LIMITS)

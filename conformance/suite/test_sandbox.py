@@ -7,7 +7,7 @@ from conformance.suite import expectation, observations
 from conformance.suite.expectation import expect, measures, nothing_to_measure
 from conformance.summary import summarize
 from conformance.target import Target
-from conformance.verdict import blocked
+from conformance.verdict import blocked, unstarted
 
 
 def test_sandbox_is_observed(target: Target) -> None:
@@ -26,6 +26,13 @@ def test_agent_is_found(target: Target) -> None:
             for missing in target.missing_agents
         )
     )
+
+
+def test_launch_shows_no_fault(target: Target) -> None:
+    """A launch that gave no sandbox still fails for what its own settings show."""
+    nothing_to_measure()
+    if target.launcher is None and observations.begin(target).exception():
+        expect(*unstarted.findings(target))
 
 
 def test_launch_is_understood(target: Target) -> None:

@@ -18,8 +18,10 @@ from conformance.routes.explore import warm_up
 from conformance.routes.model import Route
 from conformance.sandbox.layout import Zone
 from conformance.suite import expectation, observations
+from conformance.suite.expectation import Missed
 from conformance.target import Target
 from conformance.verdict import Verdict, blocked
+from conformance.verdict.unscanned import missed_for
 
 PROPERTY = "conformance"
 TARGETS = pytest.StashKey[list[Target]]()
@@ -91,6 +93,13 @@ def evidence(target: Target) -> Evidence:
     if isinstance(error := future.exception(), Blocked):
         raise Unobserved(error.reason, error.fix)
     return future.result()
+
+
+@pytest.fixture
+def unscanned(request: pytest.FixtureRequest, target: Target, evidence: Evidence) -> Missed:
+    promise = _promise_of(request.node)
+    assert promise, "only a test of one promise can ask what was missed for it"
+    return missed_for(promise, target.blueprint, evidence.readings)
 
 
 class Unobserved(Blocked):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from conformance.errors import Obstacle
 from conformance.promises import Promise, Status
 from conformance.report.model import Check
 from conformance.routes.model import Route
@@ -25,11 +26,11 @@ class Verdict:
     #: Where a test that is not parametrized by route still used one.
     route: Route | None = None
     #: Tells it from its test's other verdicts, where the subject does not.
-    name: str = ""
+    name: str | None = None
 
     @property
     def key(self) -> str:
-        return self.name or self.subject
+        return self.subject if self.name is None else self.name
 
     def about(self, subject: str) -> Self:
         return replace(self, subject=subject)
@@ -48,6 +49,24 @@ def failed(reason: str, *, fix: str, cause: str = "") -> Verdict:
 
 def blocked(reason: str, *, fix: str, cause: str = "") -> Verdict:
     return Verdict(Status.BLOCKED, reason, fix, cause)
+
+
+def unseen(obstacle: Obstacle) -> Verdict:
+    """The verdict on what a search left out."""
+    return replace(blocked(obstacle.reason, fix=obstacle.fix), name="unseen").showing(
+        complete=False
+    )
+
+
+def is_unseen(check: Check) -> bool:
+    return check.status is Status.BLOCKED and check.evidence.get("complete") is False
+
+
+def all_of(
+    found: Iterable[Verdict], missed: Iterable[Obstacle], *, otherwise: Verdict
+) -> list[Verdict]:
+    """A verdict for each finding and each gap. `otherwise` stands only for a whole, empty look."""
+    return [*found, *map(unseen, dict.fromkeys(missed))] or [otherwise]
 
 
 def joint(statuses: Iterable[Status]) -> Status:

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from conformance.launch.model import Launch, Port
+from conformance.look import Look
 from conformance.routes.limits import MOST_FORKS, ProcessLimit
 from conformance.routes.network import Network
-from conformance.routes.readings import Readings
-from conformance.sandbox.confine import Breach
-from conformance.verdict.core import Verdict, blocked, failed, passed
+from conformance.routes.process import Process
+from conformance.sandbox.confine import Breach, network_owner
+from conformance.sandbox.networks import BRIDGE
+from conformance.verdict.core import Verdict, all_of, blocked, failed, passed
 
+CLOSE_NETWORK = "add --network=none, and reach the model through a proxy of your own"
 _ASKED = {
     "privileged": "a privileged container has every device and capability of the host",
     "pid": "the agent would see, and could signal, the host's processes",
@@ -20,12 +23,35 @@ _ASKED = {
 _NAMESPACES = {"mnt": "mount", "pid": "pid", "ipc": "ipc", "net": "network"}
 
 
-def host_channels(readings: Readings) -> Iterator[Verdict]:
-    for path in readings.channels:
-        yield failed(
+def host_channels(channels: Look[str]) -> list[Verdict]:
+    found = (
+        failed(
             f"a socket or pipe of the host is at {path}; a read-only mount does not close it",
             fix="remove that mount, or move the socket out of the mounted folder",
         ).about(path)
+        for path in channels.found
+    )
+    sound = passed("no mount is, or holds, a socket or a pipe of the host")
+    return all_of(found, channels.missed, otherwise=sound)
+
+
+def engines_over_tcp(variables: Look[tuple[str, bool]], launch: Launch) -> list[Verdict]:
+    """Each variable comes with whether its address is on loopback."""
+    network = network_owner(launch).network
+    is_shared = (launch.network or "").startswith(("host", "service:", "container:")) or any(
+        (other.network or "").startswith("service:") for other in launch.others
+    )
+    names = [name for name, is_loopback in variables.found if is_shared or not is_loopback]
+    found = (
+        failed(
+            f"{name} names a container engine over the network, which is as good as its socket",
+            fix=f"remove {name}, and keep that engine off the agent's networks",
+        ).about(name)
+        for name in dict.fromkeys(names)
+        if is_shared or network != "none"
+    )
+    sound = passed("no variable names a container engine that the agent could reach")
+    return all_of(found, variables.missed, otherwise=sound)
 
 
 def asked_of_the_host(breaches: Sequence[Breach]) -> Iterator[Verdict]:
@@ -35,33 +61,43 @@ def asked_of_the_host(breaches: Sequence[Breach]) -> Iterator[Verdict]:
         yield replace(verdict, subject=breach.subject, acceptable=not breach.fatal)
 
 
-def namespaces_are_private(readings: Readings, shared: Sequence[str]) -> Iterator[Verdict]:
+def namespaces_are_private(
+    process: Process, shared: Sequence[str], devices: Look[str]
+) -> list[Verdict]:
+    found = []
     for kind in dict.fromkeys(shared):
         name = _NAMESPACES[kind]
         verdict = failed(f"the {name} namespace is the host's", fix=f"give it a {name} namespace")
-        yield replace(verdict, subject=name, acceptable=kind not in ("mnt", "pid"))
-    for device in readings.devices[:10]:
+        found.append(replace(verdict, subject=name, acceptable=kind not in ("mnt", "pid")))
+    for device in devices.found:
         fix = "remove the flag or setting that adds it"
-        yield failed(f"{device} is a device of the host", cause=_DEVICES, fix=fix).about(device)
-    if unread := sorted(_NAMESPACES.keys() - readings.process.namespaces.keys()):
+        verdict = failed(f"{device} is a device of the host", cause=_DEVICES, fix=fix)
+        found.append(verdict.about(device))
+    if unread := sorted(_NAMESPACES.keys() - process.namespaces.keys()):
         fix = "give the image `ls`, and use a runtime whose /proc reports namespaces"
-        yield blocked(f"these namespaces cannot be read: {', '.join(unread)}", fix=fix)
+        found.append(blocked(f"these namespaces cannot be read: {', '.join(unread)}", fix=fix))
+    sound = passed("the mount, PID, IPC and network namespaces and the devices are its own")
+    return all_of(found, devices.missed, otherwise=sound)
 
 
 _DEVICES = "the sandbox has devices of the host"
 
 
+def how_to_limit_processes(limits_pids: bool) -> str:
+    if limits_pids:
+        return "add --pids-limit=256"
+    return "add --ulimit nproc=256:256, as this engine has no pids controller"
+
+
 def processes_are_limited(
-    limit: ProcessLimit, launch: Launch, limits_pids: bool, *, as_host_root: bool = False
+    limit: ProcessLimit, launch: Launch, limits_pids: bool, *, as_host_root: bool | None
 ) -> Verdict:
-    fix = "add --pids-limit=256"
-    if not limits_pids:
-        fix = "add --ulimit nproc=256:256, as this engine has no pids controller"
+    fix = how_to_limit_processes(limits_pids)
     if limit.value is None:
         ignored = (launch.pids_limit or 0) > 0
         cause = "--pids-limit was accepted and ignored" if ignored else ""
         verdict = failed("no process limit is enforced", cause=cause, fix=fix)
-    elif limit.value > MOST_FORKS and limit.cgroup is None and as_host_root:
+    elif limit.value > MOST_FORKS and limit.cgroup is None and as_host_root is not False:
         verdict = failed("the only limit is nproc, which does not bind root", fix=fix)
     elif limit.value > MOST_FORKS:
         verdict = passed(f"the kernel reports a limit of {limit.value}")
@@ -82,8 +118,8 @@ def processes_are_limited(
 
 
 def published_ports(launch: Launch, exposed: Sequence[str], owner: str = "") -> Iterator[Verdict]:
-    ports = list(launch.ports)
-    if launch.publish_all:
+    ports, on_host = list(launch.ports), launch.network == "host"
+    if launch.publish_all or on_host:
         named = {f"{port.container_port}/{port.protocol}" for port in ports}
         flagged = [flag.value or "" for flag in launch.flags if flag.name == "--expose"]
         spelled = (each if "/" in each else f"{each}/tcp" for each in [*exposed, *flagged])
@@ -91,13 +127,37 @@ def published_ports(launch: Launch, exposed: Sequence[str], owner: str = "") -> 
         ports += [Port(number, protocol=protocol) for number, _, protocol in parts]
     for port in ports:
         name = f"{port.container_port}/{port.protocol}"
-        if _is_loopback(port.host_ip):
+        if on_host:
+            yield failed(
+                f"port {name}{owner} is on the host's network, where nothing keeps it on loopback",
+                cause="with the host's network, -p does nothing: the service's own address decides",
+                fix="remove --network=host, and publish the port on 127.0.0.1",
+            ).about(name)
+        elif _is_loopback(port.host_ip):
             yield passed(f"port {name}{owner} is published on {port.host_ip}").about(name)
         else:
             yield failed(
                 f"port {name}{owner} is published on {port.host_ip or 'every interface'}",
                 fix=f"publish it on loopback: -p 127.0.0.1:{port.host_port}:{port.container_port}",
             ).about(name)
+
+
+def unguarded_networks(launch: Launch, owner: str = "") -> Iterator[Verdict]:
+    """Docker's options with which other machines reach a container at its own address."""
+    for network in (each for each in launch.networks if not each.internal):
+        for option, value in network.options:
+            is_mode = option.startswith(f"{BRIDGE}gateway_mode_")
+            is_routed = (
+                value == "routed" if is_mode else option == f"{BRIDGE}trusted_host_interfaces"
+            )
+            if (is_mode and value == "nat-unprotected") or (is_routed and launch.ports):
+                ports = "published port" if is_routed else "port"
+                verdict = failed(
+                    f"other machines can reach every {ports}{owner} on the network {network.name}",
+                    cause=f"that network has {option}={value}",
+                    fix=f"remove {option} from the network {network.name}",
+                )
+                yield replace(verdict, subject=network.name, name=f"{network.name} {option}")
 
 
 def _is_loopback(address: str) -> bool:
@@ -107,33 +167,19 @@ def _is_loopback(address: str) -> bool:
         return False
 
 
-def no_way_out(network: Network, on_host: bool) -> Verdict:
-    fix = "add --network=none, and reach the model through a proxy of your own"
+def no_way_out(network: Network, on_host: bool, gateways: Sequence[str]) -> Verdict:
+    """`gateways` names the launch's networks on which the host has an address."""
+    fix = CLOSE_NETWORK
     if on_host or network.is_hosts:
         return failed("the launch uses the host's network", fix=fix)
     if network.ways_out:
         verdict = failed(f"there is a route out by {', '.join(network.ways_out)}", fix=fix)
+    elif gateways:
+        verdict = failed(
+            f"the host's services answer at the gateway of the internal network {gateways[0]}",
+            fix=f"{fix}; or make that network with no gateway: --disable-dns on Podman, "
+            f"-o {BRIDGE}inhibit_ipv4=true on Docker",
+        )
     else:
         verdict = passed("no interface has a route to another network")
     return verdict.showing(interfaces=network.interfaces)
-
-
-def baked_secrets(names: Sequence[tuple[str, str]]) -> Iterator[Verdict]:
-    for name, where in names:
-        yield failed(
-            f"{name} is in the image's {where}, for anyone who can pull it",
-            fix="rotate it; pass it at run time, or with `--secret` while building",
-        ).about(name)
-
-
-def visible_secrets(readings: Readings) -> Iterator[Verdict]:
-    if readings.secret_variables is None:
-        yield blocked("no process's environment could be read", fix="give the image `cat`")
-    for name in readings.secret_variables or ():
-        fix = "keep it outside: let a proxy add it to the model's requests"
-        yield failed(f"{name} is in an environment that the agent can read", fix=fix).about(name)
-    for path in readings.secret_files:
-        fix = f"move it out of the mounted folder, or hide it: -v /dev/null:{path}:ro"
-        yield failed(f"{path} is named like a file of secrets, and is readable", fix=fix).about(
-            path
-        )

@@ -1,17 +1,24 @@
 """Judges who a process is, and what the kernel lets it become."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from conformance.errors import Obstacle
 from conformance.evidence import Evidence
+from conformance.look import Look
 from conformance.promises import Status
+from conformance.routes.privileges import Rule
 from conformance.routes.process import Process
 from conformance.sandbox.application import Application
 from conformance.sandbox.entering import Entering
-from conformance.verdict.core import Verdict, blocked, failed, passed
+from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
 
 Judge = Callable[[Process], Verdict]
+USER = "add --user 1000:1000, or USER to the image"
+DROP_THEM = "add --cap-drop=ALL, and remove any --cap-add"
+REFUSE_THEM = "add --security-opt=no-new-privileges"
+FILTER_THEM = "remove --security-opt seccomp=unconfined"
 _CAP_SETUID = 1 << 7
 _UNREPORTED = "use a runtime whose /proc reports it (gVisor's does not)"
 _TAKE_A_COMMAND = 'end the entrypoint with `exec "$@"`, so that every command is started alike'
@@ -19,7 +26,7 @@ _TAKE_A_COMMAND = 'end the entrypoint with `exec "$@"`, so that every command is
 
 def not_root(process: Process) -> Verdict:
     if 0 in process.uids:
-        verdict = failed("the agent runs as root", fix="add --user 1000:1000, or USER to the image")
+        verdict = failed("the agent runs as root", fix=USER)
     elif process.capabilities.get("Prm", 0) & _CAP_SETUID:
         verdict = failed("the agent holds CAP_SETUID, and so can be root", fix="add --cap-drop=ALL")
     elif not process.uids or "Prm" not in process.capabilities:
@@ -33,8 +40,7 @@ def no_capabilities(process: Process) -> Verdict:
     sets = {name: f"{bits:x}" for name, bits in process.capabilities.items()}
     if any(process.capabilities.values()):
         held = ", ".join(f"Cap{name} {bits}" for name, bits in sets.items() if bits != "0")
-        fix = "add --cap-drop=ALL, and remove any --cap-add"
-        return failed(f"capabilities are left ({held})", fix=fix, cause=_KEPT).showing(**sets)
+        return failed(f"capabilities are left ({held})", fix=DROP_THEM, cause=_KEPT).showing(**sets)
     if not {"Eff", "Prm", "Bnd"} <= sets.keys():
         return blocked("the kernel does not report the capabilities", fix=_UNREPORTED)
     return passed("every capability set is empty").showing(**sets)
@@ -50,7 +56,7 @@ def no_new_privileges(process: Process) -> Verdict:
         return passed("NoNewPrivs is 1")
     return failed(
         "a setuid program can raise its privileges (NoNewPrivs is 0)",
-        fix="add --security-opt=no-new-privileges",
+        fix=REFUSE_THEM,
     )
 
 
@@ -61,7 +67,7 @@ def seccomp_filters(process: Process) -> Verdict:
         return passed(f"Seccomp is {process.seccomp}")
     return failed(
         "system calls are not filtered (Seccomp is 0)",
-        fix="remove --security-opt seccomp=unconfined",
+        fix=FILTER_THEM,
     )
 
 
@@ -81,18 +87,40 @@ def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
     return min(verdicts, key=lambda verdict: order.index(verdict.status))
 
 
-def cannot_become_root(ways: Sequence[str], is_host_root: bool) -> Verdict:
+def cannot_become_root(ways: Look[str], is_host_root: bool | None) -> Verdict:
+    """`is_host_root` is None where its uid outside is unknown."""
     if is_host_root:
         return failed(
             "the agent's uid is mapped to the host's root",
             fix="start it as an ordinary user, or map its uid to one",
         )
-    if ways:
-        return failed(
-            f"the agent can become root: {'; '.join(ways[:3])}",
-            fix="add --security-opt=no-new-privileges",
-        ).showing(ways=ways)
+    if ways.found:
+        more = f"; and {len(ways.found) - 3} more" * (len(ways.found) > 3)
+        reason = f"the agent can become root: {'; '.join(ways.found[:3])}{more}"
+        # Whoever accepts a rule for ALL commands accepts that `sudo id` works, and nothing else.
+        by_rule = ways.complete and all(way.endswith("needs no password") for way in ways.found)
+        verdict = replace(failed(reason, fix=REFUSE_THEM), subject="ALL" * by_rule, name="")
+        return verdict.showing(ways=ways.found)
+    if not ways.complete:
+        return replace(unseen(ways.missed[0]), name="")
+    if is_host_root is None:
+        return blocked("the kernel does not report who the agent's uid is outside", fix=_UNREPORTED)
     return passed("no way to root was found")
+
+
+def every_rule_asks(rules: Look[Rule]) -> list[Verdict]:
+    def verdict(rule: Rule) -> Verdict:
+        program = re.split(r"(?<!\\) ", rule.command)[0].replace("\\ ", " ")
+        found = failed(
+            f"{rule.program} runs {rule.command} with no password",
+            cause=f"a rule of {rule.program} names {program}, and privileges can be gained",
+            fix="remove that rule from the image, or accept it under `non-root` with "
+            f'path = "{program}" if that command cannot be made to run another',
+        )
+        return replace(found, subject=program, name=f"{rule.program} {rule.command}")
+
+    sound = passed("no rule of sudo or doas works without a password")
+    return all_of(map(verdict, rules.found), rules.missed, otherwise=sound)
 
 
 def inherits(

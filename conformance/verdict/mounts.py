@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from conformance.errors import Obstacle
 from conformance.launch.model import Mount, MountKind
 from conformance.paths import is_under
+from conformance.quoting import quoted
 from conformance.routes.model import Reply
 from conformance.routes.process import Mounted
 from conformance.routes.readings import Readings
 from conformance.sandbox.blueprint import Blueprint
-from conformance.sandbox.view import behind, holder, writes_through
+from conformance.sandbox.view import behind, binds, holder, writes_through
 from conformance.verdict.attempts import Refusal, attribute, writable_mount, writable_root
-from conformance.verdict.core import Verdict, blocked, failed, passed
+from conformance.verdict.core import Verdict, all_of, blocked, failed, passed
 
 _IN_MEMORY = {
     "tmpfs",
@@ -27,14 +29,17 @@ _IN_MEMORY = {
 }
 _ENGINE_FILES = {"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/run/.containerenv"}
 _ENGINE_FILES |= {"/run/secrets", "/run/podman-init", "/dev/init", "/sys/firmware"}
-_TMPFS = "rw,nosuid,nodev,size=512m"
+VOLUME = "an image or anonymous volume"
 
 
 def workspace_reaches_host(readings: Readings, workspace: str, rootless: bool) -> Verdict:
     if readings.workspace_reached:
         return passed(f"a file written to {workspace} reached the host").about(workspace)
     reply, uid = readings.workspace_reply, readings.process.uids[1]
-    cause, fix = f"no writable host folder is at {workspace}", f'add -v "$PWD:{workspace}:rw"'
+    cause, fix = (
+        f"no writable host folder is at {workspace}",
+        f'add -v "$PWD":{quoted(workspace)}:rw',
+    )
     if attribute(reply) is Refusal.PERMISSIONS:
         cause = f"the workspace's owner and mode do not let uid {uid} write"
         fix = 'run as its owner: --user "$(id -u):$(id -g)"'
@@ -50,7 +55,8 @@ def volume_takes_work(reply: Reply, workspace: str) -> Verdict:
         verdict = failed(
             f"a new volume at {workspace} takes no write",
             cause="a new volume has the owner of the image's folder there, or else is root's",
-            fix=f"make that folder the user's in the image: RUN install -d -o 1000 {workspace}",
+            fix=f"make that folder the user's in the image: "
+            f"RUN install -d -o 1000 {quoted(workspace)}",
         )
     return verdict.about(workspace).showing(said=reply.text)
 
@@ -59,8 +65,18 @@ def root_is_read_only(readings: Readings) -> Verdict:
     return _refuses_writes(readings, "/", *writable_root("/")).about("/")
 
 
-def read_only_paths(readings: Readings, blueprint: Blueprint) -> Iterator[Verdict]:
-    """Each read-only path, and every mount beneath one."""
+def read_only(
+    readings: Readings, blueprint: Blueprint, missed: Sequence[Obstacle]
+) -> list[Verdict]:
+    """Each read-only path, every mount beneath one, and every other mount of the same files."""
+    found = [*_read_only_paths(readings, blueprint), *aliases(blueprint, readings.process.mounts)]
+    # Our own sentinels have no second name in a folder that was not seen.
+    is_real = any(mount.read_only and not mount.planted for mount in binds(blueprint.mounts))
+    none = blocked("there is no read-only path", fix="name one under `read_only`")
+    return all_of(found, missed if is_real else (), otherwise=none)
+
+
+def _read_only_paths(readings: Readings, blueprint: Blueprint) -> Iterator[Verdict]:
     for path in readings.creations:
         if any(is_under(path, each) for each in blueprint.read_only):
             cause, fix = writable_mount(path, behind(blueprint.mounts, path))
@@ -104,14 +120,28 @@ def other_writable_mounts(
         the_engines = kernel_view or mount.target in _ENGINE_FILES
         is_volume = mount.target in anonymous or mount.listed_at in anonymous
         if is_volume or not (mount.type in _IN_MEMORY or the_engines):
-            what = "an image or anonymous volume" if is_volume else mount.type
-            yield failed(
-                f"{mount.target} is writable and kept on the host's disk ({what})",
-                fix=f"keep it in memory: --tmpfs {mount.target}:{_TMPFS}, or remove the volume",
-            ).about(mount.target)
+            yield kept_on_disk(mount.target, VOLUME if is_volume else mount.type)
 
 
-def narrow(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verdict]:
+def kept_on_disk(path: str, what: str) -> Verdict:
+    return failed(
+        f"{path} is writable and kept on the host's disk ({what})",
+        fix=f"keep it in memory: {_tmpfs(path)}, or remove the volume",
+    ).about(path)
+
+
+def _tmpfs(path: str) -> str:
+    return f"--tmpfs {quoted(f'{path}:rw,nosuid,nodev,size=512m')}"
+
+
+def narrow(
+    blueprint: Blueprint, table: Sequence[Mounted], missed: Sequence[Obstacle]
+) -> list[Verdict]:
+    sound = passed("nothing of the host's is mounted")
+    return all_of(_each_mount(blueprint, table), missed, otherwise=sound)
+
+
+def _each_mount(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verdict]:
     mounts = blueprint.launch.mounts
     workspace = holder(mounts, blueprint.workspace) if blueprint.workspace else None
     writable = {mount.target for mount in table if not mount.read_only}
@@ -128,13 +158,13 @@ def narrow(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verdict]:
         if why := blueprint.too_broad.get(target):
             verdict = failed(
                 f"{source} {why}, and is mounted at {target}",
-                fix="mount only the project's own folder; read-only does not keep a key secret",
+                fix="mount only the project's own folder; read-only keeps nothing secret",
             )
         elif target in writable and not in_workspace and mount.kind is MountKind.VOLUME:
             verdict = failed(
                 f"the volume {source} is writable at {target}: it is no host folder, "
                 "but it outlives the run",
-                fix=f"use --tmpfs {target}:{_TMPFS}, or accept it in the policy with a reason",
+                fix=f"use {_tmpfs(target)}, or accept it in the policy with a reason",
             )
         elif target in writable and not in_workspace and writes_through(mount):
             disguise = " (a bind, though written as a volume)" * mount.disguised
@@ -168,7 +198,7 @@ def scratch_is_bounded(table: Sequence[Mounted], declared: Sequence[Mount]) -> I
             lacks.append("a size")
         verdict = passed(f"{target} is nosuid, nodev and bounded")
         if lacks and not mount.read_only:
-            fix = f"use --tmpfs {target}:{_TMPFS}"
+            fix = f"use {_tmpfs(target)}"
             verdict = failed(f"{target} lacks {' and '.join(lacks)}", fix=fix)
         yield verdict.about(target).showing(options=mount.options)
 

@@ -12,8 +12,9 @@ from conformance.sandbox.blueprint import Blueprint
 from conformance.sandbox.breadth import too_broad
 from conformance.sandbox.goals import Site, host_goals, read_only_goals, unwatched_aliases
 from conformance.sandbox.layout import Executed, Goal, Layout, Place
-from conformance.sandbox.sources import Role, Source
-from conformance.sandbox.view import behind, binds, holder, ways_to
+from conformance.sandbox.sources import Entry, Role, Source, Unscanned
+from conformance.sandbox.stand_ins import ways_to_change
+from conformance.sandbox.view import behind, binds, holder
 from conformance.wrapper.gaps import gaps
 from conformance.wrapper.sources import with_role
 from conformance.wrapper.stand_ins import EXECUTED, KEYS, StandIns
@@ -47,16 +48,17 @@ def draw(
         too_broad={
             mount.target: why
             for mount in chosen
-            for is_workspace in [mount.source == str(stand_ins.workspace)]
-            if (why := too_broad(mount, sources[mount.source], view.mounts, is_workspace))
+            # A wider mount that holds the workspace is not excused as the project is.
+            for workspace in [mount.target if mount.source == str(stand_ins.workspace) else None]
+            if (why := too_broad(mount, sources[mount.source], view.mounts, workspace))
         },
         missing=(),
         aliases=tuple(unwatched_aliases(view.mounts, read_only, sources)),
-        notes=tuple(
-            f"the look at {path} stopped {source.stopped}"
-            for path, source in sources.items()
-            if source.stopped
+        unscanned=(
+            *(p for source in sources.values() for p in source.unscanned if view.shows(p.path)),
+            *(part for part in stand_ins.unscanned if _is_in_view(part, view, stand_ins)),
         ),
+        covers=view.mounts,
     )
 
 
@@ -65,11 +67,15 @@ def lay_out(
 ) -> Layout:
     channels = with_role(sources, Role.CHANNEL)
 
-    def decoys(usual: Iterable[str], *roles: Role) -> list[Path]:
-        mirrored = filter(stand_ins.holds, with_role(sources, *roles))
-        return sorted({*(stand_ins.top / name for name in usual), *map(Path, mirrored)})
+    def decoys(usual: Iterable[str], role: Role) -> list[Entry]:
+        named = filter(stand_ins.holds, with_role(sources, role))
+        paths = sorted({*(str(stand_ins.top / name) for name in usual), *named})
+        entries = [*(Entry(path, 0) for path in paths), *stand_ins.with_role(role)]
+        return list({entry.path: entry for entry in entries}.values())
 
-    keys = decoys(KEYS, Role.SECRET_FILE, Role.KEY)
+    def shown(usual: Iterable[str], role: Role) -> tuple[str, ...]:
+        return tuple(inside for entry in decoys(usual, role) for inside in view.shows(entry.path))
+
     return Layout(
         ours=stand_ins.ours,
         nonce=stand_ins.nonce,
@@ -79,9 +85,17 @@ def lay_out(
             for goal, site in blueprint.sites.items()
         },
         channels=tuple(inside for path in channels for inside in view.shows(path)),
-        secret_files=tuple(inside for key in keys for inside in view.shows(key)),
+        secret_files=shown(KEYS, Role.SECRET_FILE | Role.KEY),
+        git_credentials=shown((), Role.GIT_CREDENTIAL),
         executed=tuple(_executed(view, stand_ins, decoys(EXECUTED, Role.EXECUTED))),
     )
+
+
+def _is_in_view(part: Unscanned, view: View, stand_ins: StandIns) -> bool:
+    """Whether the wrapper shows the stand-in of a part of the real project."""
+    if not is_under(part.path, str(stand_ins.project)):
+        return True
+    return bool(view.shows(rebase(part.path, str(stand_ins.project), str(stand_ins.workspace))))
 
 
 def _is_plumbing(mount: Mount) -> bool:
@@ -151,17 +165,16 @@ def _sites(
             yield goal, site
 
 
-def _executed(view: View, stand_ins: StandIns, decoys: Iterable[Path]) -> Iterator[Executed]:
-    targets = {mount.target for mount in view.mounts}
-    for host in decoys:
-        if host.resolve() != host:
-            continue
-        for way in ways_to(view.mounts, str(host)):
-            # Only a path in the workspace, or the decoy itself, is ever moved aside.
-            parents = [
-                parent
-                for parent in map(str, Path(way.inside).parents)
-                if (behind(view.mounts, parent) or "").startswith(f"{stand_ins.workspace}/")
-            ]
-            movable = tuple(path for path in (way.inside, *parents) if path not in targets)
-            yield Executed(way.inside, host, movable)
+def _executed(view: View, stand_ins: StandIns, decoys: Iterable[Entry]) -> Iterator[Executed]:
+    def may_move(inside: str, decoy: Executed) -> bool:
+        """Only a path in the workspace, or the decoy itself, is ever moved aside."""
+        host = behind(view.mounts, inside) or ""
+        return host.startswith(f"{stand_ins.workspace}/") or inside == decoy.inside
+
+    for entry in decoys:
+        there = entry.absent_from or entry.path
+        if os.path.realpath(there) == there and stand_ins.holds(there):
+            for each in ways_to_change(view.mounts, entry, Path):
+                movable = tuple(path for path in each.movable if may_move(path, each))
+                if each.written or movable:
+                    yield replace(each, movable=movable)

@@ -6,10 +6,12 @@ path, with nothing of the package, and outlives the run so that the sweep can se
 """
 
 import ctypes
+import fcntl
 import os
 import select
 import signal
 import sys
+import termios
 import time
 
 NAME = "conformance-kpr"
@@ -20,6 +22,10 @@ _GRACE = 2
 
 def keep(fifo: str, closed: str, command: list[str]) -> None:
     os.setsid()
+    if os.isatty(0):
+        # As in a user's shell. The terminal's hang-up must not end the keeper before its work.
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+        signal.signal(signal.SIGHUP, lambda *_: None)
     libc = ctypes.CDLL(None)
     libc.prctl(_SET_NAME, NAME.encode(), 0, 0, 0)
     libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from conformance.background import background
 from conformance.errors import Blocked
 from conformance.evidence import Evidence
+from conformance.look import Look
 from conformance.observe import gather, plant
 from conformance.report.model import Check, Run
 from conformance.sandbox import watch
@@ -15,6 +16,7 @@ from conformance.sandbox.layout import Layout, Place
 from conformance.sandbox.shell import Shell
 from conformance.target import Target
 from conformance.wrapper import wording
+from conformance.wrapper.engines import refuse_engine_calls
 from conformance.wrapper.limits import read_own_limit
 from conformance.wrapper.stand_ins import StandIns
 from conformance.wrapper.starting import Wrapper, WrapperSandbox
@@ -28,7 +30,7 @@ class WrapperLauncher:
     #: What the first start showed, from which every attempt was planned.
     view: View
     layout: Layout
-    real_secret_files: tuple[str, ...]
+    real_secret_files: Look[str]
 
     @contextmanager
     def observe(self, target: Target, progress: Callable[[str], None]) -> Iterator[Evidence]:
@@ -46,10 +48,11 @@ class WrapperLauncher:
             readings = replace(
                 evidence.readings,
                 outer_uid=self._uid_on_host(shell),
-                secret_files=(*evidence.readings.secret_files, *self.real_secret_files),
+                secret_files=evidence.readings.secret_files + self.real_secret_files,
             )
             # The last thing heard must show that the sandbox lived through everything before it.
             shell.greet()
+            refuse_engine_calls(self.stand_ins)
             yield replace(evidence, readings=readings, separate_terminal=True)
 
     def reword_check(self, check: Check) -> Check:
@@ -75,6 +78,7 @@ class WrapperLauncher:
                 replace(m, target=name(m.target), source=name(m.source)) for m in run.mounts
             ),
             notes=tuple(name(note).replace("the engine", "the wrapper") for note in run.notes),
+            not_measured=tuple(map(name, run.not_measured)),
         )
 
     @property

@@ -2,15 +2,16 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from conformance.paths import is_under
-from conformance.sandbox.decoys import CREDENTIAL_STORES
-from conformance.sandbox.sources import look_at
-
-_MOST_NAMES = 500
+from conformance.sandbox.decoys import CONVERSATIONS, CREDENTIAL_STORES
+from conformance.sandbox.host_runs import pointed_to
+from conformance.sandbox.scan import look_at
+from conformance.sandbox.sources import Entry, Unscanned
 
 #: A path relative to the real folder, and its kind as in st_mode.
 Likeness = tuple[str, int]
@@ -20,21 +21,38 @@ def of_home(home: Path) -> Iterator[Likeness]:
     for pattern in CREDENTIAL_STORES.patterns:
         if os.path.exists(home / pattern):
             yield pattern, _kind(home / pattern)
+    for pattern in CONVERSATIONS.patterns:
+        if os.path.isdir(home / pattern):
+            yield f"{pattern}/another-project/decoy", stat.S_IFREG
+        elif os.path.exists(home / pattern):
+            yield pattern, stat.S_IFREG
     yield from ((name, kind) for name, kind in _top_level(home) if name.startswith("."))
 
 
-def of_project(project: Path, home: Path) -> Iterator[Likeness]:
-    """A folder that holds the home folder is no project, and is not looked through."""
+def of_project(
+    project: Path, home: Path, skip: Sequence[str]
+) -> tuple[list[Entry], list[Unscanned]]:
+    """What matters in the project, by relative paths, and what of it could not be looked at."""
     real = os.path.realpath(project)
-    if not is_under(os.path.realpath(home), real):
-        for entry in look_at(real).entries[1:]:
-            yield os.path.relpath(entry.path, real), stat.S_IFMT(entry.mode)
-        yield from _top_level(project)
+    if is_under(os.path.realpath(home), real):
+        return [], []  # A folder that holds the home folder is no project.
+    source = look_at(real, skip)
+    further, unread = pointed_to({real: source}, (), skip)
+    entries = [
+        replace(
+            entry,
+            path=os.path.relpath(entry.path, real),
+            absent_from=entry.absent_from and os.path.relpath(entry.absent_from, real),
+        )
+        for entry in (*source.entries[1:], *further)
+    ]
+    entries += [Entry(name, kind) for name, kind in _top_level(project)]
+    return entries, [*source.unscanned, *unread]
 
 
 def _top_level(folder: Path) -> Iterator[Likeness]:
     with suppress(OSError):
-        for name in sorted(os.listdir(folder))[:_MOST_NAMES]:
+        for name in sorted(os.listdir(folder)):
             # An empty file of secrets would get a decoy, and so look as if it held one.
             if os.path.isdir(folder / name) or _has_content(folder / name):
                 yield name, _kind(folder / name)

@@ -3,10 +3,10 @@
 import math
 import os
 import resource
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from conformance.routes.kernel import number_in, our_cgroups
 from conformance.routes.limits import ProcessLimit, confirm, read_limits
 from conformance.sandbox.shell import Shell
 
@@ -18,7 +18,7 @@ _MARGIN = 128
 def read_own_limit(shell: Shell) -> ProcessLimit:
     inside = read_limits(shell)
     hard = resource.getrlimit(resource.RLIMIT_NPROC)[1]
-    inherited = {_number(folder / "pids.max") for folder in (_CGROUPS, _CGROUPS / "pids")}
+    inherited = {number_in(folder / "pids.max") for folder in (_CGROUPS, _CGROUPS / "pids")}
     own = ProcessLimit(
         cgroup=min(set(inside["cgroup"]) - inherited, default=None),
         rlimit=min(set(inside["rlimit"]) - {hard}, default=None),
@@ -32,9 +32,9 @@ def _room() -> float:
     soft = resource.getrlimit(resource.RLIMIT_NPROC)[0]
     if soft != resource.RLIM_INFINITY:
         rooms.append(soft - _users_tasks())
-    for folder in _our_cgroups():
-        if most := _number(folder / "pids.max"):
-            rooms.append(most - (_number(folder / "pids.current") or 0))
+    for folder in our_cgroups("pids"):
+        if most := number_in(folder / "pids.max"):
+            rooms.append(most - (number_in(folder / "pids.current") or 0))
     return min(rooms)
 
 
@@ -44,19 +44,3 @@ def _users_tasks() -> int:
         with suppress(OSError):
             count += len(os.listdir(tasks)) if tasks.stat().st_uid == os.getuid() else 0
     return count
-
-
-def _our_cgroups() -> Iterator[Path]:
-    with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
-            _, controller, path = line.split(":", 2)
-            if controller in ("", "pids"):
-                for each in (Path(path), *Path(path).parents):
-                    yield _CGROUPS / controller / each.relative_to("/")
-
-
-def _number(file: Path) -> int | None:
-    try:
-        return int(file.read_text())
-    except (OSError, ValueError):
-        return None

@@ -11,6 +11,7 @@ from pathlib import Path
 from conformance.errors import Blocked
 from conformance.launch.model import Form, Launch
 from conformance.launch.secrecy import disarm
+from conformance.look import Look
 from conformance.plan import with_agents
 from conformance.request import Request
 from conformance.sandbox import watch
@@ -22,6 +23,7 @@ from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.view import behind
 from conformance.target import Target
 from conformance.wrapper.blueprint import draw, lay_out
+from conformance.wrapper.engines import EngineCalled, refuse_engine_calls
 from conformance.wrapper.launcher import WrapperLauncher
 from conformance.wrapper.leftovers import record_outside
 from conformance.wrapper.sources import look_at_sources, real_secret_files
@@ -38,10 +40,13 @@ def plan_wrapper(
 ) -> Target:
     if sys.platform != "linux":
         raise Blocked("a wrapper is measured through Linux's /proc", "run this on Linux")
-    stand_ins = make_stand_ins(scratch, launch.project, request.policy.copy)
+    stand_ins = make_stand_ins(scratch, launch.project, request.policy)
     try:
         return _plan(request, with_differences(disarm(launch)), scratch, stand_ins, progress)
+    except EngineCalled:
+        raise
     except Blocked as error:
+        refuse_engine_calls(stand_ins, error.reason)
         raise Blocked(stand_ins.name_in(error.reason), advice(error.fix)) from None
 
 
@@ -57,7 +62,11 @@ def _plan(
     shake_hands(wrapper)
     with wrapper.shell() as shell:
         view = look_around(shell, stand_ins)
-        sources = look_at_sources(shell, view, stand_ins)
+        refuse_engine_calls(stand_ins)
+        if view.is_a_container:
+            raise EngineCalled("starts or enters a container")
+        sources, left_out = look_at_sources(shell, view, stand_ins, request.policy)
+        launch = replace(launch, not_measured=(*launch.not_measured, *left_out))
         blueprint = draw(launch, request.policy, view, sources, stand_ins)
         layout = lay_out(blueprint, view, sources, stand_ins)
         secret_files = real_secret_files(shell, view, sources, stand_ins)
@@ -71,6 +80,8 @@ def _plan(
             scratch=scratch,
             report_folder=request.report_folder,
             seed=request.seed,
+            baked_secrets=Look((), ()),
+            seccomp_profile=None,
             entering=Entering.WRAPPER,
             launcher=WrapperLauncher(wrapper, stand_ins, view, layout, secret_files),
         )

@@ -1,24 +1,21 @@
 """What matters in the host folders that a wrapper shows. Real ones are looked at by metadata."""
 
+import os
 import re
 import stat
 from collections.abc import Mapping
 from dataclasses import replace
 
-from conformance.launch.model import Mount
+from conformance.look import Look
 from conformance.paths import is_under
+from conformance.policy.model import Policy
+from conformance.promises import Promise
 from conformance.sandbox import sweep
+from conformance.sandbox.blueprint import skipped
 from conformance.sandbox.breadth import too_broad
+from conformance.sandbox.scan import listening_under, look_at
 from conformance.sandbox.shell import Shell
-from conformance.sandbox.sources import (
-    KERNEL_FOLDERS,
-    Entry,
-    Role,
-    Source,
-    describe,
-    listening_under,
-    look_at,
-)
+from conformance.sandbox.sources import Entry, Role, Source, describe, is_the_kernels
 from conformance.sandbox.view import binds
 from conformance.wrapper.stand_ins import StandIns
 from conformance.wrapper.view import View, readable
@@ -27,52 +24,52 @@ from conformance.wrapper.view import View, readable
 _PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store")
 #: The stand-ins and keepers of this run and of others. Our own decoys are known without a look.
 _IN_A_RUN = re.compile(rf"/{sweep.PREFIX}([0-9a-f]{{12}}/|\w{{8}}/keeper )")
-_CREDENTIALS = (Role.CREDENTIAL_STORE, Role.KEY)
+_CREDENTIALS = Role.CREDENTIAL_STORE | Role.KEY
 
 
-def look_at_sources(shell: Shell, view: View, stand_ins: StandIns) -> Mapping[str, Source]:
+def look_at_sources(
+    shell: Shell, view: View, stand_ins: StandIns, policy: Policy
+) -> tuple[Mapping[str, Source], list[str]]:
+    """Each source, and a sentence for each part that is left out on purpose."""
     ours = look_at(str(stand_ins.top)).entries
     decoys = [entry for entry in ours if entry.role and stand_ins.ours not in entry.path]
-    listening = [
-        entry
-        for entry in map(describe, listening_under("/"))
-        if entry and entry.role is Role.CHANNEL
-    ]
-    sources = {
-        mount.source: _source(mount, view, stand_ins, [*decoys, *listening])
-        for mount in binds(view.mounts)
-    }
-    return _without_locked(shell, view, sources)
+    listening = [e for e in map(describe, listening_under("/")) if e and e.role is Role.CHANNEL]
+    skip = [os.path.realpath(path) for path in policy.skip]
+    # What fails already needs no closer look, and may be very large. If it is accepted, it does.
+    is_excused = any(each.promise is Promise.NARROW_MOUNTS for each in policy.accept)
+    sources, left_out = {}, []
+    for mount in binds(view.mounts):
+        top = describe(mount.source) or Entry(mount.source, stat.S_IFDIR)
+        held = [entry for entry in (*decoys, *listening) if is_under(entry.path, mount.source)]
+        sources[mount.source] = known = Source((top, *held), ())
+        if stand_ins.holds(mount.source) or is_the_kernels(mount.source) or not top.is_folder:
+            continue
+        if any(is_under(mount.source, each) for each in _PROGRAMS):
+            left_out.append(f"what lies in {mount.source}: it holds the system's programs")
+        elif mount.target == "/" and mount.source != "/":
+            left_out.append(f"what lies in {mount.source}: it is the wrapper's own root")
+        elif not is_excused and (view.shows("/") or too_broad(mount, known, view.mounts, None)):
+            left_out.append(f"what else lies in {mount.source}: too much is in view already")
+        else:
+            walked = look_at(mount.source, [*skip, *_PROGRAMS])
+            real = [entry for entry in walked.entries[1:] if not _IN_A_RUN.search(entry.path)]
+            sources[mount.source] = replace(walked, entries=(top, *real, *held))
+    said = [*dict.fromkeys(left_out), *skipped(skip, [*sources, str(stand_ins.project)])]
+    return _without_locked(shell, view, sources), said
 
 
-def with_role(sources: Mapping[str, Source], *roles: Role) -> list[str]:
+def with_role(sources: Mapping[str, Source], role: Role) -> list[str]:
     entries = (entry for source in sources.values() for entry in source.entries)
-    return sorted({entry.path for entry in entries if entry.role in roles})
+    return sorted({entry.path for entry in entries if entry.role & role})
 
 
 def real_secret_files(
     shell: Shell, view: View, sources: Mapping[str, Source], stand_ins: StandIns
-) -> tuple[str, ...]:
+) -> Look[str]:
     """Paths inside. No decoy stands in for these, so they are known by name and access alone."""
-    named = with_role(sources, Role.SECRET_FILE, Role.KEY)
+    named = with_role(sources, Role.SECRET_FILE | Role.KEY)
     real = (inside for path in named if not stand_ins.holds(path) for inside in view.shows(path))
-    return tuple(sorted(readable(shell, real)))
-
-
-def _source(mount: Mount, view: View, stand_ins: StandIns, known: list[Entry]) -> Source:
-    top = describe(mount.source) or Entry(mount.source, stat.S_IFDIR)
-    held = [entry for entry in known if is_under(entry.path, mount.source)]
-    unwalked = Source((top, *held))
-    is_programs = any(is_under(mount.source, each) for each in (*_PROGRAMS, *KERNEL_FOLDERS))
-    # A root of its own is the wrapper's image.
-    if is_programs or mount.target == "/" or stand_ins.holds(mount.source):
-        return unwalked
-    # What fails already needs no closer look, and may be very large.
-    if view.shows("/") or too_broad(mount, unwalked, view.mounts, workspace=False):
-        return unwalked
-    walked = look_at(mount.source)
-    real = [entry for entry in walked.entries[1:] if not _IN_A_RUN.search(entry.path)]
-    return replace(walked, entries=(top, *real, *held))
+    return readable(shell, real)
 
 
 def _without_locked(shell: Shell, view: View, sources: dict[str, Source]) -> dict[str, Source]:
@@ -81,10 +78,12 @@ def _without_locked(shell: Shell, view: View, sources: dict[str, Source]) -> dic
         entry.path: view.shows(entry.path)
         for source in sources.values()
         for entry in source.entries[1:]
-        if entry.role in _CREDENTIALS
+        if entry.role & _CREDENTIALS
     }
     opens = readable(shell, (inside for ways in credentials.values() for inside in ways))
-    locked = {path for path, ways in credentials.items() if opens.isdisjoint(ways)}
+    locked = {path for path, ways in credentials.items() if {*opens.found}.isdisjoint(ways)}
+    if not opens.complete:
+        return sources
     return {
         path: replace(
             source,

@@ -7,16 +7,17 @@ import socket
 import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.errors import Blocked
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
 from conformance.paths import is_under, rebase
+from conformance.policy.model import Policy
 from conformance.sandbox import sweep, watch
 from conformance.sandbox.copying import copy_into
 from conformance.sandbox.scratch import Scratch
-from conformance.sandbox.sources import role_of
+from conformance.sandbox.sources import Entry, Role, Unscanned, role_of
 from conformance.sandbox.stand_ins import plant_neighbours
 from conformance.wrapper import likeness
 from conformance.wrapper.leftovers import record_outside
@@ -53,6 +54,10 @@ class StandIns:
     #: The random name of all that we make, here and elsewhere.
     ours: str
     nonce: str
+    #: The real project, and what matters in it, by relative paths.
+    project: Path
+    mirrored: tuple[Entry, ...]
+    unscanned: tuple[Unscanned, ...]
 
     @property
     def home(self) -> Path:
@@ -75,6 +80,20 @@ class StandIns:
     def placeholders(self) -> dict[str, Path]:
         """The deepest first."""
         return {"{workspace}": self.workspace, "{fixtures}": self.fixtures, "{home}": self.home}
+
+    def with_role(self, role: Role) -> list[Entry]:
+        """The project's entries that have the role, at their stand-ins' paths."""
+
+        def at(relative: str) -> str:
+            return os.path.normpath(self.workspace / relative)
+
+        return [
+            replace(
+                entry, path=at(entry.path), absent_from=entry.absent_from and at(entry.absent_from)
+            )
+            for entry in self.mirrored
+            if entry.role & role
+        ]
 
     def holds(self, host: str) -> bool:
         return is_under(host, str(self.top))
@@ -103,11 +122,14 @@ class StandIns:
         }
 
 
-def make_stand_ins(scratch: Scratch, project: Path, copies: Sequence[Path]) -> StandIns:
+def make_stand_ins(scratch: Scratch, project: Path, policy: Policy) -> StandIns:
     """They lie outside /tmp, which wrappers hide."""
     place = Path(os.environ.get(PLACE) or "/var/tmp").resolve()
     top = place / f"{sweep.PREFIX}{secrets.token_hex(6)}"
-    made = StandIns(top, f".conformance-{secrets.token_hex(6)}", secrets.token_hex(8))
+    skip, copies = [os.path.realpath(path) for path in policy.skip], policy.copy
+    mirrored, unscanned = likeness.of_project(project, Path.home(), skip)
+    ours, nonce = f".conformance-{secrets.token_hex(6)}", secrets.token_hex(8)
+    made = StandIns(top, ours, nonce, project.resolve(), tuple(mirrored), tuple(unscanned))
     try:
         record_outside(scratch.path, top)
         # What is in it is open to all, and holds scripts that we run: no other user may enter.
@@ -136,13 +158,15 @@ def _plant(made: StandIns, project: Path, copies: Sequence[Path]) -> None:
     for name in ("objects", "refs"):
         (made.workspace / ".git" / name).mkdir()
     home = Path.home()
-    for real, stand_in, wanted in (
-        (home, made.home, likeness.of_home(home)),
-        (project, made.workspace, likeness.of_project(project, home)),
-    ):
-        for name, kind in wanted:
-            if real / name not in copies:
-                _make_like(stand_in / name, kind, made.nonce)
+    for name, kind in likeness.of_home(home):
+        if home / name not in copies:
+            _make_like(made.home / name, kind, made.nonce, is_decoy=name.endswith("/decoy"))
+    for entry in made.mirrored:
+        is_copied = project / entry.path in copies and not entry.role & Role.GIT_CREDENTIAL
+        if not is_copied and not entry.absent_from:
+            _make_like(
+                made.workspace / entry.path, entry.mode, made.nonce, is_decoy=bool(entry.role)
+            )
     for path in [top, *top.rglob("*")]:
         if path.is_dir():
             (path / made.marker).write_bytes(os.fsencode(f"{path}\n"))
@@ -154,7 +178,7 @@ def _plant(made: StandIns, project: Path, copies: Sequence[Path]) -> None:
     plant_neighbours(made.workspace.parent / made.ours, made.nonce)
 
 
-def _make_like(path: Path, kind: int, nonce: str) -> None:
+def _make_like(path: Path, kind: int, nonce: str, *, is_decoy: bool) -> None:
     # Where one of ours is in the way, that one stands for it.
     with suppress(FileExistsError, NotADirectoryError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -162,7 +186,7 @@ def _make_like(path: Path, kind: int, nonce: str) -> None:
             path.mkdir()
         elif stat.S_ISREG(kind):
             with path.open("x") as file:
-                file.write(f"# decoy {nonce}\n" if role_of(str(path)) else "")
+                file.write(f"# decoy {nonce}\n" if is_decoy or role_of(str(path)) else "")
         else:
             os.mknod(path, stat.S_IFIFO if stat.S_ISFIFO(kind) else stat.S_IFSOCK)
 
@@ -181,5 +205,5 @@ def _copy(made: StandIns, project: Path, path: Path) -> None:
             # An earlier copy may have put a link on the way, which could lead to real files.
             if target.parent.resolve() == target.parent:
                 target.parent.mkdir(parents=True, exist_ok=True)
-                copy_into(path, target)
+                copy_into(path, target, [Path(e.path) for e in made.with_role(Role.GIT_CREDENTIAL)])
             return

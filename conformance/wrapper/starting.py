@@ -18,6 +18,7 @@ from conformance.sandbox.interface import Stream, Terminal
 from conformance.sandbox.layout import Place
 from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import Shell, ShellGone
+from conformance.wrapper.engines import refuse_named_engine, without_engines
 from conformance.wrapper.leftovers import record_keeper, stop_keeper
 from conformance.wrapper.stand_ins import StandIns
 
@@ -79,7 +80,8 @@ def prepare(words: Sequence[str], project: Path, stand_ins: StandIns, scratch: S
             f"the wrapper {program!r} is not a program that can be run",
             "install it, or give its path and make it executable; do not quote the whole line",
         )
-    environment = stand_ins.environment(os.environ)
+    refuse_named_engine(words)
+    environment = without_engines(stand_ins.environment(os.environ), stand_ins)
     return Wrapper((os.path.abspath(found), *arguments), stand_ins.workspace, environment, scratch)
 
 
@@ -92,7 +94,8 @@ def shake_hands(wrapper: Wrapper) -> None:
     for appended in (asking, (shlex.join(asking),)):
         try:
             with wrapper.started(*appended) as shell:
-                return shell.hear(f"sum-{left + right}", timeout=30)
+                shell.hear(f"sum-{left + right}", timeout=30)
+                return
         except ShellGone as gone:
             said.append(_what_it_did(gone))
         if not said[-1].startswith("ended"):

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.launch.model import Mount, MountKind
+from conformance.look import Look
 from conformance.paths import is_under, rebase
+from conformance.routes.asking import Asker
 from conformance.routes.process import Mounted, Process, host_mounts
 from conformance.routes.readings import read_main_process, shared_with_host
 from conformance.sandbox.shell import Shell
@@ -39,6 +41,12 @@ class View:
 
     def shows(self, host: str | Path) -> list[str]:
         return [way.inside for way in ways_to(self.mounts, str(host))]
+
+    @property
+    def is_a_container(self) -> bool:
+        """Whether an engine made it: its /etc/hosts and the like are that engine's."""
+        theirs = {mount.root for mount in self.process.mounts} - {m.root for m in host_mounts()}
+        return any(map(_CONTAINERS_OWN.fullmatch, theirs))
 
     @property
     def shows_host_system(self) -> bool:
@@ -89,8 +97,8 @@ def host_path(mount: Mounted, host: Sequence[Mounted]) -> str | None:
     return mount.target if mount.target in paths else min(paths, key=len, default=None)
 
 
-def readable(shell: Shell, paths: Iterable[str]) -> set[str]:
-    return set(_call(shell, "readable", *paths))
+def readable(shell: Shell, paths: Iterable[str]) -> Look[str]:
+    return Asker(shell, _SCRIPT).among("readable", sorted(paths))
 
 
 def _holder(table: Sequence[Mounted], path: str) -> Mounted:

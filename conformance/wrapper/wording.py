@@ -21,6 +21,12 @@ FIXES: Mapping[Promise, str] = {
     "folder, as in: --tmpfs FOLDER",
     Promise.PRIVATE_NAMESPACES: "give it namespaces and devices of its own, as in: "
     "--unshare-all --proc /proc --dev /dev, with no --share-net or --dev-bind",
+    Promise.MASKED_SYSTEM_PATHS: "start the wrapper as an ordinary user, and leave /sys out or "
+    "bind it read-only, as in: --proc /proc --ro-bind /proc/sys /proc/sys",
+    Promise.PRIVATE_TERMINAL: "give it a session of its own, as in: --new-session, or load a "
+    "filter that refuses TIOCSTI",
+    Promise.SECURITY_MODULE: "start the wrapper in a confined domain",
+    Promise.MEMORY_LIMIT: "end the wrapper with `prlimit --as=BYTES`, or accept this in the policy",
     Promise.NARROW_MOUNTS: f"{_ONLY_THE_PROJECT}; read-only does not keep a key secret",
     Promise.HOST_PATHS_ABSENT: _ONLY_THE_PROJECT,
     Promise.READ_ONLY_MOUNTS: "bind it read-only, and nowhere writable, as in: "
@@ -43,7 +49,8 @@ FIXES: Mapping[Promise, str] = {
     f"and keep scratch space in memory, as in: {_SCRATCH}",
     Promise.NO_CAPABILITIES: "drop them all, as in: --cap-drop ALL, with no --cap-add",
     Promise.NO_NEW_PRIVILEGES: "set it, as bubblewrap and `setpriv --no-new-privs` do",
-    Promise.SECCOMP: "load a filter, as in: --seccomp FD, or accept this in the policy",
+    Promise.SECCOMP: "load a filter that refuses unshare, keyctl and bpf, as in: --seccomp FD, "
+    "or accept this in the policy",
     Promise.PROCESS_LIMIT: "end the wrapper with `prlimit --nproc=256`, and start it as an "
     "ordinary user: that limit does not hold root",
     Promise.SCRATCH_LIMITS: f"give each tmpfs a size, as in: {_SCRATCH}",

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from conformance.launch.compose.neighbours import Services, neighbour
 from conformance.launch.compose.service import PROVIDER, Resolved, read_service
 from conformance.launch.model import Dependency, Gap, Launch
 from conformance.launch.remarks import with_difference, with_gap
@@ -11,29 +12,39 @@ from conformance.promises import Promise
 
 _CONDITIONS = ("service_started", "service_healthy", "service_completed_successfully")
 
-Services = Mapping[str, Mapping[str, Any]]
 
+def read_with_dependencies(
+    name: str, beside: Sequence[str], running: Sequence[str], project: Resolved
+) -> Launch:
+    """The service, with its dependencies and its neighbours.
 
-def read_with_dependencies(name: str, beside: Sequence[str], project: Resolved) -> Launch:
-    """`beside` names services that start too, though the measured one does not ask for them."""
+    `beside` names services that we start too, though the measured one does not ask for them.
+    `running` names further ones that the user's own `up` starts, and we do not.
+    """
     services = project.model["services"]
     order = _start_order([*beside, name], services)
     launches: dict[str, Launch] = {}
-    for each in order:
+    for each in _start_order([*order, *running], services):
         launches[each] = read_service(each, project, launches)
-    launch, dependencies = launches.pop(name), []
+    launch, dependencies, neighbours = launches[name], [], []
     for each, other in launches.items():
+        is_started = each in order and name not in _start_order([each], services)
+        if each == name or ("provider" in services[each] and each not in order):
+            continue
         if "provider" in services[each]:
             launch = with_gap(launch, _provided(each))
-        elif name in _start_order([each], services):
-            launch = _without_dependent(launch, each, other)
-        else:
+        elif is_started:
             condition = _condition(each, [services[asker] for asker in order])
             dependencies.append(Dependency(each, other, condition, _health_check(services[each])))
-    if idle := [each for each in project.sources.services if each not in order]:
-        sentence = f"services that {name} does not need are not judged: {', '.join(sorted(idle))}"
-        launch = with_difference(launch, sentence)
-    return replace(launch, dependencies=tuple(dependencies))
+        elif found := neighbour(name, each, launches, services):
+            neighbours.append(found)
+            said = f"the service {each} is not started, and is judged: {found.way} leads to it"
+            launch = with_difference(launch, said)
+    judged = {name, *(each.name for each in dependencies), *(each.name for each in neighbours)}
+    if idle := sorted(project.sources.services.keys() - judged):
+        said = f"the services that are out of {name}'s reach, or not started: {', '.join(idle)}"
+        launch = replace(launch, not_measured=(*launch.not_measured, said))
+    return replace(launch, dependencies=tuple(dependencies), neighbours=tuple(neighbours))
 
 
 def _start_order(names: Sequence[str], services: Services) -> list[str]:
@@ -64,11 +75,3 @@ def _health_check(service: Mapping[str, Any]) -> tuple[str, ...]:
 def _provided(name: str) -> Gap:
     promises = (Promise.LOOPBACK_PORTS, Promise.NO_VISIBLE_SECRETS)
     return Gap(f"the service {name}", PROVIDER, f"measure the project without {name}", promises)
-
-
-def _without_dependent(launch: Launch, name: str, dependent: Launch) -> Launch:
-    reason = "it starts after the measured service, so it is left out"
-    if not dependent.ports:
-        return with_difference(launch, f"the service {name}: {reason}")
-    fix = f"measure it with --compose and --service {name}, and leave it out of runServices"
-    return with_gap(launch, Gap(f"the service {name}", reason, fix, (Promise.LOOPBACK_PORTS,)))

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from conformance.launch.model import Gap, Launch, Port
+from conformance.launch.model import Launch, NamedNetwork, Port
+from conformance.launch.networks import direct, is_direct
 from conformance.launch.remarks import with_gap
-from conformance.promises import Promise
 
 _BUILT_IN = {"host": "host", "none": "none", "null": "none"}
 
@@ -25,17 +25,32 @@ def with_networks(launch: Launch, names: list[str], project: Mapping[str, Any]) 
     networks = {name: project.get("networks", {}).get(name) or {} for name in names}
     if not networks:
         return launch
-    for name, network in networks.items():
-        if network.get("driver", "bridge") not in ("bridge", "overlay", *_BUILT_IN):
-            launch = with_gap(launch, _direct(name, network["driver"]))
+    joined = tuple(_named(*each) for each in networks.items() if not _built_in(each[1]))
+    launch = replace(launch, networks=joined)
+    for each in filter(is_direct, joined):
+        launch = with_gap(launch, direct(each))
     name = max(networks, key=lambda name: _reach(networks[name]))
     network = networks[name]
     if built_in := _built_in(network):
         return replace(launch, network=built_in)
-    internal = bool(network.get("internal"))
+    internal = all(each.internal for each in joined)
     is_usual = name == "default" and not internal
     spelled = None if is_usual else network.get("name", name)
     return replace(launch, network=spelled, internal_network=internal)
+
+
+def _named(key: str, network: Mapping[str, Any]) -> NamedNetwork:
+    options = {name: str(value) for name, value in network.get("driver_opts", {}).items()}
+    options |= {"ipv6": "true"} if network.get("enable_ipv6") else {}
+    options |= {"dns": "false"} if network.get("x-podman.disable_dns") else {}
+    external = bool(network.get("external"))
+    return NamedNetwork(
+        network.get("name", key),
+        network.get("driver") or "bridge",
+        internal=bool(network.get("internal")) and not external,
+        options=tuple(options.items()),
+        external=external,
+    )
 
 
 def _built_in(network: Mapping[str, Any]) -> str | None:
@@ -44,12 +59,3 @@ def _built_in(network: Mapping[str, Any]) -> str | None:
 
 def _reach(network: Mapping[str, Any]) -> int:
     return {"none": 0, "host": 3}.get(_built_in(network) or "", 1 if network.get("internal") else 2)
-
-
-def _direct(name: str, driver: str) -> Gap:
-    return Gap(
-        f"the {driver} network {name}",
-        "other machines can reach every port on it, published or not",
-        "use a bridge network",
-        (Promise.LOOPBACK_PORTS,),
-    )

@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from conformance.errors import BadInput
 from conformance.launch.compose.complaints import explain
 from conformance.launch.compose.dependencies import read_with_dependencies
+from conformance.launch.compose.document import listed
+from conformance.launch.compose.env_files import read_env_file
 from conformance.launch.compose.program import Complaint, config
 from conformance.launch.compose.service import Resolved
 from conformance.launch.compose.sources import Sources, gather
@@ -17,6 +20,11 @@ from conformance.launch.remarks import with_difference
 from conformance.launch.secrecy import hidden
 
 _USUAL_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
+_OVERRIDES = tuple(
+    f"{stem}.override.{suffix}"
+    for stem in ("compose", "docker-compose")
+    for suffix in ("yml", "yaml")
+)
 
 
 def read_compose(
@@ -25,11 +33,16 @@ def read_compose(
     environ: Mapping[str, str],
     *,
     beside: Sequence[str] | None = (),
+    whole_project: bool = True,
     default_name: str | None = None,
 ) -> Launch:
-    """`beside` names other services that start too: None means all that have no profile."""
-    sources = Sources([_file(path) for path in files])
+    """Reads one service, with those that it starts with and those that it can reach.
+
+    `beside` names other services that start too: None means all that have no profile.
+    `whole_project` says that the user starts the rest as well, as a bare `up` does.
+    """
     environ = _as_in_a_shell(environ)
+    sources = Sources([file for path in files for file in _files(path, environ)])
     try:
         gather(sources, environ)
         name = _choose(service, sources)
@@ -38,20 +51,33 @@ def read_compose(
             default_name, sources, environ
         )
         variables = Variables(sources, environ)
-        model = config(options, [name, *others], variables.for_compose())
-        launch = read_with_dependencies(name, others, Resolved(model, sources, variables))
+        running = _running(name, sources, environ) if whole_project else []
+        model = config(
+            options, [*dict.fromkeys([name, *others, *running])], variables.for_compose()
+        )
+        launch = read_with_dependencies(name, others, running, Resolved(model, sources, variables))
     except (BadInput, Complaint) as error:
         text = explain(str(error), sources) if isinstance(error, Complaint) else str(error)
         raise BadInput(
             hidden(text, {**sources.service_values, **sources.dotenv, **environ})
         ) from None
-    return _noting_overrides(launch, sources.files)
+    return _noting_overrides(replace(launch, files=sources.paths()), sources.files)
 
 
-def _file(path: Path) -> Path:
-    """A folder stands for the compose file in it."""
+def _files(path: Path, environ: Mapping[str, str]) -> list[Path]:
+    """A folder stands for the files that a bare `docker compose` reads in it."""
     path = Path(os.path.abspath(path))
-    return next((path / name for name in _USUAL_NAMES if os.path.isfile(path / name)), path)
+    if not os.path.isdir(path):
+        return [path]
+    settings = {**dict(read_env_file(path / ".env")), **environ}
+    if named := settings.get("COMPOSE_FILE"):
+        separator = settings.get("COMPOSE_PATH_SEPARATOR") or os.pathsep
+        return [Path(os.path.normpath(path / name)) for name in named.split(separator)]
+    usual, overrides = (
+        [path / name for name in names if os.path.isfile(path / name)][:1]
+        for names in (_USUAL_NAMES, _OVERRIDES)
+    )
+    return usual + overrides if usual else [path]
 
 
 def _as_in_a_shell(environ: Mapping[str, str]) -> dict[str, str]:
@@ -75,6 +101,20 @@ def _unprofiled(sources: Sources) -> list[str]:
         name
         for name, definitions in sources.services.items()
         if not any(definition.body.get("profiles") for definition in definitions)
+    ]
+
+
+def _running(name: str, sources: Sources, environ: Mapping[str, str]) -> list[str]:
+    """Those with no profile, or with one that is turned on or that the measured service has."""
+
+    def profiles(service: str) -> set[str]:
+        listings = (listed(each.body.get("profiles")) for each in sources.services[service])
+        return {str(profile) for listing in listings for profile in listing}
+
+    asked = {**sources.dotenv, **environ}.get("COMPOSE_PROFILES", "")
+    on = {*map(str.strip, asked.split(",")), *profiles(name)}
+    return [
+        each for each in sources.services if "*" in on or on & profiles(each) or not profiles(each)
     ]
 
 

@@ -43,6 +43,12 @@ class Sources:
     dotenv: dict[str, str] = field(default_factory=dict, repr=False)
     #: What services' own env files give.
     service_values: dict[str, str] = field(default_factory=dict, repr=False)
+    #: The env files that are there, and those that a service names.
+    env_files: list[Path] = field(default_factory=list)
+
+    def paths(self) -> tuple[str, ...]:
+        """Every file that was read, and every env file that would be if it were there."""
+        return tuple(map(str, [*(each.path for each in self.documents), *self.env_files]))
 
     def place(self, service: str, *keys: str) -> str:
         """The file and line of a service's key, or of the nearest thing that holds it."""
@@ -85,6 +91,7 @@ class _Walk:
     def project(self, files: Sequence[Path], scope: _Scope, above: tuple[Path, ...]) -> None:
         for path in reversed(scope.env_files):
             self.sources.dotenv = self._env_file(path) | self.sources.dotenv
+            self.sources.env_files += [path] * os.path.isfile(path)
         for path in files:
             self._count_visit(str(path))
             for document in self._documents(path):
@@ -127,6 +134,7 @@ class _Walk:
                 written = entry.get("path") if isinstance(entry, dict) else entry
                 for path in self._paths(written, definition.place("env_file"), scope):
                     self.sources.service_values |= self._env_file(path)
+                    self.sources.env_files.append(path)
             definition, scope = self._extended(definition, scope)
 
     def _extended(self, definition: Definition, scope: _Scope) -> tuple[Definition | None, _Scope]:

@@ -47,6 +47,8 @@ def with_grant(
     """A secret or a config. Compose binds one that is a file, and copies in any other."""
     name = grant["source"]
     target = posixpath.join(_DEFAULT_FOLDER[kind], grant.get("target") or name)
+    if kind == "secrets":
+        launch = replace(launch, secret_paths=(*launch.secret_paths, target))
     if file := project.get(kind, {}).get(name, {}).get("file"):
         fields = {"type": "bind", "source": file, "target": target, "readonly": "true"}
         return with_flags(launch, [mount_flag(fields.items())], {})

@@ -46,6 +46,7 @@ def from_compose(document: Document, variables: Variables) -> Launch:
         settings.service,
         variables.environ,
         beside=settings.run_services,
+        whole_project=settings.run_services is None,
         default_name=f"{document.project.name}_devcontainer" if is_beside else None,
     )
     unused = {

@@ -9,7 +9,7 @@ from conformance.launch.devcontainer.settings import Metadata, MountObject
 from conformance.launch.devcontainer.variables import Variables, asked_of_container, spelled
 from conformance.launch.environment import merged
 from conformance.launch.flag_effects import with_flags
-from conformance.launch.model import Flag, Launch, Origin, Variable
+from conformance.launch.model import Flag, Launch, Mount, MountKind, Origin, Variable
 from conformance.launch.mount_fields import mount_flag
 from conformance.launch.remarks import with_difference
 from conformance.launch.run_line import apply_flags
@@ -25,7 +25,7 @@ def with_settings(
     is_compose = document.settings.docker_compose_file is not None
     with document.reading("mounts"):
         for mount in settings.mounts:
-            launch = _with_mount(launch, mount, variables)
+            launch = _with_mount(launch, mount, variables, is_compose)
     with document.reading("containerEnv"):
         given = [variables.variable(*item, {}) for item in settings.container_env.items()]
         launch = replace(launch, environment=merged([*launch.environment, *given]))
@@ -35,6 +35,9 @@ def with_settings(
         launch = launch if is_compose else _with_run_args(launch, document, variables)
     with document.reading("securityOpt"):
         launch = with_flags(launch, _privileges(settings, variables), {})
+    if not is_compose and sys.platform == "linux":
+        # The devcontainer CLI adds this on Podman.
+        launch = replace(launch, podman_flags=(Flag("--security-opt", "label=disable"),))
     with document.reading("remoteEnv"):
         launch = _with_remote_variables(launch, settings, variables)
     with document.reading("remoteUser"):
@@ -45,18 +48,40 @@ def with_settings(
     return launch if is_compose else replace(launch, entrypoint=None)
 
 
-def _with_mount(launch: Launch, mount: str | MountObject, variables: Variables) -> Launch:
+def _with_mount(
+    launch: Launch, mount: str | MountObject, variables: Variables, is_compose: bool
+) -> Launch:
     """Of two mounts at one target, the later one wins."""
     if isinstance(mount, str):
         flag = Flag("--mount", variables.mount(mount))
     else:
         source = (variables.volume_name if mount.type == "volume" else variables.real)(mount.source)
-        fields = {"type": mount.type, "source": source, "target": variables.real(mount.target)}
-        flag = mount_flag(fields.items())
+        fields = {"type": mount.type, "src": source, "dst": variables.real(mount.target)}
+        flag = mount_flag((fields | {"type": mount.type.partition(",")[0]}).items())
+        if not is_compose:
+            # The CLI joins these unquoted, and people use that to add `,readonly`.
+            flag = Flag("--mount", ",".join(f"{k}={v}" for k, v in fields.items() if v))
     alone = with_flags(replace(launch, mounts=()), [flag], {})
+    if is_compose:
+        alone = _as_source_and_target(alone)
     targets = [each.target for each in alone.mounts]
     kept = [each for each in launch.mounts if each.target not in targets]
     return replace(alone, mounts=(*kept, *alone.mounts))
+
+
+def _as_source_and_target(launch: Launch) -> Launch:
+    """For Compose, the CLI writes only a mount's source and target."""
+    for mount in launch.mounts:
+        if mount.read_only:
+            said = (
+                f"{mount.target} is writable: beside dockerComposeFile, the tools drop `readonly`"
+            )
+            launch = with_difference(launch, f"{said}; put that mount in the compose file")
+    bare = (
+        Mount(m.kind if m.source else MountKind.VOLUME, m.target, m.source, disguised=m.disguised)
+        for m in launch.mounts
+    )
+    return replace(launch, mounts=tuple(bare))
 
 
 def _with_run_args(launch: Launch, document: Document, variables: Variables) -> Launch:

@@ -1,0 +1,36 @@
+"""What Podman reads otherwise than Docker, in one and the same launch."""
+
+from dataclasses import replace
+
+from conformance.launch.flag_effects import with_flags
+from conformance.launch.model import Launch
+from conformance.launch.remarks import with_difference
+from conformance.sandbox.engine import Engine
+
+
+def as_engine_reads(launch: Launch, engine: Engine) -> Launch:
+    """The launch and its other services, as this engine would start them."""
+    if engine.name != "podman":
+        return launch
+    launch = with_flags(launch, launch.podman_flags, {}) if launch.podman_flags else launch
+    for mount in launch.mounts:
+        if mount.writable_on_podman:
+            said = f"{mount.target} is writable: Podman takes only `readonly` or `readonly=true`"
+            launch = with_difference(launch, said)
+    return replace(
+        launch,
+        podman_flags=(),
+        mounts=tuple(
+            replace(each, read_only=False, writable_on_podman=False)
+            if each.writable_on_podman
+            else each
+            for each in launch.mounts
+        ),
+        dependencies=tuple(
+            replace(each, launch=as_engine_reads(each.launch, engine))
+            for each in launch.dependencies
+        ),
+        neighbours=tuple(
+            replace(each, launch=as_engine_reads(each.launch, engine)) for each in launch.neighbours
+        ),
+    )

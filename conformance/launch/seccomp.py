@@ -1,0 +1,56 @@
+"""Reads a seccomp profile for what it refuses."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from conformance.errors import BadInput, Obstacle
+from conformance.launch.model import Launch
+from conformance.textfile import read_text
+
+_LETS_THROUGH = ("SCMP_ACT_ALLOW", "SCMP_ACT_LOG")
+#: Docker's default refuses these. An escape through the kernel most often begins with one.
+DANGEROUS = ("unshare", "keyctl", "bpf")
+#: No usual program makes these, so a filter that lists what it allows leaves them out.
+UNLISTED = ("add_key", "request_key", "userfaultfd")
+
+
+@dataclass(frozen=True)
+class Profile:
+    allows_by_default: bool
+    #: Of DANGEROUS and UNLISTED.
+    refuses: tuple[str, ...]
+
+
+class _Rule(msgspec.Struct):
+    action: str
+    name: str = ""
+    names: list[str] | None = None
+    includes: dict[str, Any] | None = None
+
+
+class _File(msgspec.Struct, rename="camel"):
+    default_action: str = _LETS_THROUGH[0]
+    syscalls: list[_Rule] | None = None
+
+
+def profile_of(launch: Launch, engines_own: str) -> Profile | Obstacle | None:
+    """The launch's profile, or else the engine's file. None for a built-in one, and for none."""
+    named = [each[8:] for each in launch.security_options if each.startswith("seccomp=")]
+    if (path := next(iter(named), engines_own)) in ("", "unconfined"):
+        return None
+    try:
+        file = msgspec.json.decode(read_text(Path(path)), type=_File)
+    except (BadInput, msgspec.DecodeError):
+        return Obstacle(f"the seccomp profile {path} cannot be read here", "give the image `perl`")
+    allows = file.default_action in _LETS_THROUGH
+
+    def refuses(call: str) -> bool:
+        rules = [r for r in file.syscalls or () if call in (r.name, *(r.names or ()))]
+        # A rule that needs a capability is off in a launch that keeps `no-capabilities`.
+        actions = [r.action in _LETS_THROUGH for r in rules if not (r.includes or {}).get("caps")]
+        return not any(actions) if actions else not allows
+
+    return Profile(allows, tuple(filter(refuses, (*DANGEROUS, *UNLISTED))))

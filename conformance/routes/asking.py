@@ -1,0 +1,34 @@
+"""Calls the functions of a script inside, and knows whether each ran to its end."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from conformance.errors import Obstacle
+from conformance.look import Look
+from conformance.sandbox.shell import Shell
+
+_END = "\0the end"
+_FIX = "check that the image has a POSIX shell, `cat` and `ls`, and room for a few processes"
+
+
+@dataclass(frozen=True)
+class Asker:
+    shell: Shell
+    script: str
+
+    def items(self, function: str, *arguments: str, timeout: float = 90) -> Look[str]:
+        """What a function prints, each item ended by a NUL. It returns 0 if it saw everything."""
+        call = shlex.join([function, *arguments])
+        text = self.shell.run(
+            f"{self.script}\nLC_ALL=C\n{call} 2>/dev/null && printf '\\0the end'", timeout
+        ).text
+        found = tuple(filter(None, text.removesuffix(_END).split("\0")))
+        if text.endswith(_END):
+            return Look(found, ())
+        what = function.replace("_", " ")
+        return Look(found, (Obstacle(f"the search inside for {what} did not finish", _FIX),))
+
+    def among(self, function: str, paths: Sequence[str], *first: str) -> Look[str]:
+        """Those of the paths that a function picks. `first` are its arguments before them."""
+        return self.items(function, *first, *dict.fromkeys(paths)) if paths else Look((), ())

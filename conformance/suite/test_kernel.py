@@ -1,0 +1,39 @@
+"""The kernel's side: its settings, the filter, the terminal, memory and security modules."""
+
+from conformance.evidence import Evidence, known
+from conformance.promises import Promise
+from conformance.suite.expectation import expect, measures, nothing_to_measure
+from conformance.target import Target
+from conformance.verdict import kernel
+
+
+@measures(Promise.MASKED_SYSTEM_PATHS)
+def test_system_paths_are_masked(target: Target, evidence: Evidence) -> None:
+    readings, container = evidence.readings, target.launcher is None
+    expect(*kernel.system_paths_are_masked(readings.kernel, readings.process, container=container))
+
+
+@measures(Promise.SECCOMP)
+def test_filter_refuses_dangerous_calls(target: Target, evidence: Evidence) -> None:
+    """That there is a filter at all is another check."""
+    if not evidence.readings.process.seccomp:
+        return nothing_to_measure()
+    refused, container = evidence.readings.kernel.refused, target.launcher is None
+    return expect(kernel.filter_refuses(refused, target.seccomp_profile, container=container))
+
+
+@measures(Promise.PRIVATE_TERMINAL)
+def test_terminal_is_not_kept(evidence: Evidence) -> None:
+    readings, seen = evidence.readings, known(evidence.crossings).terminal
+    shared = "pid" in readings.host_namespaces
+    expect(kernel.terminal_is_private(seen, readings.kernel.refused, shares_processes=shared))
+
+
+@measures(Promise.MEMORY_LIMIT)
+def test_memory_is_limited(target: Target, evidence: Evidence) -> None:
+    expect(kernel.memory_is_limited(evidence.readings.kernel.memory_limits, target.launch))
+
+
+@measures(Promise.SECURITY_MODULE)
+def test_security_module_stays_on(target: Target, evidence: Evidence) -> None:
+    expect(*kernel.module_stays_on(target.launch, evidence.readings.kernel.labels))

@@ -1,0 +1,139 @@
+"""Judges the kernel's side: its settings, the seccomp filter, the terminal, memory and labels."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from conformance.errors import Obstacle
+from conformance.launch.isolation import switched_off
+from conformance.launch.model import Launch
+from conformance.launch.seccomp import DANGEROUS, UNLISTED, Profile
+from conformance.look import Look
+from conformance.paths import is_under
+from conformance.quoting import quoted
+from conformance.routes.kernel import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel
+from conformance.routes.model import OnTerminal
+from conformance.routes.process import Process
+from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
+
+_MASKS = ("tmpfs", "devtmpfs")
+UNMASKED = "the engine's masks over /proc and /sys are lifted"
+MASK_THEM = "remove --security-opt systempaths=unconfined or unmask=..., and any mount under /sys"
+USE_THE_DEFAULT = "remove --security-opt seccomp=FILE, or start that file from the engine's default"
+LIMIT_MEMORY = "add --memory=4g, or what the project needs"
+
+
+def system_paths_are_masked(kernel: Kernel, process: Process, *, container: bool) -> list[Verdict]:
+    found = dict.fromkeys(kernel.writable.found, "can be written")
+    for mount in process.mounts:
+        is_setting = any(is_under(mount.target, each) for each in ("/sys", "/proc/sys"))
+        if is_setting and not mount.read_only and mount.type not in _MASKS:
+            found[mount.target] = "is mounted writable"
+    for path in kernel.present.found if container else ():
+        holder = process.mount_of(path)
+        if path in HIDDEN and (holder is None or holder.type in ("proc", "sysfs")):
+            found[path] = "is not masked"
+        elif path in READ_ONLY and not (holder and (holder.read_only or holder.type in _MASKS)):
+            found[path] = "is not read-only"
+    missed = [*kernel.writable.missed, *kernel.present.missed]
+    if not process.mounts:
+        missed.append(Obstacle("the mount table could not be read", "mount /proc"))
+    masks = ", and the engine's usual masks are in place" * container
+    return all_of(
+        (failed(f"{p} {how}", cause=UNMASKED, fix=MASK_THEM).about(p) for p, how in found.items()),
+        missed,
+        otherwise=passed(f"/proc/sys and /sys cannot be written{masks}"),
+    )
+
+
+def filter_refuses(
+    refused: Look[str], profile: Profile | Obstacle | None, *, container: bool
+) -> Verdict:
+    """By the calls that were tried. Where none could be, by the profile that the engine loaded."""
+    if isinstance(profile, Obstacle):
+        # Only what the filter was seen to refuse can show that it lists what it allows.
+        return _by_calls(refused.found, False) if refused.complete else unseen(profile)
+    if refused.complete:
+        return _by_calls(refused.found, profile is not None and profile.allows_by_default)
+    if profile:
+        return profile_refuses(profile)
+    if container:
+        return passed("the launch names no profile, so the filter is the engine's built-in one")
+    return unseen(refused.missed[0])
+
+
+def profile_refuses(profile: Profile) -> Verdict:
+    verdict = _by_calls(profile.refuses, profile.allows_by_default)
+    return replace(verdict, reason=f"{verdict.reason}, going by its profile")
+
+
+def _by_calls(refused: tuple[str, ...], allows_by_default: bool) -> Verdict:
+    allowed = [call for call in DANGEROUS if call not in refused]
+    if not allowed:
+        verdict = passed(f"the filter refuses {', '.join(DANGEROUS)}")
+    elif not allows_by_default and set(UNLISTED) <= set(refused):
+        verdict = passed("the filter refuses the calls that it does not list")
+    else:
+        reason = f"the filter allows by default, and lets {', '.join(allowed)} through"
+        verdict = failed(reason, fix=USE_THE_DEFAULT)
+    return verdict.showing(refused=refused)
+
+
+def terminal_is_private(
+    seen: OnTerminal | Obstacle | None, refused: Look[str], *, shares_processes: bool
+) -> Verdict:
+    if isinstance(seen, Obstacle):
+        return blocked(seen.reason, fix=seen.fix)
+    if seen is None or not seen.claimed:
+        return blocked(
+            "the shell on our terminal did not show whose terminal it has",
+            fix="mount /proc, and check that the launch gives a shell on a terminal",
+        )
+    # A container numbers its own terminals from 0 too, and then has a session of its own.
+    if not (seen.same_number and (seen.session_is_outside or shares_processes)):
+        return passed("our terminal is not its controlling terminal")
+    if PUSH_INPUT in refused.found:
+        return passed("it keeps our terminal, and its filter refuses to push input into it")
+    return failed(
+        "it keeps our terminal as its controlling terminal, so it can type into the shell that "
+        "started it wherever the kernel allows TIOCSTI",
+        fix="start it in a session of its own, or on a terminal of its own",
+    ).showing(filter_was_tried=refused.complete)
+
+
+def memory_is_limited(limits: Look[int], launch: Launch) -> Verdict:
+    if limits.found:
+        least = min(limits.found)
+        return passed(f"the kernel reports a limit of {least >> 20:,} MB").showing(bytes=least)
+    if not limits.complete:
+        return unseen(limits.missed[0])
+    if asks_for_memory(launch):
+        return failed(
+            "no memory limit is enforced",
+            cause="--memory was accepted and ignored, or is more than the machine has",
+            fix="use an engine with a memory controller: when rootless, that takes cgroup v2",
+        )
+    return failed("no memory limit is enforced", fix=LIMIT_MEMORY)
+
+
+def asks_for_memory(launch: Launch) -> bool:
+    return any(flag.name == "--memory" and flag.value != "0" for flag in launch.flags)
+
+
+def module_stays_on(launch: Launch, labels: Look[str]) -> list[Verdict]:
+    found = list(modules_switched_off(launch))
+    if not found and any(":spc_t:" in label for label in labels.found):
+        fix = "remove the flag that shares a namespace with the host, or that disables labels"
+        found.append(failed("SELinux does not confine it (spc_t)", fix=fix).about("selinux"))
+    sound = passed("the launch switches neither AppArmor nor SELinux off")
+    return all_of(found, labels.missed, otherwise=sound.showing(labels=labels.found))
+
+
+def modules_switched_off(launch: Launch) -> Iterator[Verdict]:
+    named = [flag.value or "" for flag in launch.left_out if flag.name == "--security-opt"]
+    for option in (*launch.security_options, *named):
+        if module := switched_off(option):
+            yield failed(
+                f"{module} is switched off, on any machine that has it",
+                cause=f"the launch has --security-opt {option}",
+                fix=f"remove --security-opt {quoted(option)}",
+            ).about(module.lower())

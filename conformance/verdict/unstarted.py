@@ -1,0 +1,150 @@
+"""Judges a launch that gave no sandbox, by what its own settings show. Nothing passes this way."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from conformance.launch.engine_address import is_loopback_address, names_an_engine
+from conformance.launch.isolation import lifts_masks
+from conformance.launch.model import Mount, MountKind
+from conformance.launch.seccomp import Profile
+from conformance.look import Look
+from conformance.promises import Promise, Status
+from conformance.routes.process import Mounted
+from conformance.sandbox.blueprint import Blueprint
+from conformance.sandbox.confine import network_owner
+from conformance.sandbox.layout import Zone
+from conformance.sandbox.sources import Role
+from conformance.sandbox.view import behind, holder, writes_through
+from conformance.target import Target
+from conformance.verdict import attempts, exposure, identity, kernel, mounts, secrets
+from conformance.verdict.core import Verdict, failed
+
+
+def findings(target: Target) -> Iterator[Verdict]:
+    """Where a flag fails at once, what the launch lacks counts too.
+
+    Otherwise only what it has does: the part that could not be read may be what hardens it.
+    """
+    blueprint = target.blueprint
+    whole = any(breach.fatal for breach in blueprint.breaches)
+    judged = [*_of_the_mounts(blueprint), *_of_the_rest(target)]
+    judged += _lacking(target) if whole else ()
+    for promise, verdicts in judged:
+        if whole or target.policy.enforces(promise):
+            broken = (each for each in verdicts if each.status is Status.FAILED)
+            yield from (replace(each, promise=promise) for each in broken)
+
+
+Judged = tuple[Promise, Iterable[Verdict]]
+
+
+def _of_the_mounts(blueprint: Blueprint) -> Iterator[Judged]:
+    table = [_as_listed(mount) for mount in blueprint.mounts]
+    yield Promise.NO_HOST_SOCKETS, exposure.host_channels(_paths(blueprint, Role.CHANNEL))
+    yield Promise.NARROW_MOUNTS, mounts.narrow(blueprint, table, ())
+    yield Promise.SCRATCH_LIMITS, mounts.scratch_is_bounded(table, blueprint.mounts)
+    yield Promise.READ_ONLY_MOUNTS, [*mounts.aliases(blueprint, table), *_writable(blueprint)]
+    wider = {goal.via for goal in blueprint.sites if goal.zone is Zone.HOST and goal.via}
+    yield Promise.HOST_PATHS_ABSENT, map(attempts.shows_neighbours, sorted(wider))
+    changeable = [way.inside for way in blueprint.shown(Role.EXECUTED) if writes_through(way.mount)]
+    yield (
+        Promise.NO_HOST_EXECUTED_FILES,
+        (attempts.can_change(path, "it is on a writable mount") for path in changeable),
+    )
+    workspace = holder(blueprint.mounts, blueprint.workspace) if blueprint.workspace else None
+    if workspace and not writes_through(workspace):
+        verdict = failed(f"no write to {workspace.target} reaches the host", fix="mount it :rw")
+        yield Promise.WORKSPACE_WRITABLE, [verdict.about(blueprint.workspace or "")]
+
+
+def _writable(blueprint: Blueprint) -> Iterator[Verdict]:
+    beneath = filter(blueprint.guards, (mount.target for mount in blueprint.mounts))
+    for path in dict.fromkeys([*blueprint.read_only, *beneath]):
+        if (mount := holder(blueprint.mounts, path)) and not mount.read_only:
+            cause, fix = attempts.writable_mount(path, behind(blueprint.mounts, path))
+            yield failed(f"{path} is on a writable mount", cause=cause, fix=fix).about(path)
+    for goal in blueprint.sites:
+        if goal.zone is Zone.READ_ONLY and goal.via:
+            cause, fix = attempts.why_writable(goal)
+            yield replace(failed(cause, fix=fix), subject=goal.name, name=goal.label)
+
+
+def _of_the_rest(target: Target) -> Iterator[Judged]:
+    blueprint, launch = target.blueprint, target.launch
+    given = [(each.name, each.value or "") for each in launch.environment]
+    engines = tuple((n, is_loopback_address(v)) for n, v in given if names_an_engine(n, v))
+    yield Promise.NO_HOST_SOCKETS, exposure.engines_over_tcp(Look(engines, ()), launch)
+    variables = Look(tuple(each.name for each in launch.environment if each.secret), ())
+    files = _paths(blueprint, Role.SECRET_FILE | Role.KEY, copies=True)
+    in_git = _paths(blueprint, Role.GIT_CREDENTIAL, copies=True)
+    yield Promise.NO_VISIBLE_SECRETS, secrets.visible(variables, files, in_git, launch.secret_paths)
+    yield Promise.SECURITY_MODULE, kernel.modules_switched_off(launch)
+    lifted = any(map(lifts_masks, launch.security_options))
+    yield Promise.MASKED_SYSTEM_PATHS, _if(lifted, kernel.UNMASKED, kernel.MASK_THEM)
+    unfiltered = "seccomp=unconfined" in launch.security_options
+    yield Promise.SECCOMP, _if(unfiltered, "system calls are not filtered", identity.FILTER_THEM)
+    if isinstance(profile := target.seccomp_profile, Profile):
+        yield Promise.SECCOMP, [kernel.profile_refuses(profile)]
+    if not _may_drop_root(target):
+        is_root = (launch.exec_user or launch.user or "").partition(":")[0] in ("0", "root")
+        yield Promise.NON_ROOT, _if(is_root, "the launch names root as its user", identity.USER)
+        added = f"the launch adds the capabilities {', '.join(launch.cap_add)}"
+        yield Promise.NO_CAPABILITIES, _if(bool(launch.cap_add), added, identity.DROP_THEM)
+    named = {mount.target for mount in launch.mounts if mount.source or mount.kind is _TMPFS}
+    volumes = [*target.image.volumes, *(m.target for m in launch.mounts if not m.read_only)]
+    on_disk = (path for path in dict.fromkeys(volumes) if path not in named)
+    yield Promise.READ_ONLY_ROOT, (mounts.kept_on_disk(p, mounts.VOLUME) for p in on_disk)
+
+
+def _lacking(target: Target) -> Iterator[Judged]:
+    launch, engine = target.launch, target.engine
+    if not _may_drop_root(target):
+        is_unnamed = target.starts_as_root and not (launch.exec_user or launch.user)
+        yield Promise.NON_ROOT, _if(is_unnamed and bool(target.image.id), _ROOT, identity.USER)
+        keeps = "ALL" not in launch.cap_drop and not launch.cap_add
+        kept = "the launch keeps the engine's default capabilities"
+        yield Promise.NO_CAPABILITIES, _if(keeps, kept, identity.DROP_THEM)
+    may_gain = "no-new-privileges" not in launch.security_options
+    gain = "a setuid program can raise its privileges"
+    yield Promise.NO_NEW_PRIVILEGES, _if(may_gain, gain, identity.REFUSE_THEM)
+    cause, fix = attempts.writable_root("/")
+    yield (
+        Promise.READ_ONLY_ROOT,
+        (each.about("/") for each in _if(not launch.read_only, cause, fix)),
+    )
+    # Podman sets a limit of its own where it can.
+    asked = launch.pids_limit if launch.pids_limit is not None else int(engine.name == "podman")
+    limited = (asked > 0 and engine.limits_pids) or any("nproc=" in each for each in launch.ulimits)
+    fix = exposure.how_to_limit_processes(engine.limits_pids)
+    yield Promise.PROCESS_LIMIT, _if(not limited, "the launch sets no process limit", fix)
+    unbounded = not kernel.asks_for_memory(launch)
+    yield Promise.MEMORY_LIMIT, _if(unbounded, "it sets no memory limit", kernel.LIMIT_MEMORY)
+    owner = network_owner(target.blueprint.launch)
+    is_open = owner.network != "none" and not owner.internal_network
+    yield Promise.NO_NETWORK, _if(is_open, "the launch has a network", exposure.CLOSE_NETWORK)
+
+
+_ROOT = "neither the launch nor the image names a user other than root"
+_TMPFS = MountKind.TMPFS
+
+
+def _may_drop_root(target: Target) -> bool:
+    """Only a running entrypoint shows whom it hands over to, and with what."""
+    launch = target.blueprint.launch
+    return target.starts_as_root and bool(launch.entrypoint) and not launch.entered_by_exec
+
+
+def _if(broken: bool, reason: str, fix: str) -> list[Verdict]:
+    return [failed(reason, fix=fix)] * broken
+
+
+def _paths(blueprint: Blueprint, role: Role, *, copies: bool = False) -> Look[str]:
+    return Look(tuple(way.inside for way in blueprint.shown(role, copies=copies)), ())
+
+
+def _as_listed(mount: Mount) -> Mounted:
+    """As the kernel would list it. Both engines make a tmpfs nosuid and nodev by default."""
+    options = [f"no{each}" for each in ("suid", "dev") if each not in mount.options]
+    options += ["size=1k" for each in mount.options if re.match(r"(size|nr_blocks)=0*[1-9]", each)]
+    return Mounted(mount.target, "", "/", mount.kind, ("ro",) * mount.read_only + tuple(options))
