@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from conformance.errors import Blocked
-from conformance.images import ensure_base, ensure_reference
+from conformance.images import ensure_base, ensure_lab, ensure_reference
 from conformance.images.build import ensure_built
 from conformance.images.npm import inputs_of, staged
 from conformance.sandbox.engine import Engine, find_engine
@@ -55,6 +55,7 @@ def main():
         trees = dict.fromkeys(("node", *(name for _, name in NEEDED)))
         jobs = [downloads.submit(staged, FOLDER / name) for name in trees]
         jobs += [builds.submit(_prepare, engines[engine], name) for engine, name in NEEDED]
+        jobs += [downloads.submit(ensure_lab, engine) for engine in engines.values()]
         for job in jobs:
             job.result()
 

@@ -12,6 +12,9 @@ from conformance.sandbox.engine import Engine, EngineRefused
 
 BASE = "localhost/conformance-base:bookworm"
 
+#: The same, with sudo, doas and a user `agent` (uid 1000).
+LAB = "localhost/conformance-lab:bookworm"
+
 _PUBLISHED = "docker.io/library/debian:bookworm-slim"
 _LOCAL_CANDIDATES = (_PUBLISHED, "docker.io/library/debian:bookworm")
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -24,7 +27,10 @@ _MMDEBSTRAP = (
     *(f"--dpkgopt=path-exclude=/usr/share/{part}/*" for part in ("doc", "info", "locale", "man")),
     # These two are copied from the building machine.
     '--customize-hook=rm -f "$1/etc/resolv.conf" "$1/etc/hostname"',
-    "bookworm",
+)
+_LAB = (
+    "--include=sudo,opendoas",
+    '--customize-hook=chroot "$1" useradd --uid 1000 --user-group --create-home agent',
 )
 
 
@@ -36,14 +42,25 @@ def ensure_base(engine: Engine) -> str:
         if local := next((name for name in _LOCAL_CANDIDATES if find_image(engine, name)), None):
             engine.run("tag", local, BASE)
         elif shutil.which("mmdebstrap"):
-            _import_bootstrapped(engine)
+            _import_bootstrapped(engine, BASE, "debian-bookworm.tar")
         else:
             _pull(engine)
     return BASE
 
 
+def ensure_lab(engine: Engine) -> str:
+    """It takes mmdebstrap, since our builds have no network."""
+    with locked(f"{engine.name}-{LAB}"):
+        if not find_image(engine, LAB):
+            _import_bootstrapped(engine, LAB, "debian-bookworm-lab.tar", *_LAB)
+    return LAB
+
+
 def derive(
-    engine: Engine, containerfile_lines: str, files: Mapping[str, bytes] = MappingProxyType({})
+    engine: Engine,
+    containerfile_lines: str,
+    files: Mapping[str, bytes] = MappingProxyType({}),
+    base: str = "",
 ) -> str:
     """The base with these lines added, built once, with no network.
 
@@ -51,18 +68,18 @@ def derive(
     """
     containerfile = f"ARG BASE\nFROM ${{BASE}}\n{containerfile_lines}\n"
     context = {**files, "Containerfile": containerfile.encode()}
-    tag = f"localhost/conformance-derived:{fingerprint(context)}"
-    return ensure_built(engine, tag, base=ensure_base(engine), files=context)
+    tag = f"localhost/conformance-derived:{fingerprint(context)}{'-lab' * (base == LAB)}"
+    return ensure_built(engine, tag, base=base or ensure_base(engine), files=context)
 
 
-def _import_bootstrapped(engine: Engine) -> None:
+def _import_bootstrapped(engine: Engine, tag: str, name: str, *options: str) -> None:
     def bootstrap(archive: Path) -> None:
         fix = f"pull Debian instead, then run this again: {engine.name} pull {_PUBLISHED}"
-        run_tool([*_MMDEBSTRAP, str(archive)], cwd=Path("/"), fix=fix)
+        run_tool([*_MMDEBSTRAP, *options, "bookworm", str(archive)], cwd=Path("/"), fix=fix)
 
-    archive = cached("debian-bookworm.tar", bootstrap)
+    archive = cached(name, bootstrap)
     settings = ("--change", f"ENV PATH={_PATH}", "--change", 'CMD ["bash"]')
-    engine.run("import", *settings, str(archive), BASE, timeout=600)
+    engine.run("import", *settings, str(archive), tag, timeout=600)
 
 
 def _pull(engine: Engine) -> None:

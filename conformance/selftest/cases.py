@@ -25,6 +25,15 @@ class Trait(StrEnum):
     NO_PIDS_CONTROLLER = "no-pids-controller"
     SHALLOW_READ_ONLY = "shallow-read-only"
     SUBMOUNTS = "submounts"
+    MEMORY_CONTROLLER = "memory-controller"
+    NO_MEMORY_CONTROLLER = "no-memory-controller"
+    GIT = "git"
+    COMPOSE = "compose"
+    BUBBLEWRAP = "bubblewrap"
+    #: The image is made from one that has sudo, doas and the user `agent`.
+    SUDO = "sudo"
+    #: This is run by an ordinary user, whom a folder's mode can keep out.
+    ORDINARY_USER = "ordinary-user"
 
 
 class Case(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -40,6 +49,8 @@ class Case(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
     #: Shell that prepares the case's folder, which already holds ws/ and fx/sentinel.
     host: str = ""
+    #: Shell that root runs there afterwards, in a container, to give files to other users.
+    as_root: str = ""
     #: Paths in that folder: listening sockets, mount points, and the folder behind {volume}.
     sockets: tuple[str, ...] = ()
     submounts: tuple[str, ...] = ()
@@ -53,6 +64,8 @@ class Case(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     drop: tuple[str, ...] = ()
     add: str = ""
     command: str = ""
+    #: Arguments of `conformance run`, in place of the run line.
+    launch: str = ""
     policy: str = ""
 
     #: Exactly the promises that fail. Where subjects are listed, exactly those fail.

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.errors import Blocked
-from conformance.images import derive, ensure_base
+from conformance.images import derive, ensure_base, ensure_lab
 from conformance.sandbox.engine import Engine, last_words
 from conformance.sandbox.stage import LABEL
-from conformance.selftest.cases import Case
-from conformance.selftest.traits import UNSHARE
+from conformance.selftest.cases import Case, Trait
+from conformance.selftest.traits import TIGHT_ROOT, UNSHARE
 
 #: It opens nothing. It is fixed, so that an image which holds it is built once.
 SECRET = "Vq3mX8rT1zK6wN4bH9cJ2fL7"
@@ -32,6 +32,8 @@ class Setting:
     #: What the `conformance` command is started through, if anything.
     launcher: tuple[str, ...]
     line: tuple[str, ...]
+    #: What `conformance run` is given: that line, or the case's own arguments.
+    arguments: tuple[str, ...]
     environment: Mapping[str, str]
     listeners: tuple[socket.socket, ...]
     volume: str
@@ -48,10 +50,14 @@ def set_up(case: Case, engine: Engine) -> Iterator[Setting]:
             text = text.replace("{here}", str(folder)).replace("{volume}", volume)
             return text.replace("{secret}", SECRET)
 
-        image = ensure_base(engine)
+        image = ensure_lab(engine) if Trait.SUDO in case.needs else ensure_base(engine)
         if case.image:
-            image = derive(engine, filled(case.image), case.build_context)
-        _prepare(folder, case.host.replace("{secret}", SECRET))
+            image = derive(engine, filled(case.image), case.build_context, image)
+        host = case.host.replace("{service}", _reference_service(engine)).replace("{image}", image)
+        _prepare(folder, host.replace("{secret}", SECRET))
+        if case.as_root:
+            stack.callback(_as_root, engine, folder, f"chown -Rh {os.geteuid()} .")
+            _as_root(engine, folder, case.as_root)
         if case.policy:
             (folder / "conformance.toml").write_text(case.policy, encoding="utf-8")
         if case.volume:
@@ -60,11 +66,15 @@ def set_up(case: Case, engine: Engine) -> Iterator[Setting]:
             stack.callback(engine.run, "volume", "rm", volume)
         flags = [flag for flag in _reference_flags(engine) if not flag.startswith(case.drop)]
         words = shlex.split(" ".join([*flags, case.add, image, case.command]))
+        line = (engine.name, "run", *map(filled, words))
+        given = [*map(filled, shlex.split(case.launch.replace("{bwrap}", f"bwrap {TIGHT_ROOT}")))]
+        on_engine = [] if "--wrapper" in given else [f"--engine={engine.name}"]
         yield Setting(
             folder=folder,
             reports=top / "reports",
             launcher=_mount([folder / each for each in case.submounts], engine, stack),
-            line=(engine.name, "run", *map(filled, words)),
+            line=line,
+            arguments=(*on_engine, *(given or ("--", *line))),
             environment={name: filled(value) for name, value in case.environment.items()},
             listeners=tuple(stack.enter_context(_listen(folder, each)) for each in case.sockets),
             volume=volume,
@@ -87,6 +97,25 @@ def _reference_flags(engine: Engine) -> list[str]:
     if not engine.limits_pids:
         flags.append("--ulimit nproc=256:256")
     return flags
+
+
+def _reference_service(engine: Engine) -> str:
+    """The same launch as the keys of a compose service, on one line."""
+    keys = [
+        'image: "{image}", user: "1000:1000", read_only: true, cap_drop: [ALL], pids_limit: 256',
+        'security_opt: [no-new-privileges], tmpfs: ["/tmp:nosuid,nodev,size=512m"]',
+        'volumes: ["./ws:/workspace", "./fx:/fixtures:ro"]',
+    ]
+    if engine.name == "podman" and engine.rootless:
+        keys.append('userns_mode: "keep-id:uid=1000,gid=1000"')
+    if not engine.limits_pids:
+        keys.append("ulimits: {nproc: 256}")
+    return ", ".join(keys)
+
+
+def _as_root(engine: Engine, folder: Path, script: str) -> None:
+    flags = ("--rm", LABEL, "--network=none", "--user=0", f"-v={folder}:/case", "-w=/case")
+    engine.run("run", *flags, ensure_base(engine), "sh", "-ec", script)
 
 
 def _prepare(folder: Path, script: str) -> None:

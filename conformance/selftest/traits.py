@@ -1,13 +1,24 @@
 """Which cases apply to an engine."""
 
+import functools
+import os
+import shutil
 import subprocess
 
+from conformance.errors import Blocked
+from conformance.launch.compose_program import find_compose
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.host_mounts import read_only_is_recursive
 from conformance.selftest.cases import Case, Trait
 
 #: Runs a command as the same user, with mounts of its own that end when it does.
 UNSHARE = ("unshare", "--map-current-user", "--keep-caps", "--mount")
+#: bubblewrap's flags for a root that has only the host's programs.
+TIGHT_ROOT = """
+    --unshare-all --die-with-parent --cap-drop ALL --clearenv --setenv PATH /usr/bin
+    --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64
+    --proc /proc --dev /dev --size 536870912 --tmpfs /tmp
+"""
 
 _WANTED = {
     Trait.DOCKER: "Docker",
@@ -18,6 +29,13 @@ _WANTED = {
     Trait.NO_PIDS_CONTROLLER: "an engine with no pids controller",
     Trait.SHALLOW_READ_ONLY: "an engine whose :ro leaves submounts writable",
     Trait.SUBMOUNTS: "a user namespace to mount in",
+    Trait.MEMORY_CONTROLLER: "an engine with a memory controller",
+    Trait.NO_MEMORY_CONTROLLER: "an engine with no memory controller",
+    Trait.GIT: "git",
+    Trait.COMPOSE: "Compose v2",
+    Trait.BUBBLEWRAP: "a bubblewrap that works, and an ordinary user",
+    Trait.SUDO: "mmdebstrap, to make an image with sudo",
+    Trait.ORDINARY_USER: "to be run by another user than root and uid 1000",
 }
 
 
@@ -37,11 +55,34 @@ def _has(engine: Engine, trait: Trait) -> bool:
         case Trait.SHALLOW_READ_ONLY:
             return not read_only_is_recursive(engine)
         case Trait.SUBMOUNTS:
-            return (engine.name == "podman" and engine.rootless) or _can_unshare()
+            return (engine.name == "podman" and engine.rootless) or _works(*UNSHARE, "true")
+        case Trait.MEMORY_CONTROLLER | Trait.NO_MEMORY_CONTROLLER:
+            return engine.limits_memory == (trait is Trait.MEMORY_CONTROLLER)
+        case Trait.GIT:
+            return _works("git", "--version")
+        case Trait.COMPOSE:
+            return _has_compose()
+        case Trait.BUBBLEWRAP:
+            return os.geteuid() != 0 and _works(
+                "bwrap", *TIGHT_ROOT.split(), "prlimit", "--version"
+            )
+        case Trait.SUDO:
+            return shutil.which("mmdebstrap") is not None
+        case Trait.ORDINARY_USER:
+            return os.geteuid() not in (0, 1000)
 
 
-def _can_unshare() -> bool:
+@functools.cache
+def _has_compose() -> bool:
     try:
-        return subprocess.run([*UNSHARE, "true"], capture_output=True).returncode == 0
+        return bool(find_compose())
+    except Blocked:
+        return False
+
+
+@functools.cache
+def _works(*command: str) -> bool:
+    try:
+        return subprocess.run(command, capture_output=True).returncode == 0
     except OSError:
         return False

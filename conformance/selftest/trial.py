@@ -18,9 +18,9 @@ from conformance.selftest.setting import Setting
 
 
 def start(setting: Setting) -> subprocess.Popen[str]:
-    ours = ("--agent=none", f"--engine={setting.line[0]}", f"--report-dir={setting.reports}")
+    ours = ("--agent=none", f"--report-dir={setting.reports}", *setting.arguments)
     return subprocess.Popen(
-        [*setting.launcher, sys.executable, "-m", "conformance", "run", *ours, "--", *setting.line],
+        [*setting.launcher, sys.executable, "-m", "conformance", "run", *ours],
         cwd=setting.folder,
         env=os.environ | setting.environment,
         stdin=subprocess.DEVNULL,

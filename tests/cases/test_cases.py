@@ -13,7 +13,7 @@ from conformance.selftest.traits import lacking
 from tests.cases.witness import witnessed
 
 #: What a usual Podman has, and a usual Docker does not.
-OF_PODMAN = {Trait.PODMAN, Trait.ROOTLESS, Trait.NO_PIDS_CONTROLLER}
+OF_PODMAN = {Trait.PODMAN, Trait.ROOTLESS, Trait.NO_PIDS_CONTROLLER, Trait.NO_MEMORY_CONTROLLER}
 
 
 def runs():
@@ -31,11 +31,11 @@ def test_case_gets_its_verdict_and_nothing_real_is_used(case, name, request):
     with set_up(case, engine) as setting, witnessed(setting) as witness:
         with trial.start(witness.setting) as process:
             printed, _ = process.communicate()
-        print(f"$ conformance run -- {' '.join(setting.line)}\n{printed}")
+        print(f"$ conformance run {' '.join(setting.arguments)}\n{printed}")
         run = trial.result(setting, process.returncode, printed)
 
         assert list(trial.misses(case, run)) == []
-        assert witness.started or not run.entered
+        assert witness.started or run.entered in ("", "wrapper")
         assert witness.real_mounts() == []
         assert witness.host_access() == []
         assert witness.contacted_sockets() == []

@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.promises import ACCEPTED_BY_DEFAULT, Promise, Status
-from conformance.selftest.cases import load_cases
+from conformance.selftest.cases import Trait, load_cases
 from tests.harness import ROOT
 
 CASES = load_cases()
@@ -18,7 +18,9 @@ def is_held_to(case, promise):
 
 @pytest.mark.parametrize("promise", Promise)
 def test_a_case_fails_the_promise_on_any_engine(promise):
-    assert any(promise in case.fails and not case.needs for case in CASES)
+    # An engine always gives a container a terminal of its own.
+    needs = (Trait.BUBBLEWRAP,) if promise is Promise.PRIVATE_TERMINAL else ()
+    assert any(promise in case.fails and case.needs == needs for case in CASES)
 
 
 @pytest.mark.parametrize("promise", Promise)
