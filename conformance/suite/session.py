@@ -37,6 +37,8 @@ def judge(
     options = ["-c", str(folder / "pytest.ini"), f"--rootdir={_SUITE}", f"--plan={folder}/plan"]
     options += ["--noconftest", "--assert=plain", "--capture=no", "--tb=line", "-qq", "-rN"]
     options += ["-p", wiring.__name__, "--import-mode=importlib"]
+    # xdist asks for a temporary folder, and pytest would prune the user's own to make one.
+    options.append(f"--basetemp={folder}/temporary")
     for unused in ("cacheprovider", "warnings", "logging", "faulthandler", "unraisableexception"):
         options += ["-p", f"no:{unused}"]
     options += ["-p", "no:threadexception", "-p", "no:doctest", "-p", "no:unittest"]
