@@ -46,6 +46,8 @@ def _blocks(report: Report) -> Iterator[str]:
         yield "### Accepted failures\n\n" + "\n".join(map(_acceptance, accepted))
     if stale := findings.remarks(runs, lambda run: run.stale):
         yield "### Stale acceptances\n\n" + "\n".join(f"- {_code(text)}" for text in stale)
+    if unmeasured := findings.remarks(runs, lambda run: run.not_measured):
+        yield "### Not measured\n\n" + "\n".join(f"- {_code(text)}" for text in unmeasured)
     for number, run in enumerate(runs, 1):
         yield _folded(f"What was tested, run {number} of {len(runs)}", _tested(report, run))
 

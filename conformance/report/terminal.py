@@ -79,12 +79,14 @@ def _asides(screen: Screen, runs: Sequence[Run]) -> None:
         why = f": {finding.accepted}".replace(": accepted by default", ", by default", 1)
         rows.append(("accepted", f"{who}{finding.title}{what}{why}"))
     rows += [("stale", text) for text in findings.remarks(runs, lambda run: run.stale)]
+    rows += [("not measured", text) for text in findings.remarks(runs, lambda r: r.not_measured)]
     rows += _first_few("note", findings.remarks(runs, lambda run: run.notes))
     rows += _first_few("differs", findings.remarks(runs, lambda run: run.differences))
     if rows:
         screen.line()
+    column = max([8, *(len(label) for label, _ in rows)]) + 2
     for label, text in rows:
-        screen.field(label, text, indent=0, column=10)
+        screen.field(label, text, indent=0, column=column)
 
 
 def _first_few(label: str, texts: list[str]) -> list[tuple[str, str]]:

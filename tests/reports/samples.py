@@ -142,7 +142,7 @@ def hostile(text=HOSTILE):
         agents=(AgentCoverage(name=text, version=text, transcript=text, **lists),),
         corrected=f"docker run {text}",
         **dict.fromkeys(texts, text),
-        **dict.fromkeys(("differences", "notes", "stale"), (text,)),
+        **dict.fromkeys(("differences", "notes", "not_measured", "stale"), (text,)),
     )
     said = dict.fromkeys(("reason", "version", "started", "policy_file"), text)
     return Report(status=Status.FAILED, runs=(only,), policy={text: text}, **said)
