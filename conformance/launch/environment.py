@@ -4,8 +4,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from conformance.errors import BadInput
+from conformance.launch.env_lines import (
+    made_up_name,
+    plain_lines,
+    read_env_text,
+    under_name,
+    unsure_lines,
+)
 from conformance.launch.model import Origin, Variable
-from conformance.textfile import read_text
+
+_LINES_NAMED = 10
 
 
 def parse_variable(text: str, environ: Mapping[str, str]) -> list[Variable]:
@@ -24,21 +32,46 @@ def inherited(names: Iterable[str], environ: Mapping[str, str]) -> list[Variable
     return [Variable(name, environ.get(name), Origin.INHERITED) for name in names]
 
 
-def read_env_file(path: Path, environ: Mapping[str, str]) -> list[Variable]:
-    """As the engines read it: a value is the rest of its line, quotes and all."""
-    variables = []
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if not line.strip() or line.lstrip().startswith("#"):
-            continue
-        name, equals, value = line.lstrip().partition("=")
-        # The line itself is never shown: it may be part of a secret.
-        if name.split() != [name] or "\0" in line:
+def read_env_file(path: Path, environ: Mapping[str, str]) -> tuple[list[Variable], list[str]]:
+    """The file's variables, and the ways in which they differ from what the engines would read.
+
+    Raises BadInput for a line that Docker refuses. No message quotes a line, which may be part of
+    a secret.
+    """
+    lines = plain_lines(read_env_text(path))
+    for line in lines:
+        if line.name.split() != [line.name] or "\0" in f"{line.name}{line.value}":
             raise BadInput(
-                f"{path}: line {number}: expected NAME or NAME=VALUE, "
+                f"{path}: line {line.number}: expected NAME or NAME=VALUE, "
                 "with no `export` and no space in or after the name"
             )
-        variables += [Variable(name, value, Origin.FILE)] if equals else inherited([name], environ)
-    return variables
+    unsure = set(unsure_lines(lines, environ))
+    variables, left_out, made_up = [], [], []
+    for line in lines:
+        is_a_prefix = line.value is None and line.name.endswith("*")
+        if is_a_prefix and (matching := parse_variable(line.name, environ)):
+            variables += matching
+        elif line not in unsure and line.value is None:
+            variables += inherited([line.name], environ)
+        elif line not in unsure:
+            variables.append(Variable(line.name, line.value, Origin.FILE))
+        elif line.value is None:
+            left_out.append(line.number)
+        else:
+            variables.append(under_name(made_up_name(line, path), line.name, line.value))
+            made_up.append(line.number)
+    fates = (
+        (left_out, "left out: it names nothing that is set here, and might be part of a secret"),
+        (made_up, "given a made-up name: what stands for its name might be part of a secret"),
+    )
+    return variables, [f"{path}: {_listed(numbers)} {fate}" for numbers, fate in fates if numbers]
+
+
+def _listed(numbers: list[int]) -> str:
+    if len(numbers) == 1:
+        return f"line {numbers[0]} is"
+    more = f" and {len(numbers) - _LINES_NAMED} more" if numbers[_LINES_NAMED:] else ""
+    return f"each of lines {', '.join(map(str, numbers[:_LINES_NAMED]))}{more} is"
 
 
 def merged(variables: Iterable[Variable]) -> tuple[Variable, ...]:

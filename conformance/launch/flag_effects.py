@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from conformance.errors import BadInput
@@ -14,7 +15,7 @@ from conformance.launch.isolation import NAMESPACES, with_namespace, with_securi
 from conformance.launch.model import Flag, Gap, Launch, Mount, MountKind, Origin, Port, Variable
 from conformance.launch.mounts import MOUNT_PROMISES, parse_mount, parse_tmpfs, parse_volume
 from conformance.launch.ports import parse_port
-from conformance.launch.remarks import with_gap, without
+from conformance.launch.remarks import with_difference, with_gap, without
 from conformance.promises import Promise
 
 ENGINE_SOCKET = "/var/run/docker.sock"
@@ -177,8 +178,8 @@ def _with_variables(launch: Launch, flag: Flag, environ: Mapping[str, str]) -> L
     if flag.name == "--env":
         variables = parse_variable(flag.value or "", environ)
     elif flag.name == "--env-file":
-        variables = read_env_file(launch.project / (flag.value or ""), environ)
-        launch = without(launch, flag)
+        variables, differences = read_env_file(launch.project / (flag.value or ""), environ)
+        launch = reduce(with_difference, differences, without(launch, flag))
     elif flag.value == "false":
         return without(launch, flag)
     else:

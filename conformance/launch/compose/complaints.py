@@ -1,11 +1,27 @@
 """Words Compose's complaints with a file and a line, and without the secrets that they quote."""
 
 import re
+from pathlib import Path
 
 from conformance.launch.compose.sources import Sources
+from conformance.textfile import read_text
 
 _WARNING = re.compile(r'time=".*level=(warn|info|debug)|WARN\b')
-_ENV_FILE = re.compile(r"failed to read (.+?): line (\d+): (unterminated quoted value)?")
+_ENV_FILE = re.compile(
+    r"failed to (?:read|load(?: env file)?|parse env_file) (/.+?): (?:line (\d+): )?(.*)"
+)
+#: What is said in place of a complaint about an env file, by a phrase in it.
+_ENV_CAUSES = {
+    "unterminated quoted value": "a quote is never closed",
+    "Invalid template": "a ${...} cannot be read; put a value with a dollar sign in single quotes",
+    "required variable": "a ${NAME:?} asks for a variable that is not set",
+    "in variable name": "expected NAME=VALUE",
+    "key cannot contain": "expected NAME=VALUE",
+    "contains whitespaces": "expected NAME=VALUE",
+    "no variable name": "expected NAME=VALUE",
+}
+_QUOTED = re.compile(r"""variable (\w+) is missing|["'](.+)["']""")
+_SYSTEM_ERROR = re.compile(r"(?:open|read|stat) /.*: [a-z ]+")
 _FILE = re.compile(r"(?:validating|failed to parse) (/.+?): ")
 _LINE = re.compile(r"line (\d+): (?!line )|at L(\d+)\.C\d+: ")
 _KEYS = re.compile(r"\b(?:services|volumes|networks|secrets|configs|include)(?:[.\[][\w.\[\]-]+)")
@@ -29,9 +45,8 @@ _TOPICS = {
 def explain(output: str, sources: Sources) -> str:
     # Only the first line: those after it repeat the value that was refused.
     said = next((x for x in output.splitlines() if x.strip() and not _WARNING.match(x)), "")
-    if found := _ENV_FILE.search(said):
-        cause = "a quote is never closed" if found[3] else "expected NAME=VALUE"
-        return f"{found[1]}: line {found[2]}: {cause}"
+    if about_an_env_file := _of_env_file(said, sources):
+        return about_an_env_file
     file = _FILE.match(said)
     cause = said[file.end() if file else 0 :].removesuffix(": invalid compose project")
     path = file[1] if file else str(sources.files[0])
@@ -40,6 +55,28 @@ def explain(output: str, sources: Sources) -> str:
     place = _by_variable(cause, sources) or _by_keys(cause, sources, path)
     place = place or _by_topic(cause, sources) or path
     return f"{place}: {cause or 'Compose refused it, and did not say why'}"
+
+
+def _of_env_file(said: str, sources: Sources) -> str | None:
+    """Compose quotes the line that it refused, so none of its own words are passed on."""
+    found = _ENV_FILE.search(said)
+    cause = next((ours for phrase, ours in _ENV_CAUSES.items() if phrase in said), None)
+    if not found:
+        # Some releases name no file. A compose file can require a variable too.
+        is_one = cause and "required variable" not in said
+        return f"{sources.files[0]}: in one of its env files: {cause}" if is_one else None
+    path, number, rest = found.groups()
+    if not cause and _SYSTEM_ERROR.fullmatch(rest):
+        return f"{path}: cannot be read: {rest.rpartition(': ')[2]}"
+    number = number or _line_quoted(rest, Path(path))
+    return f"{path}: {f'line {number}: ' if number else ''}{cause or 'expected NAME=VALUE'}"
+
+
+def _line_quoted(complaint: str, path: Path) -> int | None:
+    if not (quoted := _QUOTED.search(complaint)) or not path.is_file():
+        return None
+    before, found, _ = read_text(path).partition(quoted[2] or f"${{{quoted[1]}")
+    return before.count("\n") + 1 if found else None
 
 
 def _by_variable(cause: str, sources: Sources) -> str | None:

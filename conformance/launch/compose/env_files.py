@@ -2,18 +2,33 @@
 
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from dotenv.parser import parse_stream
 
 from conformance.errors import BadInput
 from conformance.launch.compose.document import MAX_CHARACTERS
-from conformance.textfile import MEGABYTE, read_text
+from conformance.launch.env_lines import (
+    Line,
+    made_up_name,
+    plain_lines,
+    read_env_text,
+    unsure_lines,
+)
+from conformance.textfile import MEGABYTE
 
 _REFERENCE = re.compile(r"\$\$|\$\{?([A-Za-z_]\w*)", re.ASCII)
 # Compose also takes `NAME: value`.
 _COLON = re.compile(r"^([ \t]*[\w.-]+)[ \t]*:", re.MULTILINE)
+# As Compose reads one: a quoted value can span lines, and another can start where it ends.
+_STATEMENT = re.compile(
+    r"#.*|(?=\S)(?:export[ \t]+)?(?P<name>[^=:\n]*)"
+    r"""(?:[=:][ \t]*(?:"(?P<double>(?:\\[\s\S]|[^"\\])*+)"|'(?P<single>(?:\\[\s\S]|[^'\\])*+)'"""
+    r"|(?P<bare>.*)))?"
+)
+#: No name that Compose accepts has a space, so these keys never meet a variable's.
+_UNSURE = "unsure "
 
 
 def references(text: str) -> list[str]:
@@ -22,11 +37,44 @@ def references(text: str) -> list[str]:
 
 
 def read_env_file(path: Path) -> list[tuple[str, str]]:
-    """Its names and values, as written. Complaints about it are left to Compose."""
+    """Its names and values, as written, and then the entries that `made_up_names` reads.
+
+    Raises BadInput for CR line ends. Other complaints about it are left to Compose.
+    """
     if not path.is_file():
         return []
-    bindings = parse_stream(io.StringIO(_COLON.sub(r"\1=", read_text(path))))
-    return [(b.key, b.value) for b in bindings if b.key and b.value is not None]
+    text = read_env_text(path)
+    bindings = parse_stream(io.StringIO(_COLON.sub(r"\1=", text)))
+    values = [(b.key, b.value) for b in bindings if b.key and b.value is not None]
+    return values + [(_UNSURE + line.name, made_up_name(line, path)) for line in _unsure(text)]
+
+
+def made_up_names(values: Mapping[str, str]) -> dict[str, str]:
+    """From what env files gave: for each text that may not be a name, the name to use for it."""
+    return {key.removeprefix(_UNSURE): v for key, v in values.items() if key.startswith(_UNSURE)}
+
+
+def variables_in(values: Mapping[str, str]) -> dict[str, str]:
+    """From what env files gave: the names and values alone."""
+    return {name: value for name, value in values.items() if not name.startswith(_UNSURE)}
+
+
+def _unsure(text: str) -> list[Line]:
+    """With `format: raw` Compose reads a file as the engines do, so both readings are judged."""
+    statements = list(_statements(text))
+    names = {line.name for line in statements}
+    raw = [line for line in unsure_lines(plain_lines(text), ()) if line.name not in names]
+    return [line for line in (*unsure_lines(statements, ()), *raw) if line.value is not None]
+
+
+def _statements(text: str) -> Iterator[Line]:
+    number, reached = 1, 0
+    for found in _STATEMENT.finditer(text):
+        number += text.count("\n", reached, found.start())
+        reached = found.start()
+        if found["name"] is not None:
+            values = (v for v in found.group("double", "single", "bare") if v is not None)
+            yield Line(number, found["name"].rstrip(), next(values, None))
 
 
 class Expansion:

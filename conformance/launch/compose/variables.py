@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from conformance.launch.compose.document import listed
-from conformance.launch.compose.env_files import references
+from conformance.launch.compose.env_files import made_up_names, references, variables_in
 from conformance.launch.compose.sources import Sources
+from conformance.launch.env_lines import is_a_name_anywhere, under_name
 from conformance.launch.filled_in import canaries_for, from_nothing
 from conformance.launch.model import Origin, Variable
 
@@ -17,7 +18,9 @@ class Variables:
     def __init__(self, sources: Sources, environ: Mapping[str, str]) -> None:
         self._sources = sources
         self._environ = environ
-        self._real = {**sources.dotenv, **environ}
+        self._real = {**variables_in(sources.dotenv), **environ}
+        self._made_up = made_up_names({**sources.dotenv, **sources.service_values})
+        self._known = {*environ, *_used(sources, lambda keys: True)}
         in_paths = _used(sources, _is_a_path)
         self._canaries = canaries_for(
             {name: value for name, value in self._real.items() if name not in in_paths},
@@ -32,7 +35,22 @@ class Variables:
         written: dict[str, Any] = {}
         for definition in self._sources.services.get(service, ()):
             written |= _as_mapping(definition.body.get("environment"))
-        return tuple(self._variable(name, value, written) for name, value in values.items())
+        variables = []
+        for place, (name, value) in enumerate(values.items(), start=1):
+            if name in written or self._is_a_name(name):
+                variables.append(self._variable(name, value, written))
+            # Compose gives a last line with no equals sign and no line end as a nameless value.
+            elif value is not None and (name or name in self._made_up):
+                made_up = self._made_up.get(name, f"ENV_FILE_ENTRY_{place}")
+                variables.append(under_name(made_up, name, value))
+        return tuple(variables)
+
+    def _is_a_name(self, name: str) -> bool:
+        """Whether a name that Compose took from an env file is surely no part of a secret."""
+        if name in self._known or name in self._made_up:
+            return name in self._known
+        was_read = name in self._sources.service_values or name in self._sources.dotenv
+        return was_read or is_a_name_anywhere(name)
 
     def of_build(self, values: Mapping[str, str | None]) -> tuple[Variable, ...]:
         """A build is the user's own, and would fail on a canary."""
