@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,10 +11,13 @@ from conformance.launch.model import Flag, Form, Launch, Mount, MountKind, Origi
 from conformance.launch.mounts import PROPAGATIONS
 from conformance.launch.ports import spell_port
 from conformance.launch.secrecy import disarm, without_canaries
+from conformance.quoting import quoted
 from conformance.sandbox.engine import Engine
 
 _AS_MOUNT_FIELD = {"nocopy": "volume-nocopy", "U": "U=true"}
 _WIDTH = 88
+#: CI runners obey ##[command] anywhere in a line, so such a word is quoted in two pieces.
+_LOG_COMMAND = re.compile(r"(?<=#)(?=#(?:vso)?\[)", re.IGNORECASE)
 
 
 def arguments(launch: Launch, engine: Engine | None = None) -> list[str]:
@@ -35,14 +37,16 @@ def command_line(launch: Launch, engine: str | Engine, wrap: bool = False) -> st
     groups += [*_shown_variables(launch), _image_and_command(launch)]
     lines = [_quoted(groups[0])]
     for group in map(_quoted, groups[1:]):
-        if wrap and len(lines[-1]) + len(group) >= _WIDTH:
+        # An image called PASSED or ::error:: must not come to start a line.
+        if wrap and len(lines[-1]) + len(group) >= _WIDTH and not re.match("[A-Z:]", group):
             lines.append(" ")
         lines[-1] += f" {group}"
     return " \\\n".join(lines)
 
 
 def _quoted(words: list[str]) -> str:
-    return shlex.join(map(without_canaries, words))
+    pieces = (_LOG_COMMAND.split(without_canaries(word)) for word in words)
+    return " ".join("".join(map(quoted, word)) for word in pieces)
 
 
 def _shown_left_out(launch: Launch) -> Iterator[list[str]]:

@@ -17,6 +17,9 @@ _COMMENT = re.compile(r"#[^\n]*")
 _ASSIGNMENT = re.compile(r"[A-Za-z_][A-Za-z0-9_]*=")
 # Blanks after the backslash are invisible, and come with lines copied from a page.
 _CONTINUATION = re.compile(r"\\[ \t]*\n")
+_ESCAPED_TEXT = re.compile(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9A-Fa-f]{1,2})|(.))", re.DOTALL)
+_ESCAPES = dict(zip(b"abeEfnrtv\\'\"?", b"\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 _BLANKS = " \t\n\u00a0"
 
 
@@ -118,6 +121,8 @@ class PastedLine:
 
     def _expansion(self, depth: int, quoted: bool) -> str:
         start = self._at
+        if not quoted and (found := self._take(_ESCAPED_TEXT)):
+            return os.fsdecode(_ESCAPE.sub(self._unescaped, os.fsencode(found[1])))
         if self._text.startswith(("$(", "`"), start):
             found = self._take(_COMMAND)
             command = " ".join((found[1] or found[2] or "").split()) if found else ""
@@ -137,6 +142,17 @@ class PastedLine:
             self._at = start
             raise self._error("this kind of $ expansion is not known; write the value in its place")
         return "$"
+
+    def _unescaped(self, escape: re.Match[bytes]) -> bytes:
+        """One escape of $'...', in which our own lines spell what cannot be printed."""
+        octal, hexadecimal, letter = escape.groups()
+        if not letter:
+            return bytes([int(octal, 8) % 256 if octal else int(hexadecimal, 16)])
+        if letter[0] not in _ESCAPES:
+            raise self._error(
+                "this escape in $'...' is not known; write the character in its place"
+            )
+        return bytes([_ESCAPES[letter[0]]])
 
     def _braced(self, name: str, operator: str, depth: int, quoted: bool) -> str:
         if operator == "}":

@@ -34,6 +34,12 @@ def test_words_are_those_of_a_real_shell(text, tmp_path):
     assert PastedLine(text, tmp_path.resolve(), ENVIRON).words() == said.split("\0")[:-1]
 
 
+@pytest.mark.parametrize("text", [r"$'a\nb\t\\\''c", r"$'\351\x41\1012' $''", "\"$'a'\""])
+def test_escaped_text_is_read_as_bash_reads_it(text):
+    said = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {text}"])
+    assert PastedLine(text, PROJECT, {}).words() == os.fsdecode(said).split("\0")[:-1]
+
+
 def test_a_line_copied_from_a_page_reads_like_a_clean_one():
     messy = "\ufeff# start it\r\n$ docker run \\ \r\n\t-u\u00a01 \\\r\n  agent:test\r\n\r\n"
     assert paste(messy) == read("-u 1")
@@ -74,6 +80,8 @@ def test_an_unset_variable_is_reported_unless_it_has_a_default():
         ("${{PWD##*/}}", "expansion is not known"),
         ('"$@"', "expansion is not known"),
         ("${{NEEDED:?set it}}", "NEEDED must be set"),
+        ("$'\\cA'", "this escape in"),
+        ("$'\\0'", "NUL"),
         ("'open", "column 14: the ' is never closed"),
         ('"open\\', 'the " is never closed'),
         ("${{A:-open", "is never closed"),
