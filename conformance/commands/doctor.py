@@ -14,7 +14,7 @@ from conformance.background import background
 from conformance.errors import BadInput, Blocked
 from conformance.launch.compose_program import find_compose
 from conformance.promises import Status
-from conformance.report.plain import plain
+from conformance.report.lines import safe_line
 from conformance.sandbox.engine import ENGINES
 from conformance.sandbox.health import Diagnosis, Finding, diagnose
 
@@ -46,7 +46,7 @@ def _compose() -> Diagnosis:
 
 
 def _show(name: str, state: str, diagnosis: Diagnosis) -> None:
-    print(plain(f"{name:8} {state:8} {diagnosis.summary}".rstrip()))
+    print(safe_line(f"{name:8} {state:8} {diagnosis.summary}".rstrip()))
     for finding in diagnosis.findings:
-        print(plain(f"  {'cause' if finding.blocks else 'note':6} {finding.text}"))
-        print(plain(f"  {'fix':6} {finding.fix}"))
+        print(safe_line(f"  {'cause' if finding.blocks else 'note':6} {finding.text}"))
+        print(safe_line(f"  {'fix':6} {finding.fix}"))

@@ -17,6 +17,7 @@ from conformance.explanation import Explanation, explain
 from conformance.launch.model import Mount
 from conformance.launch.ports import spell_port
 from conformance.policy.reader import as_data
+from conformance.report.lines import escaped_json
 from conformance.report.screen import STYLES, Screen
 
 _COLUMN = 12
@@ -34,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         launches = [asdict(each) for each in explanations]
         data = {"launches": launches, "policy_file": policy_file, "policy": as_data(request.policy)}
-        print(json.dumps(data, indent=2))
+        print(escaped_json(json.dumps(data, indent=2)))
         return 0
     screen = Screen(sys.stdout)
     for explanation in explanations:

@@ -19,7 +19,8 @@ from conformance.images import BASE, ensure_base
 from conformance.interrupts import interruptible
 from conformance.policy.table import suggestion
 from conformance.promises import Status
-from conformance.report.plain import one_line, plain
+from conformance.report.lines import blocked_lines, safe_line
+from conformance.report.plain import one_line
 from conformance.sandbox.engine import ENGINES, Engine, find_engine
 from conformance.selftest.batch import Outcome, run_cases
 from conformance.selftest.cases import Case, load_cases
@@ -92,13 +93,13 @@ def _ready(name: str) -> Engine | None:
         print(f"finding or making {BASE} on {name}", file=sys.stderr)
         ensure_base(engine)
     except Blocked as error:
-        print(plain(f"BLOCKED  {name}  {error.reason}\n  fix  {error.fix}"))
+        print(blocked_lines(f"{name}  {error.reason}", error.fix))
         return None
     return engine
 
 
 def _summarize(engine: Engine, cases: list[Case], outcomes: list[Outcome]) -> Status:
-    print(plain(f"\n{engine.name} {engine.version}{', rootless' * engine.rootless}"))
+    print("\n" + safe_line(f"{engine.name} {engine.version}{', rootless' * engine.rootless}"))
     for stated, words in _TALLIES.items():
         if got := [each.status for each in outcomes if each.case.status is stated]:
             print(f"  {got.count(Status.PASSED)} of {len(got)} {words}")
@@ -109,7 +110,8 @@ def _summarize(engine: Engine, cases: list[Case], outcomes: list[Outcome]) -> St
         print("  no case applies, so nothing was measured")
     for outcome in outcomes:
         if outcome.misses:
-            print(_headline(outcome), *map(one_line, outcome.misses), sep="\n  ")
+            misses = (safe_line(one_line(miss)) for miss in outcome.misses)
+            print(_headline(outcome), *misses, sep="\n  ")
     return joint(each.status for each in outcomes)
 
 

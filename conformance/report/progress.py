@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import suppress
 
+from conformance.report.lines import safe_line
 from conformance.report.plain import one_line
 
 
@@ -14,7 +15,7 @@ class Progress:
         self._label = label
 
     def __call__(self, stage: str) -> None:
-        line = one_line(f"{self._label}: {stage}")
+        line = safe_line(one_line(f"{self._label}: {stage}"))
         width = _width()
         _send(f"\r{line[:width]:{width}}\r" if width else f"{line}\n")
 

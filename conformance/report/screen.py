@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -12,13 +13,16 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from conformance.report.findings import Finding
-from conformance.report.plain import one_line, plain
+from conformance.report.lines import inline, marked, safe_line
+from conformance.report.plain import one_line
 from conformance.report.wording import shortened
 
 STYLES = {"failed": "bold red", "blocked": "bold yellow", "accepted": "cyan", "passed": "green"}
 
 _LONGEST = 1500
 _WIDEST = 120
+#: A line to paste breaks only after a backslash, and after the comment that may lead it.
+_CONTINUED = re.compile(r"(?<= \\)\n(?=  )")
 
 
 class Screen:
@@ -40,32 +44,43 @@ class Screen:
 
     def line(self, *parts: str | tuple[str, str]) -> None:
         """Parts two spaces apart; each is a text, or a text and its style."""
-        styled = [(part, "") if isinstance(part, str) else part for part in parts]
-        texts = [Text(one_line(text), style) for text, style in styled if text]
-        self._console.print(Text("  ").join(texts))
+        self._add(self._rendered(_joined(parts)))
+
+    def headline(self, word: str, style: str, *parts: str | tuple[str, str]) -> None:
+        """A line that starts with a word of ours. No other line can start with a verdict."""
+        self._lines.write(self._rendered(_joined([(word, style), *parts])))
 
     def field(self, label: str, text: str, *, indent: int = 2, column: int = 9) -> None:
         """An indented text, which hangs beside its label if it has one."""
-        lead = " " * indent + (f"{one_line(label):{column - 1}} " if label else "")
-        lines = plain(shortened(text.strip(), _LONGEST)).split("\n")
+        lead = " " * indent + (f"{_tidy(label):{column - 1}} " if label else "")
+        lines = [inline(shortened(text.strip(), _LONGEST))]
         if self._width:
             room = max(20, self._width - len(lead))
             wrapper = textwrap.TextWrapper(room, break_long_words=False, break_on_hyphens=False)
-            lines = [piece for line in lines for piece in wrapper.wrap(line)]
+            lines = wrapper.wrap(lines[0])
         hanging = ("\n" + " " * len(lead)).join(lines)
-        self._console.print(Text.assemble((lead, "dim"), hanging))
+        self._add(self._rendered(Text.assemble((lead, "dim"), hanging)))
 
     def status(self, name: str, column: int, status: str, detail: str) -> None:
-        parts = f"{one_line(name):{column}}", (f"{status:9}", STYLES[status]), (detail, "dim")
-        self._console.print(Text.assemble(*parts))
+        parts = f"{_tidy(name):{column}}", (f"{status:9}", STYLES[status]), (_tidy(detail), "dim")
+        self._add(self._rendered(Text.assemble(*parts)))
 
-    def paste(self, text: str) -> None:
-        """A text to be copied, so it is never wrapped, indented or cut."""
-        self._lines.write(f"{plain(text)}\n")
+    def verbatim(self, text: str) -> None:
+        """One line to be copied, so it is never wrapped, indented or cut."""
+        self._lines.write(f"{safe_line(text)}\n")
+
+    def paste(self, command: str) -> None:
+        """A command to be copied, which keeps its own line breaks and no others."""
+        if command.startswith("# ") and "\n" in command:
+            comment, _, command = command.partition("\n")
+            self.verbatim(comment)
+        for line in _CONTINUED.split(command):
+            self.verbatim(line)
 
     def finding(self, finding: Finding, heading: str = "") -> None:
-        self.line(
-            (heading or finding.outcome.upper(), STYLES[finding.outcome]),
+        self.headline(
+            heading or finding.outcome.upper(),
+            STYLES[finding.outcome],
             ", ".join(finding.runs),
             (finding.title if finding.checks else "", "bold"),
             finding.via,
@@ -76,16 +91,32 @@ class Screen:
             self.field(label, text)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[tuple[str, str]]]) -> None:
-        columns = (Column(Text(one_line(name)), overflow="fold") for name in header)
+        columns = (Column(Text(_tidy(name)), overflow="fold") for name in header)
         table = Table(*columns, box=None, header_style="dim", padding=(0, 0, 0, 2))
         for row in rows:
-            table.add_row(*(Text(one_line(text), style) for text, style in row))
-        with self._console.capture() as captured:
-            self._console.print(table, width=self._width or None)
-        self._lines.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+            table.add_row(*(Text(_tidy(text), style) for text, style in row))
+        self._add(self._rendered(table, self._width or None))
 
     def flush(self) -> None:
         encoding = getattr(self._file, "encoding", None) or "utf-8"
         text = self._lines.getvalue().encode(encoding, "backslashreplace").decode(encoding)
         self._file.write(text)
         self._file.flush()
+
+    def _rendered(self, content: Text | Table, width: int | None = None) -> str:
+        with self._console.capture() as captured:
+            self._console.print(content, width=width)
+        return captured.get()
+
+    def _add(self, rendered: str) -> None:
+        """Each line is marked once it is laid out, since wrapping can bring any word to a start."""
+        self._lines.writelines(f"{marked(line.rstrip())}\n" for line in rendered.splitlines())
+
+
+def _joined(parts: Sequence[str | tuple[str, str]]) -> Text:
+    styled = [(part, "") if isinstance(part, str) else part for part in parts]
+    return Text("  ").join(Text(_tidy(text), style) for text, style in styled if text)
+
+
+def _tidy(text: str) -> str:
+    return inline(one_line(text))

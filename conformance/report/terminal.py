@@ -108,9 +108,9 @@ def _verdict(screen: Screen, report: Report, folder: Path | None) -> None:
     for name, run in zip(names, report.runs, strict=True):
         screen.status(name, column, run.status, findings.summary(run))
     meaning = report.reason or wording.MEANING[report.status]
-    screen.line((report.status.upper(), f"bold {STYLES[report.status]}"), meaning)
+    screen.headline(report.status.upper(), f"bold {STYLES[report.status]}", meaning)
     if folder is not None:
-        screen.paste(f"Report: {_nearby(folder / 'report.html')}")
+        screen.verbatim(f"Report: {_nearby(folder / 'report.html')}")
 
 
 def _nearby(path: Path) -> Path:

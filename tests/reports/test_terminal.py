@@ -11,7 +11,6 @@ import pytest
 
 from conformance.promises import Promise, Status
 from conformance.report import terminal, unfinished
-from conformance.report.plain import plain
 from conformance.report.progress import Progress
 from tests.harness import ROOT, environment
 from tests.reports import samples
@@ -132,9 +131,7 @@ def test_hostile_text_neither_acts_nor_poses_as_a_verdict(kind):
     text = re.sub(r"\x1b\[[\d;]*m", "", shown(samples.hostile(), kind))
     assert not re.search("[\x00-\x09\x0b-\x1f\x9b\u202e\udc80]", text)
     assert "[red]r[/red]" in text
-    # The user's own line keeps its newlines, or it could not be pasted.
-    text = text.replace(plain(samples.hostile().runs[0].corrected), "")
-    assert not re.search("^PASSED", text, re.MULTILINE)
+    assert not re.search(r"^\s*PASSED", text, re.MULTILINE)
 
 
 def test_a_stream_that_takes_only_ascii_still_gets_the_report():
