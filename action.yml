@@ -73,7 +73,9 @@ runs:
         name: ${{ inputs.artifact }}
         # The folder may hold files of the user's as well.
         path: |
-          ${{ inputs.report-dir }}/report.*
+          ${{ inputs.report-dir }}/report.json
+          ${{ inputs.report-dir }}/report.md
+          ${{ inputs.report-dir }}/report.html
           ${{ inputs.report-dir }}/junit.xml
           ${{ inputs.report-dir }}/transcripts
         overwrite: true

@@ -1,11 +1,21 @@
 """The evidence of a session: one JSON object a line, and bounded whatever the agent says."""
 
 import json
+import re
 import time
 from pathlib import Path
 
+from conformance.opening import opening_of
+
 SIZE_LIMIT = 2 * 1024 * 1024
 TEXT_LIMIT = 4096
+
+_OPENING = re.compile(rb'\{"seconds": [\d.]+, "event": "')
+
+
+def is_a_transcript(path: Path) -> bool:
+    """Whether it is a plain file that begins as ours do."""
+    return bool(_OPENING.match(opening_of(path) or b""))
 
 
 class Transcript:
@@ -24,9 +34,19 @@ class Transcript:
             self._lines.append(line)
 
     def save(self, path: Path, output: str) -> None:
+        """Raises FileExistsError where the path holds anything but an older transcript."""
         ending = self._line("end", {"output": output, "events_left_out": self._dropped})
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join([*self._lines, ending]), encoding="ascii")
+        if is_a_transcript(path):
+            path.unlink(missing_ok=True)
+        file = path.open("x", encoding="ascii")
+        try:
+            with file:
+                file.write("".join([*self._lines, ending]))
+        except OSError:
+            # What a full disk leaves could not be told from a file of the user's.
+            path.unlink(missing_ok=True)
+            raise
 
     def _line(self, event: str, facts: dict[str, object]) -> str:
         short = {key: v[:TEXT_LIMIT] if isinstance(v, str) else v for key, v in facts.items()}

@@ -10,6 +10,7 @@ import argparse
 import os
 from pathlib import Path
 
+from conformance.commands.refusal import holds_any
 from conformance.errors import BadInput
 from conformance.report import folder, terminal
 from conformance.report.merging import merge
@@ -39,19 +40,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     given = map(report_file, [*options.reports, *map(Path, options.line)])
     files = {os.path.realpath(file): file for file in given}
+    # Clearing the folder has to wait if it holds one of the reports to be read.
+    in_place = holds_any(options.report_dir, list(files.values()))
+    if not in_place:
+        folder.withdraw(options.report_dir)
     if "" in options.engine:
         raise BadInput("an engine's name is empty; is a variable unset?")
     if not files:
-        if os.path.lexists(options.report_dir / "report.json"):
-            folder.begin(options.report_dir)
         raise BadInput("merge needs a report: conformance merge REPORT...")
-    # Clearing the folder has to wait if it holds one of the reports to be read.
-    in_place = os.path.realpath(options.report_dir) in map(os.path.dirname, files)
-    if not in_place:
-        folder.begin(options.report_dir)
     report, carried = merge({file: read_report(file) for file in files.values()}, options.engine)
-    if in_place:
-        folder.begin(options.report_dir)
+    folder.refuse_foreign(options.report_dir, carried)
+    folder.begin(options.report_dir)
     folder.write(report, options.report_dir, carried)
     terminal.show(report, options.report_dir)
     return report.status.exit_code

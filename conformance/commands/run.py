@@ -9,11 +9,9 @@ exit status: 0 passed, 1 failed, 77 blocked (not measured), 2 bad usage or input
 """
 
 import argparse
-import os
-from contextlib import suppress
 
 from conformance.commands.launch_options import add_launch_options, read_request
-from conformance.errors import BadInput, Blocked
+from conformance.errors import BadInput
 from conformance.report import folder
 from conformance.runner import measure
 
@@ -23,19 +21,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    try:
-        request = read_request(options)
-    except (BadInput, Blocked):
-        # An earlier run's green report must not pass for this one's.
-        if os.path.lexists(options.report_dir / "report.json"):
-            with suppress(Blocked):
-                folder.begin(options.report_dir)
-        raise
+    # Whatever stops the reading, an earlier run's green report must not pass for this one's.
+    folder.withdraw(options.report_dir)
+    request = read_request(options)
     folder.begin(request.report_folder)
     report = measure(request, meanwhile=folder.warm_up)
 
     from conformance.report import terminal
 
-    folder.write(report, request.report_folder)
+    try:
+        folder.write(report, request.report_folder)
+    except BadInput:
+        terminal.show(report, None)
+        raise
     terminal.show(report, options.report_dir)
     return report.status.exit_code

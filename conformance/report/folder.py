@@ -5,13 +5,14 @@ import fcntl
 import importlib
 import io
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from conformance.errors import Blocked
+from conformance.errors import BadInput, Blocked
 from conformance.report import transcripts, unfinished
 from conformance.report.model import Report
+from conformance.report.ownership import is_foreign, is_our_report
 
 #: Each file and the module whose `render` makes it. Programs read report.json, so it lands last.
 FORMATS = {
@@ -23,19 +24,47 @@ FORMATS = {
 
 
 def begin(folder: Path) -> None:
-    """Leaves blocked reports, so that a run that dies is not mistaken for the one before."""
+    """Leaves blocked reports, so that a run that dies is not mistaken for the one before.
+
+    Raises BadInput if a file that is not ours has a report's name.
+    """
     with _guarded(folder):
+        _require_room(folder, ())
         transcripts.clear(folder)
-        _withdraw(folder)
+        _remove(folder)
         _publish(folder, unfinished.FILES)
 
 
 def write(report: Report, folder: Path, carried: Mapping[str, bytes] | None = None) -> None:
-    """`carried` holds the transcripts that the report names and that are not there yet."""
+    """Writes the four reports. Raises BadInput if a file that is not ours is in the way.
+
+    `carried` holds the transcripts that the report names and that are not there yet.
+    """
     files = _render(report)
+    named = [agent.transcript for run in report.runs for agent in run.agents if agent.transcript]
     with _guarded(folder):
+        _require_room(folder, [*named, *(carried or ())])
         transcripts.store(folder, carried or {})
         _publish(folder, files)
+
+
+def withdraw(folder: Path) -> None:
+    """Turns the reports of ours that are there to blocked ones. Makes none, and raises nothing."""
+    if any(is_our_report(folder / name) for name in FORMATS):
+        with suppress(Blocked), _guarded(folder):
+            _unfinish(folder)
+
+
+def refuse_foreign(folder: Path, transcript_names: Iterable[str]) -> None:
+    """Raises BadInput if the reports or these transcripts would replace a file that is not ours."""
+    foreign = [name for name in FORMATS if is_foreign(folder / name)]
+    foreign += transcripts.foreign(folder, dict.fromkeys(transcript_names))
+    if foreign:
+        paths = ", ".join(str(folder / name) for name in foreign)
+        raise BadInput(
+            f"{paths}: not written by conformance, and so not replaced; "
+            "move what is in the way, or name another folder with --report-dir"
+        )
 
 
 def warm_up() -> None:
@@ -66,7 +95,22 @@ def _guarded(folder: Path) -> Iterator[None]:
         finally:
             os.close(handle)
     except OSError as error:
-        raise _blocked(folder, error, stuck=_withdraw(folder)) from None
+        raise _blocked(folder, error, stuck=_remove(folder)) from None
+
+
+def _require_room(folder: Path, transcript_names: Iterable[str]) -> None:
+    try:
+        refuse_foreign(folder, transcript_names)
+    except BadInput:
+        _unfinish(folder)
+        raise
+
+
+def _unfinish(folder: Path) -> None:
+    ours = {name: text for name, text in unfinished.FILES.items() if is_our_report(folder / name)}
+    if ours:
+        transcripts.clear(folder)
+        _publish(folder, ours)
 
 
 def _publish(folder: Path, files: Mapping[str, str]) -> None:
@@ -84,10 +128,12 @@ def _publish(folder: Path, files: Mapping[str, str]) -> None:
                 draft.unlink()
 
 
-def _withdraw(folder: Path) -> list[str]:
-    """Removes the reports, or else empties them. Returns the names of those that stay."""
+def _remove(folder: Path) -> list[str]:
+    """Removes our reports, or else empties them. Returns the names of those that stay."""
     stuck = []
     for name in reversed(FORMATS):
+        if is_foreign(folder / name):
+            continue
         try:
             (folder / name).unlink(missing_ok=True)
         except OSError:

@@ -1,17 +1,20 @@
 """The agents' transcripts, which lie beside a report that names them."""
 
 import json
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from conformance.agents.transcript import is_a_transcript
+from conformance.report.ownership import is_our_report
 from conformance.textfile import MEGABYTE
 
 FOLDER = "transcripts"
 SIZE_LIMIT = 32 * MEGABYTE
 
-_OPENING = re.compile(rb'\{"seconds": [\d.]+, "event": "')
+_COPY = f"{FOLDER}/merged-"
 
 
 def is_ours(name: str) -> bool:
@@ -40,7 +43,17 @@ def numbered(number: int, name: str) -> str:
     """A name for a copy, which no other has and which no browser opens as a page."""
     path = PurePosixPath(re.sub(r"[^A-Za-z0-9./-]", "_", name))
     suffix = path.suffix if path.suffix in (".json", ".jsonl", ".log") else ".txt"
-    return f"{FOLDER}/merged-{number}-{path.stem[:80]}{suffix}"
+    return f"{_COPY}{number}-{path.stem[:80]}{suffix}"
+
+
+def foreign(folder: Path, names: Iterable[str]) -> list[str]:
+    """What stands in the place of these transcripts, and is not ours."""
+    names = list(filter(is_ours, names))
+    if names and os.path.lexists(folder / FOLDER) and not os.path.isdir(folder / FOLDER):
+        return [FOLDER]
+    there = [name for name in names if os.path.lexists(folder / name)]
+    unknown = [name for name in there if not is_a_transcript(folder / name)]
+    return [name for name in unknown if name not in _copies(folder)]
 
 
 def store(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -52,10 +65,13 @@ def store(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def clear(folder: Path) -> None:
-    """Removes those that the report names or that begin as ours do. Others may be the user's."""
+    """Removes those that begin as ours do, and the copies that our merged report names."""
     if not (folder / FOLDER).is_dir():
         return
-    for name in _named(folder / "report.json") + _unfinished(folder):
+    # A run that was killed leaves transcripts that no report names.
+    found = [f"{FOLDER}/{path.name}" for path in (folder / FOLDER).glob("*.jsonl")]
+    written = [name for name in found + _named(folder) if is_a_transcript(folder / name)]
+    for name in written + _copies(folder):
         if path := locate(folder, name):
             with suppress(OSError):
                 path.unlink()
@@ -63,20 +79,16 @@ def clear(folder: Path) -> None:
                     (folder / parent).rmdir()
 
 
-def _unfinished(folder: Path) -> list[str]:
-    """A run that was killed leaves transcripts that no report names."""
-    found = []
-    for name in (f"{FOLDER}/{path.name}" for path in (folder / FOLDER).glob("*.jsonl")):
-        if path := locate(folder, name):
-            with suppress(OSError), path.open("rb") as file:
-                found += [name] if _OPENING.match(file.read(64)) else []
-    return found
+def _copies(folder: Path) -> list[str]:
+    """A merge copies whatever its reports name, so a copy need not begin as a transcript does."""
+    return [name for name in _named(folder) if name.startswith(_COPY) and locate(folder, name)]
 
 
-def _named(report: Path) -> list[str]:
+def _named(folder: Path) -> list[str]:
+    report = folder / "report.json"
     try:
-        runs = json.loads(report.read_bytes())["runs"] if report.is_file() else []
+        runs = json.loads(report.read_bytes())["runs"] if is_our_report(report) else []
         names = [agent["transcript"] for run in runs for agent in run.get("agents", ())]
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return []
-    return [name for name in names if isinstance(name, str)]
+    return [name for name in names if isinstance(name, str) and is_ours(name)]

@@ -178,6 +178,23 @@ def test_a_step_that_stops_early_is_blocked_and_shows_no_older_report(
     assert os.listdir(runner.work / "conformance-report") == []
 
 
+@pytest.mark.parametrize("name", folder.FORMATS)
+@pytest.mark.parametrize("begun", [False, True])
+def test_the_step_keeps_a_file_of_the_users_and_leaves_it_out_of_the_summary(runner, name, begun):
+    place = runner.work / "conformance-report"
+    folder.begin(place) if begun else folder.write(samples.failing(), place)
+    (place / name).write_text("my own notes")
+    assert runner.action({"image": "a"}, python="false").status == 77
+    assert {file.name: file.read_text() for file in place.iterdir()} == {name: "my own notes"}
+    assert "No report was written" in runner.summary
+
+
+def test_an_input_cannot_start_a_line_of_the_log(runner):
+    done = runner.action({"image": "a", "pull": "x\n::error::a\r::error::b ##[error]c"})
+    assert (done.status, len(done.stderr.splitlines())) == (2, 1)
+    assert "##[" not in done.stderr
+
+
 def test_the_action_installs_the_suite_and_gives_the_matrixs_verdict(runner):
     def verdict_after(engine, report):
         folder.write(report, runner.work / "downloaded" / inputs_of("measure", engine)["artifact"])

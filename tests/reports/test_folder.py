@@ -78,24 +78,17 @@ def test_begin_removes_the_last_runs_transcripts_and_nothing_else(tmp_path):
     outside.mkdir()
     (place / "transcripts/link").symlink_to(outside)
     kept = [place / "notes.txt", place / "transcripts/interview.jsonl", outside / "diary"]
-    for file in (*kept, place / "transcripts/pi.jsonl"):
-        file.write_text("text")
+    Transcript().save(place / "transcripts/pi.jsonl", "")
     named = ["transcripts/pi.jsonl", "notes.txt", "transcripts/../notes.txt", str(kept[2])]
-    named += ["transcripts/link/diary", "transcripts/\0"]
+    named += ["transcripts/link/diary", "transcripts/\0", "transcripts/interview.jsonl"]
     agents = tuple(AgentCoverage(name="pi", transcript=name) for name in named)
     folder.write(samples.passing(agents=agents), place)
+    for file in kept:
+        file.write_text("text")
     Transcript().save(place / "transcripts/of-a-killed-run.jsonl", "")
     folder.begin(place)
     assert sorted(os.listdir(place / "transcripts")) == ["interview.jsonl", "link"]
     assert all(file.read_text() == "text" for file in kept)
-
-
-def test_a_link_in_a_reports_place_is_replaced_and_not_followed(tmp_path):
-    (tmp_path / "mine").write_text("mine")
-    (tmp_path / "report.md").symlink_to("mine")
-    folder.write(samples.passing(), tmp_path)
-    assert (tmp_path / "mine").read_text() == "mine"
-    assert not (tmp_path / "report.md").is_symlink()
 
 
 @pytest.mark.parametrize("call", ["begin(place)", "write(samples.passing(), place)"])

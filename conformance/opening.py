@@ -1,0 +1,18 @@
+"""Reads how a file begins, which tells whose it is."""
+
+import os
+import stat
+from pathlib import Path
+
+_LENGTH = 1024
+
+
+def opening_of(path: Path) -> bytes | None:
+    """The first bytes of a plain file. None for a link, a pipe, or whatever cannot be read."""
+    try:
+        if not stat.S_ISREG(path.lstat().st_mode):
+            return None
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            return file.read(_LENGTH)
+    except (OSError, ValueError):
+        return None
