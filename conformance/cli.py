@@ -1,17 +1,20 @@
 """The `conformance` command."""
 
 import argparse
+import difflib
 import importlib
 import os
 import sys
 import traceback
 from collections.abc import Sequence
+from typing import NoReturn
 
 from conformance import __version__
+from conformance.commands.streams import Stream, tolerant_streams
 from conformance.errors import BadInput, Blocked
 from conformance.launch.secrecy import hidden
 from conformance.promises import Status
-from conformance.report.plain import plain
+from conformance.report.lines import blocked_lines, inline
 
 BAD_INPUT = 2
 
@@ -27,6 +30,9 @@ COMMANDS = {
     "merge": "join the reports of a CI matrix into one",
 }
 
+#: These write the report folder, so their verdict stands even if it cannot be printed.
+_REPORTING = ("run", "merge")
+
 EPILOG = """example:
   conformance run my-agent:latest --engine docker --engine podman
 
@@ -35,38 +41,73 @@ exit status: 0 passed, 1 failed, 77 blocked (not measured), 2 bad usage or input
 
 def main(arguments: Sequence[str] | None = None) -> int:
     ours, line = split_line(sys.argv[1:] if arguments is None else arguments)
+    with tolerant_streams() as output:
+        try:
+            status = _answer(ours, line)
+        except SystemExit as stop:
+            if stop.code:
+                _after_refusal(ours, line)
+            raise SystemExit(_delivered(BAD_INPUT if stop.code else 0, output)) from None
+        return _delivered(status, output, stands=bool(ours) and ours[0] in _REPORTING)
+
+
+def _answer(ours: list[str], line: list[str]) -> int:
+    """Runs the command, and turns whatever stops it into a message and a status."""
+    try:
+        return _run(ours, line)
+    except BadInput as error:
+        print(inline(f"conformance: {error}"), file=sys.stderr)
+        return BAD_INPUT
+    except Blocked as error:
+        print(blocked_lines(error.reason, error.fix), file=sys.stderr)
+    except KeyboardInterrupt:
+        print("conformance: interrupted", file=sys.stderr)
+    except Exception as error:
+        # Python's own status would be 1, which means that a promise was measured and broken.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        said = f"{error!r}, at {os.path.basename(place.filename)}:{place.lineno}"
+        fix = "run `conformance doctor`; if this stays, please report it"
+        print(blocked_lines(f"an unexpected error: {hidden(said)}", fix), file=sys.stderr)
+    return Status.BLOCKED.exit_code
+
+
+def _run(ours: list[str], line: list[str]) -> int:
     if not ours or ours[0] not in COMMANDS:
         _overview().parse_args(ours[:1])
     command = importlib.import_module(f"conformance.commands.{ours[0]}")
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog=f"conformance {ours[0]}",
         description=command.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     command.configure(parser)
-    options = parser.parse_intermixed_args(ours[1:], argparse.Namespace(line=line))
-    try:
-        return int(command.run(options))
-    except BadInput as error:
-        print(plain(f"conformance: {error}"), file=sys.stderr)
-        return BAD_INPUT
-    except Blocked as error:
-        print(plain(f"BLOCKED  {error.reason}\n  fix  {error.fix}"), file=sys.stderr)
-        return Status.BLOCKED.exit_code
-    except KeyboardInterrupt:
-        print("conformance: interrupted", file=sys.stderr)
-        return Status.BLOCKED.exit_code
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return Status.BLOCKED.exit_code
-    except Exception as error:
-        # Python's own status would be 1, which means that a promise was measured and broken.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        said = f"{error!r}, at {os.path.basename(place.filename)}:{place.lineno}"
-        fix = "run `conformance doctor`; if this stays, please report it"
-        print(plain(f"BLOCKED  an unexpected error: {hidden(said)}\n  fix  {fix}"), file=sys.stderr)
-        return Status.BLOCKED.exit_code
+    return int(command.run(parser.parse_intermixed_args(ours[1:], argparse.Namespace(line=line))))
+
+
+def _after_refusal(ours: list[str], line: list[str]) -> None:
+    """Withdraws older reports, if the command that was meant would have replaced them."""
+    from conformance.commands.refusal import withdraw_reports
+
+    meant = [word for word in ours if word in COMMANDS]
+    meant += difflib.get_close_matches("".join(ours[:1]), COMMANDS, n=1)
+    if meant and meant[0] in _REPORTING:
+        withdraw_reports(meant[0], ours, line)
+
+
+def _delivered(status: int, output: Stream, *, stands: bool = False) -> int:
+    """The status, given what became of the output. An answer that was lost is no success."""
+    output.flush()
+    if not output.lost:
+        return status
+    print(f"conformance: standard output cannot be written: {output.lost}", file=sys.stderr)
+    return status if status or stands else Status.BLOCKED.exit_code
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # argparse repeats the words that it refuses as they are.
+        super().error(inline(message))
 
 
 def split_line(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -76,7 +117,7 @@ def split_line(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def _overview() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="conformance",
         description="Measures whether a container really keeps a coding agent inside.",
         epilog=EPILOG,

@@ -41,9 +41,13 @@ def run(options: argparse.Namespace) -> int:
 def _measure(arguments: list[str]) -> int:
     seconds = patience(120)
     try:
-        status = subprocess.run(
-            ["/bin/sh", "-s", "--", *arguments], input=script().encode(), timeout=seconds
-        ).returncode
+        # Through a pipe of ours, so that a closed output cannot cost the script its status.
+        done = subprocess.run(
+            ["/bin/sh", "-s", "--", *arguments],
+            input=script().encode(),
+            stdout=subprocess.PIPE,
+            timeout=seconds,
+        )
     except subprocess.TimeoutExpired:
         raise Blocked(
             f"the mounts were not read within {seconds:g} seconds",
@@ -51,6 +55,7 @@ def _measure(arguments: list[str]) -> int:
         ) from None
     except OSError as error:
         raise Blocked(f"/bin/sh cannot be run: {error.strerror}", _BY_HAND) from None
-    if status not in {answer.exit_code for answer in Status}:
+    sys.stdout.write(done.stdout.decode(errors="backslashreplace"))
+    if (status := done.returncode) not in {answer.exit_code for answer in Status}:
         raise Blocked(f"the script stopped with status {status} and no answer", _BY_HAND)
     return status
