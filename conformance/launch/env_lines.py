@@ -130,6 +130,8 @@ def _can_stand_alone(name: str, words: list[str]) -> bool:
     """With no equals sign to vouch for it, a name has to end as names do: MODEL_API_KEY, or _EU."""
     if not re.fullmatch(r"[A-Z0-9_]+|[a-z0-9_]+", name):
         return False
+    if name.islower():
+        return all(map(is_usual, words))
     if is_usual(words[-1]):
         return True
     return len(words) > 2 and is_usual(words[-2]) and len(words[-1]) <= _SUFFIX

@@ -196,6 +196,13 @@ def test_an_odd_name_for_a_plain_setting_is_no_secret(tmp_path, line):
     assert (variable.name, variable.secret) == ("A_ENV_LINE_1", False)
 
 
+@pytest.mark.parametrize(
+    "text", ["DB_PASSWORD\nwalrus_secret_password", "API_KEYwalrus2=", "TOKEN=a\nwalrus_key"]
+)
+def test_a_password_with_a_names_words_in_it_is_not_shown(text):
+    assert "walrus" not in all_that_leaves(by_run_line, text)
+
+
 def test_the_inner_lines_of_a_quoted_value_are_no_names(tmp_path):
     launch = by_run_line(tmp_path, 'A="x\nUSER_WALRUS=y\nz"\nPORT=80\n')
     assert [v.name for v in launch.environment] == ["A", "A_ENV_LINE_2_SECRET", "PORT"]
