@@ -79,12 +79,14 @@ def _asides(screen: Screen, runs: Sequence[Run]) -> None:
         why = f": {finding.accepted}".replace(": accepted by default", ", by default", 1)
         rows.append(("accepted", f"{who}{finding.title}{what}{why}"))
     rows += [("stale", text) for text in findings.remarks(runs, lambda run: run.stale)]
+    rows += [("not measured", text) for text in findings.remarks(runs, lambda r: r.not_measured)]
     rows += _first_few("note", findings.remarks(runs, lambda run: run.notes))
     rows += _first_few("differs", findings.remarks(runs, lambda run: run.differences))
     if rows:
         screen.line()
+    column = max([8, *(len(label) for label, _ in rows)]) + 2
     for label, text in rows:
-        screen.field(label, text, indent=0, column=10)
+        screen.field(label, text, indent=0, column=column)
 
 
 def _first_few(label: str, texts: list[str]) -> list[tuple[str, str]]:
@@ -106,9 +108,9 @@ def _verdict(screen: Screen, report: Report, folder: Path | None) -> None:
     for name, run in zip(names, report.runs, strict=True):
         screen.status(name, column, run.status, findings.summary(run))
     meaning = report.reason or wording.MEANING[report.status]
-    screen.line((report.status.upper(), f"bold {STYLES[report.status]}"), meaning)
+    screen.headline(report.status.upper(), f"bold {STYLES[report.status]}", meaning)
     if folder is not None:
-        screen.paste(f"Report: {_nearby(folder / 'report.html')}")
+        screen.verbatim(f"Report: {_nearby(folder / 'report.html')}")
 
 
 def _nearby(path: Path) -> Path:
