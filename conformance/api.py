@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from conformance.cli import BAD_INPUT, split_line
 from conformance.commands.launch_options import add_launch_options, read_request
+from conformance.commands.refusal import withdraw_reports
 from conformance.errors import BadInput, Blocked
 from conformance.launch.model import Form
 from conformance.plan import plan
@@ -51,7 +52,11 @@ Word = str | os.PathLike[str]
 def gate(*arguments: Word) -> Report:
     """Runs `conformance run` with these arguments, and gives its report, whatever the verdict."""
     words = [os.fspath(each) for each in arguments]
-    options = _parse(words)
+    try:
+        options = _parse(words)
+    except BadInput:
+        withdraw_reports("run", *split_line(words))
+        raise
     # A process of its own keeps the suite's pytest apart from the caller's.
     done = subprocess.run(
         [sys.executable, "-P", "-m", "conformance", "run", *words],

@@ -14,16 +14,28 @@ from pathlib import Path
 
 from conformance import __version__, cli
 from conformance.background import background
+from conformance.commands.refusal import withdraw_reports
+from conformance.commands.streams import tolerant_streams
 from conformance.errors import BadInput, Blocked
 from conformance.images.reference import REFERENCE, ensure_reference
 from conformance.promises import Status
 from conformance.report import folder
+from conformance.report.lines import blocked_lines, inline
 from conformance.report.model import Report, Run
-from conformance.report.plain import plain
 from conformance.sandbox.engine import ENGINES, find_engine
 
 
 def main(arguments: Sequence[str]) -> int:
+    with tolerant_streams():
+        try:
+            return _main(arguments)
+        except SystemExit as stop:
+            if stop.code:
+                withdraw_reports("run", arguments, ())
+            raise
+
+
+def _main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="gate", description=__doc__, allow_abbrev=False)
     parser.add_argument("--engine", action="append", choices=ENGINES)
     parser.add_argument("--report-dir", metavar="DIR", type=Path, default=Path("reports"))
@@ -34,9 +46,9 @@ def main(arguments: Sequence[str]) -> int:
     try:
         return _gate(list(dict.fromkeys(engines)), options.report_dir, others)
     except BadInput as error:
-        parser.error(plain(str(error)))
+        parser.error(inline(str(error)))
     except Blocked as error:
-        print(plain(f"BLOCKED  {error.reason}\n  fix  {error.fix}"), file=sys.stderr)
+        print(blocked_lines(error.reason, error.fix), file=sys.stderr)
     except KeyboardInterrupt:
         print("gate: interrupted", file=sys.stderr)
     return Status.BLOCKED.exit_code

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -168,9 +169,9 @@ def _with_mount(launch: Launch, mount: Mount | Gap) -> Launch:
 def _with_secret(launch: Launch, text: str) -> Launch:
     fields = dict(field.partition("=")[::2] for field in text.split(","))
     launch = without(launch, Flag("--secret", text), "the engine's secrets are never read")
-    if fields.get("type") != "env":
-        return launch
     name = fields.get("target") or fields.get("source") or text.partition(",")[0]
+    if fields.get("type") != "env":
+        return _add(launch, "secret_paths", [posixpath.join("/run/secrets", name)])
     return _add(launch, "environment", [Variable(name, None, Origin.FILE, secret=True)])
 
 

@@ -1,13 +1,14 @@
 """Usage, and everything that stops a run before a container starts."""
 
-import json
 
 import pytest
 
 from conformance import __version__
 from conformance.cli import COMMANDS, main
 from conformance.images import ensure_base
+from conformance.report import folder
 from tests.harness import conformance
+from tests.reports import samples
 
 
 @pytest.mark.parametrize("words", [[], *([name] for name in COMMANDS)], ids=str)
@@ -55,8 +56,7 @@ def test_a_bad_variable_is_named(variable, value, tmp_path):
 
 
 def test_bad_input_withdraws_an_older_green_report(tmp_path):
-    (tmp_path / "reports").mkdir()
-    (tmp_path / "reports/report.json").write_text(json.dumps({"status": "passed"}))
+    folder.write(samples.passing(), tmp_path / "reports")
     result = conformance("run", "image", "--policy", "missing.toml", cwd=tmp_path)
     assert (result.status, result.report["status"]) == (2, "blocked")
 
