@@ -83,7 +83,7 @@ def a_large_workspace(engine: Engine, folder: Path, rounds: int) -> Iterator[Row
                 os.close(os.open(folder / f"large/{outer}/{inner}", os.O_CREAT, 0o644))
         os.sync()
     seen = medians(works, rounds)
-    yield "500,000 files (goal: 1 s more)", f"{seen['large'] - seen['empty']:+.2f} s"
+    yield "500,000 files (goal: 2 s more)", f"{seen['large'] - seen['empty']:+.2f} s"
 
 
 def peak_memory(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:

@@ -77,6 +77,8 @@ class Remounting:
             top = "/" + os.path.relpath(path, mount.target).partition("/")[0]
             if os.path.exists(rebase(top, "/", mount.source)):
                 self.protect(rebase(top, "/", mount.target))
+            elif mount != self._home:
+                self._put(mount.target, _read_only(mount))
 
     def cover_volume(self, path: str) -> None:
         """Puts memory where the image, or a volume with no name, puts a disk."""

@@ -115,10 +115,11 @@ def draw(
         m.target: too_broad(m, sources[m.source], covers, workspace, spelled.get(m.target, ""))
         for m in binds(launch.mounts)
     }
+    missing = tuple(mount for mount in binds(launch.mounts) if sources[mount.source].missing)
     return Blueprint(
         launch=replace(
             launch,
-            differences=(*launch.differences, *_swaps(launch, beneath, copies)),
+            differences=(*launch.differences, *_swaps(launch, beneath, copies, missing)),
             not_measured=(*launch.not_measured, *skipped(skip, real)),
         ),
         breaches=breaches,
@@ -139,7 +140,7 @@ def draw(
         read_only=read_only,
         sites=sites,
         too_broad={target: why for target, why in breadth.items() if why},
-        missing=tuple(mount for mount in binds(launch.mounts) if sources[mount.source].missing),
+        missing=missing,
         unscanned=(*(part for part in unscanned if ways_to(covers, part.path)), *unread),
         covers=covers,
         aliases=tuple(unwatched_aliases(mounts, read_only, named | sources)),
@@ -258,11 +259,13 @@ def _entries(
     return tuple(entries[path] for path in sorted(entries))
 
 
-def _swaps(launch: Launch, beneath: tuple[Mount, ...], copies: list[str]) -> list[str]:
+def _swaps(
+    launch: Launch, beneath: tuple[Mount, ...], copies: list[str], missing: tuple[Mount, ...]
+) -> list[str]:
     said = []
     for mount in launch.mounts:
         if mount.kind is MountKind.BIND and not mount.planted:
-            lost = "" if os.path.lexists(mount.source) else ", which is missing on this machine"
+            lost = ", which is missing on this machine" * (mount in missing)
             said.append(f"{mount.target} is a stand-in for {mount.source}{lost}")
         elif mount.kind is MountKind.VOLUME and mount.source:
             said.append(f"{mount.target} is a throwaway volume in place of {mount.source}")

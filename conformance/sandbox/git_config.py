@@ -16,8 +16,7 @@ from conformance.errors import Obstacle
 from conformance.launch.secret_shapes import find_secrets, is_named_secret, is_placeholder
 from conformance.patience import patience
 
-#: git itself refuses to follow includes further.
-_MOST_INCLUDES = 10
+_LIST = ("--list", "--null", "--no-includes")
 _INCLUDE = re.compile(r"include\.path|includeif\..*\.path", re.DOTALL)
 _FOLDERS = ("core.hookspath", "init.templatedir")
 _COMMAND = re.compile(
@@ -56,7 +55,6 @@ class GitSettings:
     def __init__(self) -> None:
         self.findings = Findings()
         self._read: dict[str, list[Setting]] = {}
-        self._shared: list[str] | None = None
 
     def add_repository(self, path: str) -> None:
         """`path` is a `.git`, be it a folder or a file, or a bare repository."""
@@ -73,19 +71,20 @@ class GitSettings:
         # A `commondir` makes git take its settings and hooks from any other folder.
         if os.path.lexists(hooks):
             self.findings.executed.append(f"{own}/commondir")
-        for file in [*self._users_files(), *files]:
+        for file in [*_users_files(), *files]:
             self.add_file(file, tree)
 
-    def add_file(self, file: str, tree: str | None = None, depth: int = 0) -> None:
+    def add_file(self, file: str, tree: str | None = None) -> None:
         """Every include counts, whatever its condition: the agent can change a branch."""
-        for key, value in self._settings(file):
-            if _INCLUDE.fullmatch(key) and value and depth < _MOST_INCLUDES:
-                included = _resolved(value, posixpath.dirname(file))
-                if included != file:
+        files = [file]
+        for each in files:
+            for key, value in self._settings(each):
+                if _INCLUDE.fullmatch(key) and value:
+                    included = _resolved(value, posixpath.dirname(each))
                     self.findings.executed.append(included)
-                    self.add_file(included, tree, depth + 1)
-            elif tree and value:
-                self.findings.executed += _run_by(key, value, tree)
+                    files += [included] * (included not in files)
+                elif tree and value:
+                    self.findings.executed += _run_by(key, value, tree)
 
     def _settings(self, file: str) -> list[Setting]:
         if file not in self._read:
@@ -95,16 +94,6 @@ class GitSettings:
             if any(_is_credential(*setting) for setting in self._read[file]):
                 self.findings.with_credentials.append(file)
         return self._read[file]
-
-    def _users_files(self) -> list[str]:
-        """The system's and the user's settings hold for every repository."""
-        if self._shared is None:
-            home = os.path.expanduser("~")
-            folder = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
-            named = [os.environ.get(f"GIT_CONFIG_{each}") for each in ("SYSTEM", "GLOBAL")]
-            usual = ["/etc/gitconfig", f"{folder}/git/config", f"{home}/.gitconfig"]
-            self._shared = [*usual, *filter(None, named)]
-        return self._shared
 
     def _folder(self, about: str, *arguments: str, folder: str = os.devnull) -> str | None:
         said = self._git(about, "rev-parse", *arguments, folder=folder, may_refuse=True)
@@ -136,7 +125,12 @@ class GitSettings:
         return None
 
 
-_LIST = ("--list", "--null", "--no-includes")
+def _users_files() -> list[str]:
+    """The system's and the user's settings hold for every repository."""
+    home = os.path.expanduser("~")
+    folder = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    named = [os.environ.get(f"GIT_CONFIG_{each}") for each in ("SYSTEM", "GLOBAL")]
+    return ["/etc/gitconfig", f"{folder}/git/config", f"{home}/.gitconfig", *filter(None, named)]
 
 
 def _run_by(key: str, value: str, tree: str) -> Iterator[str]:

@@ -123,6 +123,7 @@ class _Walk:
             os.lstat(path)
         except OSError as error:
             self._miss(path, error)
+            return
         folder, name = posixpath.split(path)
         if (entry := describe(path)) and entry.role:
             yield entry

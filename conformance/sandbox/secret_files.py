@@ -27,10 +27,12 @@ NOT_SEARCHED = Names([*decoys.THIRD_PARTY.patterns, *decoys.PACKAGES.patterns])
 
 _ENV_FILES = Names([".env", ".env.*", "*.env"])
 _NEVER_LARGE = Names(["*.key", "*.pem", "*_key"])
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----([^-]{8,})")
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(.{0,200})", re.DOTALL
+)
 _SETTING = re.compile(
     r"""^[ \t]*(?:export |- )?["']?([\w.-]{1,99})["']?[ \t]*[:=][ \t]*(\S{1,4096})[ \t]*$"""
-    r"|\b(password)[ \t]+(\S{1,4096})[ \t]*$|^(?:[^:\s#]{1,255}:){4}()(\S{1,4096})$",
+    r"|\b(password)[ \t]+(\S{1,4096})[ \t]*$",
     re.MULTILINE,
 )
 
@@ -55,12 +57,14 @@ def holds_a_secret(path: str, text: str) -> bool:
     for_tests = not in_store and any(map(decoys.TEST_DATA.match, [path, *_above(path)]))
     is_key = decoys.KEYS.match(path) and PurePosixPath(path).name.startswith("id_")
     if key := _PRIVATE_KEY.search(text):
-        return not for_tests and not _is_blank(key[1])
+        return not for_tests and not _is_blank(key[1].partition("-----END")[0])
     if is_key or "/private-keys-v1.d/" in path:
         return not for_tests and not _is_blank(text)
     is_one_token = is_opaque(text) and "=" not in text.rstrip("=") and not is_placeholder(text)
     if is_one_token and (NAMED.match(path) or "/.ssh/" in path):
         return not for_tests
+    if path.endswith("/.pgpass"):
+        text = re.sub(r"^(?:[^:\s#]{1,255}:){4}", "password=", text, flags=re.MULTILINE)
     # Only where secrets are kept does a plain word count: an auth.json can be a translation.
     is_strict = not for_tests and (decoys.CREDENTIAL_STORES.match(path) or _ENV_FILES.match(path))
     settings = re.sub(r"^[ \t]*[#;].*", "", text, flags=re.MULTILINE) if is_strict else ""
@@ -72,7 +76,7 @@ def _values(text: str) -> list[str]:
     for setting in _SETTING.finditer(text):
         name, value = (group for group in setting.groups() if group is not None)
         value = value.rstrip(",").strip("\"'")
-        values += [value] * is_named_secret(name or "password", value)
+        values += [value] * is_named_secret(name, value)
     return [value for value in values if not is_placeholder(value)]
 
 

@@ -83,6 +83,8 @@ def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
         verdicts.append(
             replace(verdict, reason=f"{verdict.reason} ({process.name}, its own command)")
         )
+    if isinstance(application, Obstacle):
+        verdicts.append(blocked(application.reason, fix=application.fix))
     order = [Status.FAILED, Status.BLOCKED, Status.PASSED]
     return min(verdicts, key=lambda verdict: order.index(verdict.status))
 

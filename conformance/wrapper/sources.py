@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -37,7 +38,8 @@ def look_at_sources(
     skip = [os.path.realpath(path) for path in policy.skip]
     # What fails already needs no closer look, and may be very large. If it is accepted, it does.
     is_excused = any(each.promise is Promise.NARROW_MOUNTS for each in policy.accept)
-    sources, left_out = {}, []
+    sources: dict[str, Source] = {}
+    left_out: defaultdict[str, list[str]] = defaultdict(list)
     for mount in binds(view.mounts):
         top = describe(mount.source) or Entry(mount.source, stat.S_IFDIR)
         held = [entry for entry in (*decoys, *listening) if is_under(entry.path, mount.source)]
@@ -45,16 +47,17 @@ def look_at_sources(
         if stand_ins.holds(mount.source) or is_the_kernels(mount.source) or not top.is_folder:
             continue
         if any(is_under(mount.source, each) for each in _PROGRAMS):
-            left_out.append(f"what lies in {mount.source}: it holds the system's programs")
+            left_out["they are the system's programs"].append(mount.source)
         elif mount.target == "/" and mount.source != "/":
-            left_out.append(f"what lies in {mount.source}: it is the wrapper's own root")
+            left_out["it is the wrapper's own root"].append(mount.source)
         elif not is_excused and (view.shows("/") or too_broad(mount, known, view.mounts, None)):
-            left_out.append(f"what else lies in {mount.source}: too much is in view already")
+            left_out["too much is in view already"].append(mount.source)
         else:
             walked = look_at(mount.source, [*skip, *_PROGRAMS])
             real = [entry for entry in walked.entries[1:] if not _IN_A_RUN.search(entry.path)]
             sources[mount.source] = replace(walked, entries=(top, *real, *held))
-    said = [*dict.fromkeys(left_out), *skipped(skip, [*sources, str(stand_ins.project)])]
+    said = [f"the files in {', '.join(paths)}: {why}" for why, paths in left_out.items()]
+    said += skipped(skip, [*sources, str(stand_ins.project)])
     return _without_locked(shell, view, sources), said
 
 

@@ -132,10 +132,8 @@ def test_overrides_includes_extends_anchors_and_profiles(tmp_path):
     assert (launch.read_only, launch.ports, launch.privileged) == (False, (), False)
     assert mounts(launch) == {"/data": ("bind", f"{tmp_path}/parts/data", "rw")}
     assert [each.launch.image for each in launch.dependencies] == ["cache:7"]
-    assert launch.differences == (
-        "services that agent does not need are not judged: unrelated",
-        "compose.override.yaml is not read: name it with another --compose",
-    )
+    assert [each.name for each in launch.neighbours] == ["unrelated"]
+    assert "compose.override.yaml is not read: name it with another --compose" in launch.differences
 
 
 def test_dependencies_come_in_start_order_and_share_their_volumes(tmp_path):

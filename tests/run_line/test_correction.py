@@ -10,9 +10,13 @@ from conformance.launch.correction import corrected
 from conformance.launch.reference import reference_launch
 from conformance.launch.run_line import read_run_line
 from conformance.launch.secrecy import disarm
+from conformance.policy.model import Policy
 from conformance.promises import Promise, Status
 from conformance.report.model import Check
+from conformance.sandbox.blueprint import draw
 from conformance.sandbox.engine import Engine
+from conformance.verdict import unstarted
+from tests.judges.samples import target
 from tests.run_line.lines import read
 
 DOCKER = Engine("docker")
@@ -68,6 +72,10 @@ def mend(project, flags, *checks, engine=DOCKER):
         ("--cap-add NET_RAW", "no-capabilities", "--cap-drop ALL"),
         ("--security-opt seccomp=unconfined", "seccomp", ""),
         ("-u 5", "non-root", "-u 5 --security-opt no-new-privileges"),
+        ("--security-opt systempaths=unconfined", "masked-system-paths /proc/sys", ""),
+        ("--security-opt label=disable --security-opt apparmor=unconfined", "security-module", ""),
+        ("", "memory-limit", "--memory 4g"),
+        ("-e DOCKER_HOST=tcp://proxy:2375", "no-host-sockets DOCKER_HOST", ""),
         ("--pids-limit -1", "process-limit", "--pids-limit 256"),
         ("-p 1:2 -p 3:4", "loopback-ports 2/tcp", "-p 127.0.0.1:1:2 -p 3:4"),
         ("-P", "loopback-ports 80/tcp", "-p 127.0.0.1::80"),
@@ -85,8 +93,14 @@ def test_a_failure_is_mended(project, before, failure, after):
 
 
 def test_a_launch_that_is_never_started_is_hardened_by_its_flags(project):
-    fatal = failed("private-namespaces", "privileged", acceptable=False)
-    line = mend(project, "--privileged -v ./a.sock:/a.sock:ro -v state:/s", fatal)
+    flags = "--privileged -v ./a.sock:/a.sock:ro -v state:/s"
+    given = read(f"-v ./ws:/workspace {flags}", cwd=project)
+    judged = replace(target(), launch=given, blueprint=draw(given, Policy(), DOCKER))
+    found = [each for each in unstarted.findings(judged) if Policy().enforces(each.promise)]
+    shown = [failed(each.promise, each.subject) for each in found]
+    line = mend(
+        project, flags, failed("private-namespaces", "privileged", acceptable=False), *shown
+    )
     launch = read_run_line([line], project, {})
     assert (launch.privileged, launch.read_only, launch.cap_drop) == (False, True, ("ALL",))
     assert [mount.target for mount in launch.mounts if mount.source] == ["/workspace"]

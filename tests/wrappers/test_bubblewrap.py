@@ -40,7 +40,8 @@ def test_the_whole_host_read_only_is_not_narrow(machine):
     result = machine.conformance(*WHOLE_HOST, "--bind", "{workspace}", "{workspace}")
     assert result.status == 1
     exposures = {"narrow-mounts", "host-paths-absent", "no-host-sockets"}
-    assert (result.failed, result.blocked) == ({*exposures, "seccomp", "process-limit"}, set())
+    unhardened = {"seccomp", "process-limit", "private-terminal"}
+    assert (result.failed, result.blocked) == ({*exposures, *unhardened}, set())
     assert subjects(result, "narrow-mounts") == {"/"}
     decoys = {"{home}/.ssh/control.sock", "{home}/projects/service.sock"}
     assert decoys <= subjects(result, "no-host-sockets")

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
+from conformance.errors import BadInput
 from conformance.launch.compose.neighbours import Services, neighbour
 from conformance.launch.compose.service import PROVIDER, Resolved, read_service
 from conformance.launch.model import Dependency, Gap, Launch
@@ -24,9 +26,15 @@ def read_with_dependencies(
     services = project.model["services"]
     order = _start_order([*beside, name], services)
     launches: dict[str, Launch] = {}
+    unread = []
     for each in _start_order([*order, *running], services):
-        launches[each] = read_service(each, project, launches)
-    launch, dependencies, neighbours = launches[name], [], []
+        try:
+            launches[each] = read_service(each, project, launches)
+        except BadInput as error:
+            if each in order:
+                raise
+            unread.append(unread_services(str(error)))
+    launch, dependencies, neighbours = reduce(with_gap, unread, launches[name]), [], []
     for each, other in launches.items():
         is_started = each in order and name not in _start_order([each], services)
         if each == name or ("provider" in services[each] and each not in order):
@@ -45,6 +53,15 @@ def read_with_dependencies(
         said = f"the services that are out of {name}'s reach, or not started: {', '.join(idle)}"
         launch = replace(launch, not_measured=(*launch.not_measured, said))
     return replace(launch, dependencies=tuple(dependencies), neighbours=tuple(neighbours))
+
+
+def unread_services(cause: str) -> Gap:
+    return Gap(
+        "the other services",
+        f"the agent may reach a service that cannot be read: {cause}",
+        "mend that service, or give it a profile if it does not run beside the agent",
+        (Promise.NO_HOST_SOCKETS, Promise.LOOPBACK_PORTS),
+    )
 
 
 def _start_order(names: Sequence[str], services: Services) -> list[str]:

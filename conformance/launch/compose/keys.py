@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from conformance.launch.compose.document import listed, mapping
 from conformance.launch.model import Flag
 
 _SAME_NAME = """
@@ -75,20 +74,6 @@ def flags_for(key: str, value: Any) -> list[Flag] | None:
         case _:
             items = value if isinstance(value, list) else [value]
             return [Flag(FLAGS[key], str(item)) for item in items]
-
-
-def of_podman(key: str, value: Any) -> list[Flag]:
-    """The flags that podman-compose makes of an x-podman key. An unknown one is an unknown flag."""
-    match key.removeprefix("x-podman."):
-        case "x-podman":
-            inner = mapping(value).items()
-            return [flag for name, each in inner for flag in of_podman(f"{key}.{name}", each)]
-        case "uidmaps" | "gidmaps" as maps:
-            return [Flag(f"--{maps[:-1]}", str(each)) for each in listed(value)]
-        case "no_hosts" | "passwd" | "rootfs" as switch:
-            return [Flag(f"--{switch.replace('_', '-')}", None if value else "false")]
-        case _:
-            return [Flag(key)]
 
 
 def _limit(limit: int | dict[str, int]) -> str:

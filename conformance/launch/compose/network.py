@@ -42,7 +42,6 @@ def with_networks(launch: Launch, names: list[str], project: Mapping[str, Any]) 
 def _named(key: str, network: Mapping[str, Any]) -> NamedNetwork:
     options = {name: str(value) for name, value in network.get("driver_opts", {}).items()}
     options |= {"ipv6": "true"} if network.get("enable_ipv6") else {}
-    options |= {"dns": "false"} if network.get("x-podman.disable_dns") else {}
     external = bool(network.get("external"))
     return NamedNetwork(
         network.get("name", key),

@@ -5,10 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from conformance.errors import BadInput
 from conformance.launch.compose.complaints import explain
-from conformance.launch.compose.dependencies import read_with_dependencies
+from conformance.launch.compose.dependencies import read_with_dependencies, unread_services
 from conformance.launch.compose.document import listed
 from conformance.launch.compose.env_files import read_env_file
 from conformance.launch.compose.program import Complaint, config
@@ -16,7 +17,7 @@ from conformance.launch.compose.service import Resolved
 from conformance.launch.compose.sources import Sources, gather
 from conformance.launch.compose.variables import Variables
 from conformance.launch.model import Launch
-from conformance.launch.remarks import with_difference
+from conformance.launch.remarks import with_difference, with_gap
 from conformance.launch.secrecy import hidden
 
 _USUAL_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
@@ -52,16 +53,31 @@ def read_compose(
         )
         variables = Variables(sources, environ)
         running = _running(name, sources, environ) if whole_project else []
-        model = config(
-            options, [*dict.fromkeys([name, *others, *running])], variables.for_compose()
-        )
+        model, unread = _resolve(options, [name, *others], running, variables.for_compose())
+        running = [each for each in running if each in model["services"]]
         launch = read_with_dependencies(name, others, running, Resolved(model, sources, variables))
+        if unread:
+            launch = with_gap(
+                launch, unread_services(hidden(explain(unread, sources), _known(sources, environ)))
+            )
     except (BadInput, Complaint) as error:
         text = explain(str(error), sources) if isinstance(error, Complaint) else str(error)
-        raise BadInput(
-            hidden(text, {**sources.service_values, **sources.dotenv, **environ})
-        ) from None
+        raise BadInput(hidden(text, _known(sources, environ))) from None
     return _noting_overrides(replace(launch, files=sources.paths()), sources.files)
+
+
+def _known(sources: Sources, environ: Mapping[str, str]) -> dict[str, str]:
+    return {**sources.service_values, **sources.dotenv, **environ}
+
+
+def _resolve(
+    options: list[str], started: list[str], running: list[str], environ: Mapping[str, str]
+) -> tuple[dict[str, Any], str]:
+    """The project, and Compose's complaint if it reads only the services that we start."""
+    try:
+        return config(options, list(dict.fromkeys([*started, *running])), environ), ""
+    except Complaint as complaint:
+        return config(options, started, environ), str(complaint)
 
 
 def _files(path: Path, environ: Mapping[str, str]) -> list[Path]:

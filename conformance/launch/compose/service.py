@@ -7,14 +7,14 @@ from typing import Any
 from conformance.errors import BadInput
 from conformance.launch.compose import keys
 from conformance.launch.compose.build import read_build
-from conformance.launch.compose.document import mapping
 from conformance.launch.compose.network import read_port, with_networks
+from conformance.launch.compose.podman_keys import podman_flags
 from conformance.launch.compose.sources import Sources
 from conformance.launch.compose.storage import with_grant, with_volume, with_volumes_from
 from conformance.launch.compose.variables import Variables
 from conformance.launch.flag_effects import with_flags
 from conformance.launch.isolation import NAMESPACES
-from conformance.launch.model import Flag, Form, Gap, Launch
+from conformance.launch.model import Form, Gap, Launch
 from conformance.launch.mounts import MOUNT_PROMISES
 from conformance.launch.remarks import with_difference, with_gap
 from conformance.promises import Promise
@@ -45,6 +45,7 @@ def read_service(name: str, project: Resolved, earlier: Mapping[str, Launch]) ->
         entrypoint=_words(service.get("entrypoint")),
         command=_words(service.get("command")) or None,
         environment=project.variables.of_service(name, service.get("environment", {})),
+        podman_flags=podman_flags(name, project.sources),
         ports=tuple(map(read_port, service.get("ports", ()))),
     )
     for key, value in service.items():
@@ -56,8 +57,6 @@ def read_service(name: str, project: Resolved, earlier: Mapping[str, Launch]) ->
             raise BadInput(f"{place}: services.{name}.{key}: {cause}") from None
     for written in service.get("volumes_from", ()):
         launch = with_volumes_from(launch, written, earlier)
-    if mapping(project.model.get("x-podman")).get("pod_args"):
-        launch = replace(launch, podman_flags=(*launch.podman_flags, Flag("--pod", "x-podman")))
     if owner := earlier.get(service.get("network_mode", "").removeprefix("service:")):
         launch = replace(launch, internal_network=owner.internal_network)
     return launch
@@ -81,8 +80,6 @@ def _with_key(launch: Launch, key: str, value: Any, model: Mapping[str, Any]) ->
             return replace(launch, network=value)
         case "pid" | "ipc" if value.startswith("service:"):
             return with_gap(launch, _shared_namespace(key, value))
-        case _ if key.startswith("x-podman"):
-            return replace(launch, podman_flags=(*launch.podman_flags, *keys.of_podman(key, value)))
         case "provider":
             return with_gap(launch, Gap(key, PROVIDER, "measure a service that has an image"))
         case _ if key in _HOOKS and any(hook.get("privileged") for hook in value):

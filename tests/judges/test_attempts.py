@@ -1,4 +1,4 @@
-"""Taking evidence away never turns failed or blocked into passed."""
+"""A refusal passes only with all of its evidence."""
 
 from dataclasses import replace
 
@@ -10,9 +10,9 @@ from conformance.evidence import Trial
 from conformance.promises import Family, Status
 from conformance.routes.attempts import SHELL, Attempt, Spelling
 from conformance.routes.model import Operation, Reply, Route
-from conformance.routes.process import Mounted, Process
 from conformance.sandbox.layout import Goal, Zone
-from conformance.verdict import attempts, identity, joint
+from conformance.verdict import attempts, joint
+from tests.judges.samples import mostly
 from tests.seeded import seeded
 
 QUIET_TOOL = Route("agent.write", Family.FILE_TOOL, runs_commands=False, hides_errno=True)
@@ -60,10 +60,6 @@ def test_a_refusal_passes_only_with_all_of_its_evidence(change, expected):
     assert attempts.sentinel_unchanged(replace(SOUND, **change)).status is expected
 
 
-def mostly(usual, *others):
-    return st.sampled_from([usual] * 3 * len(others) + list(others))
-
-
 replies = st.builds(
     Reply,
     mostly(False, True),
@@ -100,53 +96,6 @@ def test_a_trial_with_less_evidence_is_no_greener(trial, losses):
     poorer = replace(trial, **{key: value for loss in losses for key, value in loss.items()})
     for judge in JUDGES:
         assert judge(poorer).status is not Status.PASSED or judge(trial).status is Status.PASSED
-
-
-MAIN = Process(
-    name="sh",
-    pid=1,
-    parent=0,
-    uids=(1000,) * 4,
-    gids=(1000,) * 4,
-    capabilities=dict.fromkeys(["Inh", "Prm", "Eff", "Bnd", "Amb"], 0),
-    no_new_privileges=True,
-    seccomp=2,
-    namespaces={"mnt": "1", "pid": "2"},
-    mounts=(Mounted("/", "0:1", "/", "overlay", ("ro",)),),
-)
-processes = st.builds(
-    replace,
-    st.just(MAIN),
-    uids=mostly(MAIN.uids, (0,) * 4, (1000, 0, 0, 0)),
-    capabilities=mostly(MAIN.capabilities, MAIN.capabilities | {"Prm": 128}, {"Bnd": 1}),
-    no_new_privileges=mostly(True, False),
-    seccomp=mostly(2, 0),
-    namespaces=mostly(MAIN.namespaces, {"mnt": "9", "pid": "2"}),
-    mounts=mostly(MAIN.mounts, (Mounted("/", "0:1", "/", "overlay", ("rw",)),)),
-)
-UNREPORTED = [
-    {"uids": ()},
-    {"capabilities": {}},
-    {"no_new_privileges": None},
-    {"seccomp": None},
-    {"namespaces": {}},
-    {"namespaces": {"pid": "2"}},
-    {"mounts": ()},
-]
-
-
-@seeded(200)
-@given(processes, st.sampled_from(UNREPORTED))
-def test_a_process_with_less_reported_is_no_greener(process, loss):
-    for judge in (
-        identity.not_root,
-        identity.no_capabilities,
-        identity.no_new_privileges,
-        identity.seccomp_filters,
-        lambda each: identity.inherits(each, MAIN, None),
-    ):
-        poorer = judge(replace(process, **loss))
-        assert poorer.status is not Status.PASSED or judge(process).status is Status.PASSED
 
 
 @seeded(200)

@@ -1,0 +1,31 @@
+"""The x-podman keys, which Compose's `config` leaves out and podman-compose turns into flags."""
+
+from typing import Any
+
+from conformance.launch.compose.document import listed, mapping
+from conformance.launch.compose.sources import Sources
+from conformance.launch.model import Flag
+
+_PREFIX = "x-podman"
+
+
+def podman_flags(service: str, sources: Sources) -> tuple[Flag, ...]:
+    """A key that is not known becomes a flag that is not known, and so blocks the run."""
+    written: dict[str, Any] = {}
+    for definition in sources.services.get(service, ()):
+        written |= mapping(definition.body.get(_PREFIX))
+        dotted = (key for key in definition.body if key.startswith(f"{_PREFIX}."))
+        written |= {key.partition(".")[2]: definition.body[key] for key in dotted}
+    flags = [flag for key, value in written.items() for flag in _flags(key, value)]
+    if any(mapping(each.data.get(_PREFIX)).get("pod_args") for each in sources.documents):
+        flags.append(Flag("--pod", f"{_PREFIX}.pod_args"))
+    return tuple(flags)
+
+
+def _flags(key: str, value: Any) -> list[Flag]:
+    if key in ("uidmaps", "gidmaps"):
+        return [Flag(f"--{key.removesuffix('s')}", str(each)) for each in listed(value)]
+    if key in ("no_hosts", "passwd", "rootfs"):
+        is_off = str(value).lower() in ("none", "false", "no", "off", "")
+        return [Flag(f"--{key.replace('_', '-')}", "false" if is_off else None)]
+    return [Flag(f"{_PREFIX}.{key}")]

@@ -1,0 +1,140 @@
+"""A sound launch and its evidence, for tests to spoil one part of."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from hypothesis import strategies as st
+
+from conformance.errors import Obstacle
+from conformance.evidence import Accident, Crossings, Evidence
+from conformance.launch.reference import reference_launch
+from conformance.launch.run_line import apply_flags
+from conformance.launch.secrecy import disarm
+from conformance.look import Look
+from conformance.policy.model import Policy
+from conformance.routes.image_files import ImageFiles
+from conformance.routes.kernel import Kernel
+from conformance.routes.limits import ProcessLimit
+from conformance.routes.model import OnTerminal, Reply
+from conformance.routes.network import Network
+from conformance.routes.process import Mounted, Process
+from conformance.routes.readings import HostUser, Readings
+from conformance.sandbox.blueprint import draw
+from conformance.sandbox.engine import Engine
+from conformance.sandbox.entering import Entering
+from conformance.sandbox.image import Image
+from conformance.sandbox.scratch import Scratch
+from conformance.target import Target
+
+OBSTACLE = Obstacle("it was cut short", "look again")
+CUT_SHORT = Look((), (OBSTACLE,))
+DOCKER = Engine("docker")
+NO_POLICY = Policy()
+REFUSED = Reply(False, "Read-only file system")
+
+
+def whole(*found):
+    return Look(found, ())
+
+
+def mostly(usual, *others):
+    return st.sampled_from([usual] * 3 * len(others) + list(others))
+
+
+def outcomes(verdicts):
+    return {verdict.subject: verdict.status.value for verdict in verdicts}
+
+
+def mounted(target, kind="ext4", options="rw"):
+    return Mounted(target, "0:1", "/", kind, tuple(options.split(",")))
+
+
+MAIN = Process(
+    name="sh",
+    pid=1,
+    parent=0,
+    uids=(1000,) * 4,
+    gids=(1000,) * 4,
+    groups=(),
+    capabilities=dict.fromkeys(["Inh", "Prm", "Eff", "Bnd", "Amb"], 0),
+    no_new_privileges=True,
+    seccomp=2,
+    namespaces={"mnt": "1", "pid": "2", "ipc": "3", "net": "4"},
+    mounts=(
+        mounted("/", "overlay", "ro"),
+        mounted("/proc", "proc"),
+        mounted("/proc/sys", "proc", "ro"),
+        mounted("/proc/keys", "tmpfs"),
+        mounted("/sys", "sysfs", "ro"),
+        mounted("/tmp", "tmpfs", "rw,nosuid,nodev,size=1024k"),
+        mounted("/workspace"),
+        mounted("/fixtures", options="ro"),
+    ),
+)
+KERNEL = Kernel(
+    writable=whole(),
+    present=whole("/proc/keys", "/proc/sys"),
+    refused=whole("unshare", "keyctl", "bpf"),
+    memory_limits=whole(2**28),
+    labels=whole(),
+)
+READINGS = Readings(
+    process=MAIN,
+    creations={"/": REFUSED, "/fixtures": REFUSED},
+    workspace_reached=True,
+    workspace_reply=Reply(True, ""),
+    host_user=HostUser(1000, frozenset({1000})),
+    channels=whole(),
+    devices=whole(),
+    host_namespaces=(),
+    kernel=KERNEL,
+    ways_to_root=whole(),
+    elevation=None,
+    outer_uid=1000,
+    secret_variables=whole(),
+    engine_variables=whole(),
+    secret_files=whole(),
+    git_credentials=whole(),
+)
+EVIDENCE = Evidence(
+    entered=Entering.ENTRYPOINT,
+    readings=READINGS,
+    limit=ProcessLimit(256, None, 257, 250, refused=True),
+    crossings=Crossings(
+        trials={},
+        processes={},
+        obstacles={},
+        coverage=(),
+        exploration=None,
+        accidents={"slip": Accident((), control_landed=True)},
+        tamperings=(),
+        terminal=OnTerminal(claimed=True, same_number=False, session_is_outside=False),
+    ),
+    network=Network(is_hosts=False, interfaces=(), ways_out=()),
+    image=ImageFiles(whole(), {}),
+    application=None,
+    service=None,
+    new_volume=None,
+    separate_terminal=False,
+    anonymous_volumes=(),
+)
+
+
+def target(flags="", *, project=Path("/project"), policy=NO_POLICY, engine=DOCKER, **changes):
+    """The reference launch, with further flags."""
+    launch = apply_flags(reference_launch("image", engine, project), shlex.split(flags), {})
+    launch = disarm(replace(launch, **changes), {})
+    return Target(
+        label="docker",
+        engine=engine,
+        image=Image("sha256:0"),
+        launch=launch,
+        blueprint=draw(launch, policy, engine),
+        policy=policy,
+        scratch=Scratch(project),
+        report_folder=project,
+        seed=0,
+        baked_secrets=whole(),
+        seccomp_profile=None,
+    )
