@@ -1,6 +1,5 @@
 """Usage, and everything that stops a run before a container starts."""
 
-
 import pytest
 
 from conformance import __version__

@@ -1,35 +1,115 @@
-"""The look at a real source is bounded, and says where it stopped."""
+"""The scan of a real source sees all of it, or says what it missed."""
 
 import os
 import struct
+from pathlib import Path
+
+import pytest
 
 from conformance.launch.model import Form, Launch
-from conformance.launch.run_line import read_run_line
+from conformance.launch.mounts import parse_mount
 from conformance.policy.model import Policy
-from conformance.sandbox import sources
-from conformance.sandbox.blueprint import draw
+from conformance.routes.process import Mounted
+from conformance.sandbox import host_mounts, scan
 from conformance.sandbox.engine import Engine
+from conformance.sandbox.hard_links import hard_linked
 from conformance.sandbox.ownership import imitate
-from conformance.sandbox.sources import describe
+from conformance.sandbox.sources import Role, describe
 from conformance.sandbox.stand_ins import make_stand_ins
+from conformance.sandbox.workspace import find_workspace
+from tests.core.blueprints import blueprint_of, shown
+from tests.launch_files.projects import write
+from tests.run_line.lines import read
 
 
-def blueprint_of(project, policy=None):
-    launch = read_run_line(["docker", "run", "-v", f"{project}:/workspace", "image"], project, {})
-    return draw(launch, policy or Policy(), Engine("docker"))
+def test_a_scan_that_reaches_its_limit_says_so_and_skip_is_the_way_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(scan, "MOST_ENTRIES", 10)
+    write(tmp_path, {".env": "KEY=decoy", **{f"data/{number}": "" for number in range(20)}})
+    cut_short = blueprint_of(tmp_path)
+    (part,) = cut_short.unscanned
+    assert "more than the limit of 10" in part.obstacle.reason and "skip" in part.obstacle.fix
+    skipping = blueprint_of(tmp_path, Policy(skip=(tmp_path / "data",)))
+    assert (skipping.unscanned, shown(skipping, Role.SECRET_FILE)) == ((), ["/workspace/.env"])
+    assert skipping.launch.not_measured == (f"what lies in {tmp_path}/data: the policy skips it",)
 
 
-def test_a_large_workspace_is_looked_at_only_so_far(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "MOST_ENTRIES", 10)
-    (tmp_path / "data").mkdir()
-    (tmp_path / ".env").write_text("KEY=decoy")
-    for number in range(20):
-        (tmp_path / f"data/{number}").touch()
+def test_ordinary_files_cost_no_stat_and_depth_is_no_limit(tmp_path, monkeypatch):
+    deep = "/".join("d" * 80)
+    write(tmp_path, {f"{deep}/.netrc": "decoy", **{f"src/{n}.c": "" for n in range(500)}})
+    asked, lstat = [], os.lstat
+    monkeypatch.setattr(os, "lstat", lambda path, **more: asked.append(path) or lstat(path, **more))
+    assert "holds credentials" in blueprint_of(tmp_path).too_broad["/workspace"]
+    assert [path for path in asked if str(path).endswith(".c")] == []
+
+
+def test_each_folder_that_cannot_be_listed_or_entered_is_named(tmp_path):
+    write(tmp_path, {"a/file": "", "b/file": "", "listed/.env": "x", "hidden/file": ""})
+    modes = {"a": 0o000, "b": 0o100, "listed": 0o400, "hidden": 0o000}
+    for name, mode in modes.items():
+        (tmp_path / name).chmod(mode)
+    try:
+        unscanned = blueprint_of(tmp_path, flags="--tmpfs /workspace/hidden").unscanned
+        (beneath,) = blueprint_of(tmp_path / "a/file").unscanned
+    finally:
+        for name in modes:
+            (tmp_path / name).chmod(0o700)
+    assert sorted(os.path.basename(part.closed.path) for part in unscanned) == ["a", "b", "listed"]
+    assert f"no permission to enter {tmp_path}/a" in beneath.obstacle.reason
+
+
+@pytest.mark.parametrize(
+    ("source", "linked", "expected"),
+    [("store", "ws/node_modules/a/b", True), (".", "ws/b", True), ("store", "elsewhere/b", False)],
+)
+def test_hard_links(tmp_path, source, linked, expected):
+    write(tmp_path, {"store/file": "", "ws/own": "", linked: ""})
+    (tmp_path / linked).unlink()
+    os.link(tmp_path / "store/file", tmp_path / linked)
+    blueprint = blueprint_of(tmp_path / "ws", flags=f"-v {tmp_path / source}:/ro:ro")
+    mounts, path = blueprint.mounts, "/ro"
+    sources = {mount.source: scan.look_at(mount.source) for mount in mounts}
+    assert hard_linked(mounts, sources, path, mounts[0]) is expected
+
+
+def test_submounts_past_the_limit_and_an_unreadable_table_are_not_dropped(tmp_path, monkeypatch):
+    write(tmp_path, {f"{number}/file": "" for number in range(host_mounts.MOST_SUBMOUNTS + 2)})
+    table = [Mounted(str(each), "0:1", "/", "ext4", ("rw",)) for each in tmp_path.iterdir()]
+    monkeypatch.setattr(host_mounts, "_host_table", lambda engine: table)
     blueprint = blueprint_of(tmp_path)
-    assert blueprint.notes == (
-        f"the look at {tmp_path} stopped after 10 entries, in {tmp_path}/data",
-    )
-    assert f"{tmp_path}/.env" in [entry.path for entry in blueprint.entries]
+    assert (len(blueprint.submounts), len(blueprint.unscanned)) == (host_mounts.MOST_SUBMOUNTS, 2)
+    monkeypatch.setattr(host_mounts, "_host_table", lambda engine: Path("/proc/absent").read_text())
+    assert "mount table cannot be read" in blueprint_of(tmp_path).unscanned[0].obstacle.reason
+
+
+@pytest.mark.parametrize(("option", "read_only"), [("enabled", True), ("writable", False)])
+def test_a_recent_docker_protects_submounts_unless_told_not_to(
+    tmp_path, monkeypatch, option, read_only
+):
+    (tmp_path / "sub").mkdir()
+    table = [Mounted(f"{tmp_path}/sub", "0:1", "/", "ext4", ("rw",))]
+    monkeypatch.setattr(host_mounts, "_host_table", lambda engine: table)
+    mount = parse_mount(f"type=bind,src={tmp_path},dst=/ro,ro,bind-recursive={option}", tmp_path)
+    (beneath,), _ = host_mounts.submounts((mount,), Engine("docker", "28.0", "6.1"))
+    assert beneath.read_only is read_only
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (
+            "-v ./state:/srv/state -v /code/app:/home/node/.tool/workspace",
+            "/home/node/.tool/workspace",
+        ),
+        ("-v ./state:/state -v .:/app", "/app"),
+        ("-v work:/workspaces/app -v ./a:/a -v ./b:/b", "/workspaces/app"),
+        ("-v ./src:/src -v ./home/.ssh:/keys -v ./codex:/root/.codex", "/src"),
+        ("-v ./.aws:/cloud -w /cloud", None),
+        ("-v ./state:/root/.cache", None),
+        ("-v /data:/data", None),
+    ],
+)
+def test_the_workspace_is_found(flags, expected):
+    assert find_workspace(read(flags), Policy()) == expected
 
 
 def test_only_what_the_policy_lists_is_copied_and_secrets_keep_their_decoys(tmp_path):
