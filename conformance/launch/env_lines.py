@@ -12,12 +12,13 @@ from pathlib import Path
 
 from conformance.errors import BadInput
 from conformance.launch.model import Origin, Variable
-from conformance.launch.name_words import USUAL_WORDS, is_usual, words_of
+from conformance.launch.name_words import USUAL_WORDS, is_in_capital_parts, is_usual, words_of
 from conformance.launch.secret_shapes import is_named_secret, is_opaque, is_path, looks_secret
 from conformance.textfile import read_text
 
 _BARE_CR = re.compile(r"\r[^\r\n]")
 _SETTING = re.compile(r"-?[0-9]{1,5}|true|false|yes|no|on|off", re.IGNORECASE)
+_ONE_WORD = re.compile(r"[A-Z]{1,11}")
 #: A value that ends so was cut, or announces that more follows.
 _CUT = re.compile(r"[\\_-]\Z|\A[|>][-+]?\Z|\A[\"']\Z")
 _CLOSERS = {'"': '"', "'": "'", "`": "`", "{": "}", "[": "]"}
@@ -100,12 +101,16 @@ def under_name(made_up: str, unsure: str, value: str) -> Variable:
 
 def _is_a_name(line: Line, after: _After, above: str) -> bool:
     name, value = line.name, line.value
+    if value is not None and set(value) == {"="}:
+        return False
+    if value is not None and _is_an_ordinary_setting(name, value):
+        return True
     if not (words := words_of(name)):
         return False
     if value is None:
-        return after is not _After.A_GAP and _can_stand_alone(name, words)
-    if set(value) == {"="}:
-        return False
+        # A password is more often in small letters than a name is.
+        is_apart = after is _After.NOTHING or (after is _After.A_SECRET and name.isupper())
+        return is_apart and _can_stand_alone(name, words)
     if USUAL_WORDS.issuperset(words):
         return True
     if any(len(word) > 2 and is_usual(word) for word in words):
@@ -120,6 +125,12 @@ def _is_a_name(line: Line, after: _After, above: str) -> bool:
     if len(name) <= 3:
         return bool(value) or after is _After.A_SECRET
     return after is _After.A_SECRET and len(words) > 1 and not _is_spelled_like(name, above)
+
+
+def _is_an_ordinary_setting(name: str, value: str) -> bool:
+    """Whatever stands above it: a secret is not spelled so on both sides of an equals sign."""
+    is_plain = _SETTING.fullmatch(value) or is_path(value)
+    return is_in_capital_parts(name) or bool(is_plain and _ONE_WORD.fullmatch(name))
 
 
 def _is_spelled_like(name: str, value: str) -> bool:
@@ -139,7 +150,7 @@ def _can_stand_alone(name: str, words: list[str]) -> bool:
 
 def _suggested_by(line: Line) -> _After:
     if line.value is None:
-        return _After.NOTHING
+        return _After.A_SECRET if _wants_a_secret(line.name) else _After.NOTHING
     value = line.value.strip()
     if not value:
         # An empty DEBUG is a setting, and an empty API_KEY a value that went astray.

@@ -67,6 +67,17 @@ def words_of(name: str) -> list[str]:
     return words if len(odd) <= 1 + 2 * any(map(is_usual, words)) else []
 
 
+def is_in_capital_parts(name: str) -> bool:
+    """Whether it is spelled as SEARXNG_URL is. No encoding of keys is, but a passphrase can be."""
+    parts = re.findall(r"[^_]+", name)
+    return (
+        len(parts) > 1
+        and all(_NUMBERED.fullmatch(part) and not _runs_on(part) for part in parts)
+        and all(len(part) <= _LONGEST_AMONG_OTHERS or is_usual(part) for part in parts)
+        and sum(not part.isalpha() for part in parts) <= len(parts) // 2
+    )
+
+
 def is_usual(word: str) -> bool:
     """Whether it is a usual word, perhaps numbered, or a compound such as PGHOST or PYTHONPATH."""
     word = word.rstrip("0123456789")
@@ -87,12 +98,17 @@ def _is_a_word(word: str, longest: int) -> bool:
     letters = numbered[1]
     if is_usual(letters):
         return True
-    # Where an equals sign is missing, the value runs on from the name's last word.
-    if (run_on := _RUN_ON.match(word)) and len(run_on[1]) > 3:
+    if _runs_on(word):
         return False
     if len(word) <= _ACRONYM:
         return True
     return len(word) <= longest and _rare_pairs(letters) <= 1
+
+
+def _runs_on(word: str) -> bool:
+    """Where an equals sign is missing, the value runs on from the name's last word."""
+    run_on = _RUN_ON.match(word)
+    return run_on is not None and len(run_on[1]) > 3 and not is_usual(word)
 
 
 def _is_odd(word: str) -> bool:

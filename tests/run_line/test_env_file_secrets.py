@@ -151,6 +151,7 @@ ORDINARY = """
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC XDG_RUNTIME_DIR LD_PRELOAD SENTRY_DSN apiKey GOMAXPROCS
     TF_VAR_region npm_config_cache ConnectionStrings__Default spring.profiles.active _JAVA_OPTIONS
     OPENROUTER_API_KEY DEEPSEEK_API_KEY LANGCHAIN_TRACING_V2 RUSTFLAGS GNUPGHOME NEXTAUTH_SECRET
+    SEARXNG_URL DUCKDUCKGO_ENABLED CLOUDSDK_CONFIG INSTALLATION_ID PHP_FPM_INSTALL_PGSQL LDAP_BINDPW
 """
 
 
@@ -163,12 +164,13 @@ def test_ordinary_names_are_kept(tmp_path, reader, value):
 
 def test_a_template_with_blank_values_keeps_its_names(tmp_path):
     names = ["MODEL_API_KEY", "DEBUG", "http_proxy", "S3_BUCKET", "OAUTH2_TOKEN", "SENTRY_DSN"]
+    names += ["SEARXNG_CATEGORIES", "SUMMARIZER_USE_QA", "NEO4J_CPUS"]
     launch = by_run_line(tmp_path, "".join(f"{name}=\n" for name in names))
     assert ([v.name for v in launch.environment], launch.differences) == (names, ())
 
 
 @pytest.mark.parametrize("above", ["", "DEBUG=\n", "FOO\n", "GH_TOKEN\n", f"GH_TOKEN={KEY}\n"])
-@pytest.mark.parametrize("name", ["MODEL_API_KEY", "GITHUB_TOKEN_WORK", "npm_token"])
+@pytest.mark.parametrize("name", ["MODEL_API_KEY", "GITHUB_TOKEN_WORK"])
 def test_a_bare_name_that_is_not_set_still_becomes_a_canary(tmp_path, above, name):
     last = disarm(by_run_line(tmp_path, f"{above}{name}\n"), {}).environment[-1]
     assert (last.name, last.secret) == (name, True)
@@ -190,14 +192,25 @@ def test_an_unsure_line_counts_as_a_secret_under_its_number(tmp_path, reader, li
     assert [v.name for v in launch.environment if v.secret] == ["A_ENV_LINE_3_SECRET"]
 
 
-@pytest.mark.parametrize("line", ["x[0]=1", "ZDOTDIR=/etc/zsh"])
-def test_an_odd_name_for_a_plain_setting_is_no_secret(tmp_path, line):
+@pytest.mark.parametrize(
+    ("line", "name"), [("x[0]=1", "A_ENV_LINE_1"), ("ZDOTDIR=/etc/zsh", "ZDOTDIR")]
+)
+def test_an_odd_name_for_a_plain_setting_is_no_secret(tmp_path, line, name):
     (variable,) = disarm(by_run_line(tmp_path, line), {}).environment
-    assert (variable.name, variable.secret) == ("A_ENV_LINE_1", False)
+    assert (variable.name, variable.secret) == (name, False)
+
+
+def test_a_bare_word_in_small_letters_is_a_name_except_after_a_secret(tmp_path):
+    assert "npm_token" in repr(by_run_line(tmp_path, "PORT=80\nnpm_token\n"))
+    assert "admin_password" not in repr(by_run_line(tmp_path, "DB_PASSWORD\nadmin_password\n"))
 
 
 @pytest.mark.parametrize(
-    "text", ["DB_PASSWORD\nwalrus_secret_password", "API_KEYwalrus2=", "TOKEN=a\nwalrus_key"]
+    "text",
+    [
+        *("DB_PASSWORD\nwalrus_secret_password", "API_KEYwalrus2=", "TOKEN=a\nwalrus_key"),
+        "DB_PASSWORD\nwalrusTiger=77",
+    ],
 )
 def test_a_password_with_a_names_words_in_it_is_not_shown(text):
     assert "walrus" not in all_that_leaves(by_run_line, text)
