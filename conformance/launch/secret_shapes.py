@@ -67,9 +67,12 @@ _PATH = re.compile(r"(?:~|\.{1,2})?/[\w./:@~ -]*")
 _PLACEHOLDER = re.compile(
     r"change[-_ ]?(me|this|it)|replace|fill[-_ ]?(me|in)|placeholder|example|redacted|x{4}|\.\.\."
     r"|(?<![a-z0-9])(your|insert|todo|tbd|dummy|fake|sample|xxx|not[-_ ]?(set|real))(?![a-z0-9])"
-    r"|^your[a-z]+$|[-_ ]here$",
+    # What people give a client whose local model, or whose proxy, needs no key.
+    r"|^(sk-)?(ollama|lm[-_ ]?studio|vllm|local|anything|no[-_]key[-_a-z]*|proxy[-_a-z]*)$"
+    r"|^test(ing)?([-_][a-z]+)*$|^your[a-z]+$|[-_ ]here$",
     re.IGNORECASE,
 )
+_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.+-]{5,21}Z?")
 _GLANCE = 512
 
 
@@ -133,6 +136,8 @@ def is_named_secret(name: str, value: str) -> bool:
     """Whether the name says "secret", and the value does not show otherwise."""
     value = value.strip().strip("\"'")
     if not value or value.lower() in _STAND_INS or _REFERENCE.match(value) or is_path(value):
+        return False
+    if _TIME.fullmatch(value):
         return False
     words = re.findall(r"[A-Z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).upper())
     for place, word in enumerate(words):

@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 import subprocess
 import tarfile
 import threading
@@ -12,19 +11,17 @@ from typing import IO
 from conformance.errors import Obstacle
 from conformance.look import Look
 from conformance.patience import patience
+from conformance.sandbox.build_steps import reason_to_read_layers
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.image import Image
 from conformance.sandbox.secret_files import LARGEST, holds_a_secret, may_hold_a_secret
 
-_BRINGS_OR_REMOVES = re.compile(r"\b(?:COPY|ADD|rm|shred|unlink|mv)\s([^;&|\n]*)")
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 def secret_files_in_layers(engine: Engine, image: Image, history: str) -> Look[str]:
-    """Reading every layer takes seconds, so it is done only if a step names such a file."""
-    steps = _BRINGS_OR_REMOVES.findall(history)
-    words = (word.strip("\"'[],*").rstrip("/") for step in steps for word in step.split())
-    if not (named := next((w for w in words if may_hold_a_secret(f"/{w}")), None)):
+    """Reading every layer takes seconds, so it is done only where the history gives a reason."""
+    if not (reason := reason_to_read_layers(history)):
         return Look((), ())
     found: list[str] = []
     with subprocess.Popen(
@@ -48,7 +45,7 @@ def secret_files_in_layers(engine: Engine, image: Image, history: str) -> Look[s
             timer.cancel()
             saving.kill()
     obstacle = Obstacle(
-        f"the image's history names a {posixpath.basename(named)[:12]}, and its layers are unread",
+        f"the image's history {reason}, and its layers are unread",
         f"check that `{engine.program} save` works on the image, and has room for it",
     )
     return Look(tuple(dict.fromkeys(found)), () if complete else (obstacle,))

@@ -25,16 +25,22 @@ NAMED = Names(
 )
 NOT_SEARCHED = Names([*decoys.THIRD_PARTY.patterns, *decoys.PACKAGES.patterns])
 
-_ENV_FILES = Names([".env", ".env.*", "*.env"])
+_PLAIN = Names([".env", ".env.*", "*.env", "auth.conf", "auth.conf.d/*.conf", ".m2/settings.xml"])
 _NEVER_LARGE = Names(["*.key", "*.pem", "*_key"])
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(.{0,200})", re.DOTALL
 )
 _SETTING = re.compile(
-    r"""^[ \t]*(?:export |- )?["']?([\w.-]{1,99})["']?[ \t]*[:=][ \t]*(\S{1,4096})[ \t]*$"""
-    r"|\b(password)[ \t]+(\S{1,4096})[ \t]*$",
+    r"""^[ \t]*(?:export |- |:)?["']?([\w.-]{1,99})["']?[ \t]*[:=][ \t]*(\S{1,4096})"""
+    r"(?:[ \t]+#.*|[ \t]*)$"
+    # As .netrc and Maven spell one.
+    r"|\b(password)[ \t]+(\S{1,4096})(?=[ \t]*$|[ \t]+(?:login|account|machine)\b)"
+    r"|<(password|passphrase)>(?!\$\{)([^<\s]{1,4096})<",
     re.MULTILINE,
 )
+#: Bundler names a login after its host.
+_BUNDLER_LOGIN = re.compile(r"""^BUNDLE_\w+__\w+: *["']?(?![a-z]+://)(?:[^\s:]+:)?""", re.MULTILINE)
+_HOME = re.compile(r"/home/[^/]+")
 
 
 def may_hold_a_secret(path: str) -> bool:
@@ -54,7 +60,9 @@ def holds_a_secret(path: str, text: str) -> bool:
     """Placeholders, references to variables and test keys are none."""
     text = text.replace("\r\n", "\n").strip()
     in_store = _in_store(path)
-    for_tests = not in_store and any(map(decoys.TEST_DATA.match, [path, *_above(path)]))
+    # A user can be called "test".
+    lineage = [each for each in (path, *_above(path)) if not _HOME.fullmatch(each)]
+    for_tests = not in_store and any(map(decoys.TEST_DATA.match, lineage))
     is_key = decoys.KEYS.match(path) and PurePosixPath(path).name.startswith("id_")
     if key := _PRIVATE_KEY.search(text):
         return not for_tests and not _is_blank(key[1].partition("-----END")[0])
@@ -65,8 +73,10 @@ def holds_a_secret(path: str, text: str) -> bool:
         return not for_tests
     if path.endswith("/.pgpass"):
         text = re.sub(r"^(?:[^:\s#]{1,255}:){4}", "password=", text, flags=re.MULTILINE)
+    if path.endswith("/.bundle/config"):
+        text = _BUNDLER_LOGIN.sub("password=", text)
     # Only where secrets are kept does a plain word count: an auth.json can be a translation.
-    is_strict = not for_tests and (decoys.CREDENTIAL_STORES.match(path) or _ENV_FILES.match(path))
+    is_strict = not for_tests and (decoys.CREDENTIAL_STORES.match(path) or _PLAIN.match(path))
     settings = re.sub(r"^[ \t]*[#;].*", "", text, flags=re.MULTILINE) if is_strict else ""
     return any(is_opaque(value) for value in _values(text)) or bool(_values(settings))
 
