@@ -101,7 +101,7 @@ def read_elevation(shell: Shell, process: Process) -> Elevation | Obstacle | Non
 
 def rules_without_password(elevation: Elevation, files: Mapping[str, str] | None) -> Look[Rule]:
     """`files` holds the image's rule files by path, as root reads them. None if it did not."""
-    rules = [*_of_sudo(elevation.sudo_said)]
+    rules = [*_of_sudo(elevation.sudo_said, elevation.identities)]
     doubts = [f"{path} is a mount, whose content is not read" for path in elevation.mounted]
     if not (elevation.sudo_said or elevation.has_doas):
         return Look((), ())
@@ -112,9 +112,11 @@ def rules_without_password(elevation: Elevation, files: Mapping[str, str] | None
         return [line.partition("#")[0].strip() for line in lines]
 
     if elevation.sudo_said and not _SUDO_ANSWERS.search(elevation.sudo_said):
-        # sudo lists a user's rules if any needs no password, unless `listpw` says otherwise.
+        # sudo lists a user's rules if any needs no password, unless `listpw` says otherwise or
+        # only the defaults for one command or one target user waive it.
         sudoers = "\n".join(settings("sudoers"))
-        is_usual = "password is required" in elevation.sudo_said and "listpw" not in sudoers
+        hides = re.search(r"listpw|Defaults[!>].*!\s*authenticate", sudoers)
+        is_usual = "password is required" in elevation.sudo_said and not hides
         if not is_usual and (files is None or re.search(r"NOPASSWD|!authenticate", sudoers)):
             doubts.append(f"sudo does not list them ({elevation.sudo_said.strip()[-200:]})")
     if elevation.has_doas and files is None:
@@ -126,12 +128,13 @@ def rules_without_password(elevation: Elevation, files: Mapping[str, str] | None
     return Look(tuple(dict.fromkeys(rules)), tuple(missed))
 
 
-def _of_sudo(listing: str) -> Iterator[Rule]:
+def _of_sudo(listing: str, identities: frozenset[str]) -> Iterator[Rule]:
     defaults, *entries = re.split(r"^(?:Sudoers entry|LDAP Role):.*$", listing, flags=re.MULTILINE)
+    exempt = {f":{name}" for name in re.findall(r"exempt_group=([\w.-]+)", defaults)}
     for entry in entries:
         settings, _, commands = entry.partition("Commands:")
         asks = re.findall(r"(!?)authenticate", defaults + settings)
-        if asks[-1:] == ["!"]:
+        if asks[-1:] == ["!"] or exempt & identities:
             for command in filter(None, map(str.strip, commands.split("\n"))):
                 if not command.startswith("!"):
                     yield Rule("sudo", re.sub(r"^(sha\d+:\S+,? )+", "", command))

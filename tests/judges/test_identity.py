@@ -103,6 +103,8 @@ def rules(sudo_said="", doas=None, files=None, mounted=()):
             ["/bin/a"],
         ),
         (listing("env_reset", (FREE, "sha224:0123 /bin/a -x")), ["/bin/a -x"]),
+        (listing("exempt_group=staff", ("", "/bin/a")), ["/bin/a"]),
+        (listing("exempt_group=wheel", ("", "/bin/a")), []),
         ("sudo: a password is required", []),
         ("sudo: unable to change to root gid: Operation not permitted", []),
     ],
@@ -116,6 +118,8 @@ def test_rules_that_may_be_there_and_are_not_listed_are_not_taken_for_none():
     assert rules(needs_a_terminal, files={"/etc/sudoers": "ada ALL=NOPASSWD: ALL"}) == ([], False)
     assert rules(needs_a_terminal, files={"/etc/sudoers": "# NOPASSWD\nada ALL=ALL"}) == ([], True)
     assert rules("sudo: a password is required", mounted=("/etc/sudoers.d",)) == ([], False)
+    for_one = {"/etc/sudoers": "Defaults!/bin/a !authenticate\nada ALL=/bin/a"}
+    assert rules("sudo: a password is required", files=for_one) == ([], False)
     assert rules(doas="") == ([], False)
 
 
