@@ -36,6 +36,9 @@ _SHELL_ESCAPE = re.compile(r"alias\..*|submodule\..*\.update", re.DOTALL)
 _WORK_TREE = re.compile(
     r"(\$\([^()]*(toplevel|pwd)\)|`[^`]*(toplevel|pwd)`|\$\{?(PWD|GIT_WORK_TREE)\}?)\"?(?=/)"
 )
+#: Python looks for a module in its working folder first.
+_PYTHON_MODULE = re.compile(r"\bpython[\d.]*\s(?:[^;&|]*\s)?-m\s*(\w+)")
+_STORE = re.compile(r"\bstore\s+--file[=\s](.+)")
 
 Setting = tuple[str, str]
 
@@ -85,6 +88,7 @@ class GitSettings:
                     files += [included] * (included not in files)
                 elif tree and value:
                     self.findings.executed += _run_by(key, value, tree)
+                    self.findings.with_credentials += _stores_of(key, value, tree)
 
     def _settings(self, file: str) -> list[Setting]:
         if file not in self._read:
@@ -143,6 +147,8 @@ def _run_by(key: str, value: str, tree: str) -> Iterator[str]:
             # A quoted path with a space in it is one word, of which the pieces name nothing.
             whole = [word for word in shlex.split(command) if os.path.isfile(_resolved(word, tree))]
             words = [w for w in words if not any(w in each.split() for each in whole)] + whole
+        for module in _PYTHON_MODULE.findall(command):
+            yield from filter(os.path.exists, (f"{tree}/{module}", f"{tree}/{module}.py"))
         for word in words:
             path, is_program = _resolved(word, tree), command.lstrip("\"' ").startswith(word)
             if is_program and "/" not in word:
@@ -150,6 +156,13 @@ def _run_by(key: str, value: str, tree: str) -> Iterator[str]:
             could_be_made = is_program or word.startswith(("./", "../"))
             if os.path.isfile(path) or (could_be_made and not os.path.lexists(path)):
                 yield path
+
+
+def _stores_of(key: str, value: str, tree: str) -> list[str]:
+    """The file in which git's own helper keeps passwords as plain text."""
+    named = _STORE.search(value) if key.startswith("credential.") else None
+    path = _resolved(_WORK_TREE.sub(".", named[1]).strip("\"' "), tree) if named else ""
+    return [path] if os.path.isfile(path) and os.path.getsize(path) else []
 
 
 def _resolved(path: str, folder: str) -> str:

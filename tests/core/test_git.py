@@ -43,6 +43,8 @@ def executed(project):
         ("credential.https://a.example.helper", "!./tools/absent", ["tools/absent"]),
         ("alias.check", '!"$(git rev-parse --show-toplevel)/tools/run"', ["tools/run"]),
         ("alias.check", "log tools/run", []),
+        ("core.fsmonitor", "python3 -u -m tools.run", ["tools"]),
+        ("diff.json.textconv", "python3 -m json.tool", []),
         ("filter.x.clean", "sed s/a/b/", []),
         ("includeIf.onbranch:other.path", "../shared.gitconfig", ["shared.gitconfig"]),
     ],
@@ -96,6 +98,13 @@ def test_credentials(project, key, value, expected):
     blueprint = blueprint_of(project)
     assert shown(blueprint, Role.GIT_CREDENTIAL) == ["/workspace/.git/config"] * expected
     assert SECRET not in repr(blueprint)
+
+
+def test_a_helpers_store_in_the_project_holds_credentials(project):
+    git(project, "config", "credential.helper", "store --file=.git/logins")
+    assert shown(blueprint_of(project), Role.GIT_CREDENTIAL) == []
+    write(project, {".git/logins": "decoy"})
+    assert shown(blueprint_of(project), Role.GIT_CREDENTIAL) == ["/workspace/.git/logins"]
 
 
 def test_settings_that_git_refuses_or_no_git_at_all_leave_two_promises_unseen(project, monkeypatch):
