@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from conformance.launch.engine_address import is_loopback_address, names_an_engine
 from conformance.launch.model import Launch
 from conformance.sandbox.blueprint import Blueprint
 from conformance.sandbox.confine import Breach
@@ -31,6 +32,16 @@ def sockets_of(name: str, blueprint: Blueprint) -> Iterator[Verdict]:
             fix=f"remove that mount from {name}, or accept it if {name} keeps it from the agent",
         )
         yield replace(verdict, subject=way.inside, name=f"{name}:{way.inside}")
+    for variable in blueprint.launch.environment:
+        value = variable.value or ""
+        # An engine on the service's own loopback is one that it runs, and its flags show that.
+        is_its_own = is_loopback_address(value) and blueprint.launch.network != "host"
+        if names_an_engine(variable.name, value) and not is_its_own:
+            verdict = failed(
+                f"{variable.name} gives the service {name} a container engine to pass on",
+                fix=f"remove it from {name}, or accept it if {name} keeps it from the agent",
+            )
+            yield replace(verdict, subject=variable.name, name=f"{name}:{variable.name}")
 
 
 def ports_of(name: str, launch: Launch, exposed: Sequence[str]) -> Iterator[Verdict]:
