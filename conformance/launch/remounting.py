@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from conformance.launch.model import Mount, MountKind
 from conformance.launch.reference import SCRATCH_OPTIONS
@@ -71,14 +72,20 @@ class Remounting:
                 self._put(carrier.target, replace(carrier, recursive=False))
 
     def protect_executed(self, path: str) -> None:
-        """Covers the topmost folder, since one that is left writable can be renamed."""
+        """Covers the file, or the tool's hidden folder that it is in. Sources stay writable."""
         mount = holder(self.mounts, path)
-        if mount and mount.kind is MountKind.BIND and not mount.read_only:
-            top = "/" + os.path.relpath(path, mount.target).partition("/")[0]
-            if os.path.exists(rebase(top, "/", mount.source)):
-                self.protect(rebase(top, "/", mount.target))
-            elif mount != self._home:
+        if not (mount and mount.kind is MountKind.BIND and not mount.read_only):
+            return
+        path = re.sub(r"(/\.[^/]+)/.*", r"\1", rebase(path, mount.target, "/"))
+        if not os.path.exists(rebase(path, "/", mount.source)):
+            if mount != self._home:
                 self._put(mount.target, _read_only(mount))
+            return
+        # A folder above it could be renamed, unless it is a mount too.
+        for folder in map(str, reversed(PurePosixPath(path).parents[:-1])):
+            target, source = (rebase(folder, "/", each) for each in (mount.target, mount.source))
+            self._put(target, Mount(MountKind.BIND, target, source))
+        self.protect(rebase(path, "/", mount.target))
 
     def cover_volume(self, path: str) -> None:
         """Puts memory where the image, or a volume with no name, puts a disk."""

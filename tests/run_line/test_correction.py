@@ -65,6 +65,12 @@ def mend(project, flags, *checks, engine=DOCKER):
             "-v ./ws/data:/d:ro -v ./ws/data:/workspace/data:ro",
         ),
         ("", "no-host-executed-files /workspace/.git/hooks", "-v ./ws/.git:/workspace/.git:ro"),
+        (
+            "",
+            "no-host-executed-files /workspace/src/app/.vscode",
+            "-v ./ws/src:/workspace/src -v ./ws/src/app:/workspace/src/app "
+            "-v ./ws/src/app/.vscode:/workspace/src/app/.vscode:ro",
+        ),
         ("", "read-only-root /", f"--read-only --tmpfs /tmp:{SCRATCH}"),
         ("--read-only", "read-only-root /d", f"--read-only --tmpfs /d:{SCRATCH},mode=1777"),
         ("--tmpfs /t:exec,suid,size=0", "scratch-limits /t", f"--tmpfs /t:exec,{SCRATCH}"),
@@ -87,6 +93,7 @@ def mend(project, flags, *checks, engine=DOCKER):
     ],
 )
 def test_a_failure_is_mended(project, before, failure, after):
+    (project / "ws/src/app/.vscode").mkdir(parents=True)
     line = mend(project, before, failed(*failure.split()))
     expected = read(f"-v ./ws:/workspace {after}", cwd=project)
     assert arguments(read_run_line([line], project, {})) == arguments(expected)
