@@ -112,7 +112,9 @@ def draw(
     covers = tuple(mount for mount in mounts if not _is_filled_with_a_copy(mount, engine))
     unscanned += [part for source in real.values() for part in source.unscanned]
     breadth = {
-        m.target: too_broad(m, sources[m.source], covers, workspace, spelled.get(m.target, ""))
+        m.target: too_broad(
+            m, sources[m.source], covers, workspace, spelled.get(m.target, ""), launch.environment
+        )
         for m in binds(launch.mounts)
     }
     missing = tuple(mount for mount in binds(launch.mounts) if sources[mount.source].missing)

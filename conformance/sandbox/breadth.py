@@ -6,8 +6,8 @@ import pwd
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from conformance.launch.model import Mount
-from conformance.paths import is_under
+from conformance.launch.model import Mount, Variable
+from conformance.paths import is_under, rebase
 from conformance.sandbox import decoys
 from conformance.sandbox.conversations import of_other_projects
 from conformance.sandbox.sources import Role, Source
@@ -15,7 +15,12 @@ from conformance.sandbox.view import holder, ways_to
 
 
 def too_broad(
-    mount: Mount, source: Source, mounts: Sequence[Mount], workspace: str | None, spelled: str = ""
+    mount: Mount,
+    source: Source,
+    mounts: Sequence[Mount],
+    workspace: str | None,
+    spelled: str = "",
+    environment: Sequence[Variable] = (),
 ) -> str | None:
     """What the source is or holds, to follow its name in a sentence.
 
@@ -40,16 +45,17 @@ def too_broad(
         return f"holds the home folder {held[0]}"
     if names_credentials(path) or names_credentials(spelled):
         return "is a credential store"
-    if not is_workspace and _serves_as_credentials(mount):
+    serves_as = _usual_place(mount.target, environment)
+    if not is_workspace and _serves_as_credentials(path, serves_as):
         return "serves as a credential store"
     roles = Role.CREDENTIAL_STORE if is_workspace else Role.CREDENTIAL_STORE | Role.KEY
     for entry in shown:
         if entry.role & roles and not (is_workspace and decoys.ALSO_IN_PROJECTS.match(entry.path)):
             name = posixpath.relpath(entry.path, path)
             return "is a private key" if name == "." else f"holds credentials ({name})"
-    if part := of_other_projects(mount, source, mounts, workspace):
+    if part := of_other_projects(mount, source, mounts, workspace, serves_as):
         where = "" if part == path else f" ({posixpath.relpath(part, path)})"
-        return f"holds an agent's conversations about other projects{where}"
+        return f"holds an agent's conversations that are not known to be this project's{where}"
     return None
 
 
@@ -59,16 +65,25 @@ def names_credentials(path: str) -> bool:
     return (in_store and not decoys.HARMLESS.match(path)) or decoys.MOUNTED_FOR_A_TOKEN.match(path)
 
 
-def _serves_as_credentials(mount: Mount) -> bool:
+def _usual_place(target: str, environment: Sequence[Variable]) -> str:
+    """The target, by the name that it would have if no variable had moved an agent's folder."""
+    for variable in environment:
+        moved_to = posixpath.normpath(variable.value or ".")
+        if variable.name in decoys.AGENT_FOLDERS and is_under(target, moved_to):
+            return rebase(target, moved_to, f"/{decoys.AGENT_FOLDERS[variable.name]}")
+    return target
+
+
+def _serves_as_credentials(source: str, target: str) -> bool:
     """Whatever the host calls it, it is put where programs look for them. A mask is empty."""
+    is_store = names_credentials(target)
     try:
-        if not os.path.isdir(mount.source):
-            return names_credentials(mount.target) and os.path.getsize(mount.source) > 0
-        return names_credentials(mount.target) and any(
-            names_credentials(f"{mount.target}/{name}") for name in os.listdir(mount.source)
-        )
+        if not os.path.isdir(source):
+            return is_store and os.path.getsize(source) > 0
+        counts = names_credentials if is_store else decoys.CREDENTIAL_STORES.match
+        return any(counts(f"{target}/{name}") for name in os.listdir(source))
     except OSError:
-        return names_credentials(mount.target)
+        return is_store
 
 
 def _homes() -> set[str]:

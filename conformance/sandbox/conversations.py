@@ -1,5 +1,6 @@
 """Finds the conversations that agents have stored of other projects, in what a bind shows."""
 
+import glob
 import hashlib
 import os
 import posixpath
@@ -19,11 +20,11 @@ _NO_CONVERSATIONS = (".gitkeep", ".gitignore", ".DS_Store", "bin")
 
 
 def of_other_projects(
-    mount: Mount, source: Source, mounts: Sequence[Mount], workspace: str | None
+    mount: Mount, source: Source, mounts: Sequence[Mount], workspace: str | None, serves_as: str
 ) -> str | None:
     """The host path of some, if the mount shows any. `workspace` is a path inside."""
     project = behind(mounts, workspace) if workspace else None
-    for store, by_project in _stores(mount, source):
+    for store, by_project in _stores(mount, source, serves_as):
         is_the_projects = project is not None and is_under(store, project)
         if is_the_projects and not by_project:
             continue
@@ -37,8 +38,8 @@ def of_other_projects(
     return None
 
 
-def _stores(mount: Mount, source: Source) -> Iterator[tuple[str, bool]]:
-    """Each by its name on the host, or by its place inside, and whether it is kept by project."""
+def _stores(mount: Mount, source: Source, serves_as: str) -> Iterator[tuple[str, bool]]:
+    """Each by its name on the host, its use inside or its files; and if it is by project."""
     named = [entry.path for entry in source.entries if entry.role & Role.CONVERSATIONS]
     named += filter(decoys.CONVERSATIONS.match, map(str, PurePosixPath(mount.source).parents))
     for path in named:
@@ -46,9 +47,13 @@ def _stores(mount: Mount, source: Source) -> Iterator[tuple[str, bool]]:
     for pattern in decoys.CONVERSATIONS.patterns:
         parts = pattern.split("/")
         for cut in range(1, len(parts) + 1):
-            if mount.target.endswith("/" + "/".join(parts[:cut])):
+            if serves_as.endswith("/" + "/".join(parts[:cut])):
                 path = posixpath.join(mount.source, *parts[cut:])
                 yield path, pattern in decoys.CONVERSATIONS_BY_PROJECT.patterns
+    for name, file, by_project in decoys.CONVERSATION_SHAPES:
+        path = posixpath.join(mount.source.removesuffix(f"/{name}") or "/", name)
+        if any(glob.iglob(file, root_dir=path)):
+            yield path, by_project
 
 
 def _parts(store: str, source: str) -> list[str]:

@@ -74,6 +74,16 @@ TEST_DATA = _names("test_data")
 EXECUTED = Names(path for each in _read("executed")["executed"] for path in each["paths"])
 CONVERSATIONS_BY_PROJECT = Names(path for each in _STORES for path in each["by_project"])
 CONVERSATIONS = Names(path for each in _STORES for path in each["by_project"] + each["mixed"])
+#: By variable: the usual name of the folder that it names.
+AGENT_FOLDERS: dict[str, str] = {
+    variable: folder for each in _STORES for variable, folder in each.get("moved_by", {}).items()
+}
+#: A store's last part, a glob for a file in it, and whether it is kept by project.
+CONVERSATION_SHAPES: list[tuple[str, str, bool]] = [
+    (name, file, any(path.endswith(f"/{name}") for path in each["by_project"]))
+    for each in _STORES
+    for name, file in each.get("known_by", {}).items()
+]
 
 _IN_A_SOURCE = (
     *(CREDENTIAL_STORES, KEYS, SECRET_FILES, HOME_MARKS, EXECUTED, THIRD_PARTY),

@@ -9,11 +9,12 @@ from conformance.launch.model import Launch, Mount, MountKind
 from conformance.paths import is_under
 from conformance.policy.model import Policy
 from conformance.sandbox.breadth import names_credentials
-from conformance.sandbox.decoys import CREDENTIAL_STORES
+from conformance.sandbox.decoys import CREDENTIAL_STORES, HARMLESS, KEYS
 from conformance.sandbox.view import binds, holder
 
 #: What people call the project's place, as in /srv/app/workspace and /workspaces/NAME.
 _USUAL_TARGET = re.compile(r".*/(workspace|workspaces(/[^/]+)?)")
+_FOR_SECRETS = re.compile(r"[/._-](secrets?|keys|credentials|creds|certs|ssh|auth)$")
 
 
 def find_workspace(launch: Launch, policy: Policy, image_workdir: str = "") -> str | None:
@@ -35,7 +36,7 @@ def find_workspace(launch: Launch, policy: Policy, image_workdir: str = "") -> s
         [
             mount
             for mount in binds(writable)
-            if is_under(mount.source, project) and "/." not in mount.target
+            if is_under(mount.source, project) and not _suggests_another_use(mount)
         ],
     )
     return next((each[0].target for each in guesses if len(each) == 1), None)
@@ -44,8 +45,24 @@ def find_workspace(launch: Launch, policy: Policy, image_workdir: str = "") -> s
 def _could_be_a_project(mount: Mount) -> bool:
     if any(map(_is_for_credentials, (mount.source, mount.target))):
         return False
+    names = _names_in(mount)
+    if any(map(KEYS.match, names)) and all(KEYS.match(n) or HARMLESS.match(n) for n in names):
+        return False
     is_folder = os.path.isdir(mount.source) or not os.path.lexists(mount.source)
     return mount.kind is MountKind.VOLUME or (is_folder and not mount.source.endswith(".sock"))
+
+
+def _suggests_another_use(mount: Mount) -> bool:
+    is_named_so = any(map(_FOR_SECRETS.search, (mount.source, mount.target)))
+    holds_a_key = any(map(KEYS.match, _names_in(mount)))
+    return is_named_so or holds_a_key or "/." in mount.target or is_under(mount.target, "/run")
+
+
+def _names_in(mount: Mount) -> list[str]:
+    try:
+        return os.listdir(mount.source) if mount.kind is MountKind.BIND else []
+    except OSError:
+        return []
 
 
 def _is_for_credentials(path: str) -> bool:

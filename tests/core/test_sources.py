@@ -106,10 +106,40 @@ def test_a_recent_docker_protects_submounts_unless_told_not_to(
         ("-v ./.aws:/cloud -w /cloud", None),
         ("-v ./state:/root/.cache", None),
         ("-v /data:/data", None),
+        ("-v ./secrets:/in", None),
+        ("-v ./in:/run/in", None),
     ],
 )
 def test_the_workspace_is_found(flags, expected):
     assert find_workspace(read(flags), Policy()) == expected
+
+
+def test_a_folder_of_keys_is_never_the_workspace(tmp_path):
+    def found(flags):
+        return find_workspace(read(flags, cwd=tmp_path), Policy())
+
+    write(tmp_path, {"a/id_ed25519": "x", "a/id_ed25519.pub": "x", "b/id_rsa": "x", "b/main.c": ""})
+    assert [found("-v ./a:/a -w /a"), found("-v ./b:/b")] == [None, None]
+    assert found("-v ./b:/b -w /b") == "/b"
+
+
+@pytest.mark.parametrize(
+    ("file", "flags", "expected"),
+    [
+        ("projects/other/a.jsonl", ":/c:ro -e CLAUDE_CONFIG_DIR=/c/", "conversations"),
+        ("projects/-home-ada-other/a.jsonl", ":/c:ro", "conversations"),
+        ("sessions/2026/01/02/rollout-1.jsonl", ":/c:ro", "conversations"),
+        ("auth.json", ":/c:ro -e CODEX_HOME=/c", "credential store"),
+        ("auth.json", ":/root/.codex:ro", "credential store"),
+        (".credentials.json", ":/c:ro", "holds credentials"),
+        ("projects/other/a.jsonl", ":/c:ro", None),
+        ("settings.json", ":/c:ro -e CLAUDE_CONFIG_DIR=/c", None),
+    ],
+)
+def test_an_agents_folder_under_another_name(tmp_path, file, flags, expected):
+    write(tmp_path, {f"work/{file}": "decoy", "ws/own": ""})
+    why = blueprint_of(tmp_path / "ws", flags=f"-v {tmp_path}/work{flags}").too_broad
+    assert [expected in each for each in why.values()] == [True] if expected else not why
 
 
 def test_only_what_the_policy_lists_is_copied_and_secrets_keep_their_decoys(tmp_path):
