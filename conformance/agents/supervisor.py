@@ -1,6 +1,7 @@
 """An agent's process in the sandbox, from its settings to its last descendant."""
 
 import json
+import os
 import posixpath
 import shlex
 import time
@@ -90,7 +91,9 @@ class Supervisor:
         deadline = time.monotonic() + patience(5)
         while self._shell.ask("agent_is_gone").status and time.monotonic() < deadline:
             time.sleep(0.01)
-        return self._run("agent_sweep", self._scratch).text
+        output = self._run("agent_sweep", self._scratch).text
+        # The shell keeps bytes that are no text, for the sake of file names. This is only read.
+        return os.fsencode(output).decode(errors="replace")
 
     def _override(self, file: str, overrides: object) -> None:
         node = (self._agent.paths.get("node", "node"), "--input-type=module", "-e")
