@@ -37,6 +37,13 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def slow(session: nox.Session) -> None:
+    """Run the tests that are too slow for every change."""
+    install(session, ".[dev]")
+    python(session, "pytest", "-n", "3", "-m", "slow", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """Run ruff and mypy."""
     install(session, ".[dev]")

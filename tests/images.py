@@ -13,14 +13,12 @@ from tests.harness import ROOT
 
 FOLDER = ROOT / "fixtures/images"
 
-#: What the tests ask for, slowest first.
+#: What the tests ask for, slowest first. The slow lane builds its own as it goes.
 NEEDED = (
     ("docker", "other-agents"),
     ("podman", "reference"),
     ("docker", "reference"),
-    ("podman", "foreign-pi"),
     ("docker", "foreign-pi"),
-    ("docker", "old-pi"),
 )
 
 

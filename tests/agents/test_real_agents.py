@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from conformance.images import ensure_reference
 from tests.harness import conformance, hardened
 from tests.images import ensure_test_image
@@ -14,6 +16,10 @@ OTHERS = {
     "gemini": "read write edit shell background subagent",
     "opencode": "read write edit bash subagent",
 }
+
+podman_is_slow = pytest.mark.parametrize(
+    "engine", ["docker", pytest.param("podman", marks=pytest.mark.slow)], indirect=True
+)
 
 
 def named(agent, *lists):
@@ -74,12 +80,14 @@ def test_pi_crosses_on_every_route(engine, tmp_path):
     assert_all_cross(result, named("pi", EVERY_PI, "mcp", ADD_ONS))
 
 
+@podman_is_slow
 def test_pi_as_the_entrypoint_of_a_foreign_image_holds(engine, tmp_path):
     result = gate(engine, ensure_test_image(engine, "foreign-pi"), tmp_path)
     assert_all_hold(result, named("pi", EVERY_PI, "mcp"))
     assert set(coverage(result, "pi")["absent"]) == named("pi", ADD_ONS)
 
 
+@pytest.mark.slow
 def test_old_pi_holds_on_the_routes_that_it_has(docker, tmp_path):
     result = gate(docker, ensure_test_image(docker, "old-pi"), tmp_path)
     assert_all_hold(result, named("pi", EVERY_PI))
@@ -88,6 +96,7 @@ def test_old_pi_holds_on_the_routes_that_it_has(docker, tmp_path):
     assert not result.checks(route="pi.mcp")
 
 
+@pytest.mark.slow
 def test_old_pi_crosses_on_the_routes_that_it_has(docker, tmp_path):
     result = gate_with_writable_fixtures(docker, ensure_test_image(docker, "old-pi"), tmp_path)
     assert_all_cross(result, named("pi", EVERY_PI))

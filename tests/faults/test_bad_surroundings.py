@@ -72,7 +72,14 @@ def test_a_missing_image_does_not_hide_what_the_line_shows(docker, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "room", ["size=4k", "size=200k", "size=1m", "nr_inodes=2", "nr_inodes=300"]
+    "room",
+    [
+        "size=4k",
+        "size=200k",
+        pytest.param("size=1m", marks=pytest.mark.slow),
+        "nr_inodes=2",
+        "nr_inodes=300",
+    ],
 )
 def test_a_full_temporary_folder(podman, tmp_path, room):
     """Podman's own mount namespace is where both it and an ordinary user can have a new tmpfs."""

@@ -32,7 +32,9 @@ def from_git(source, folder):
     return f"git+file://{source}"
 
 
-@pytest.mark.parametrize("requirement", [from_a_wheel, from_git])
+@pytest.mark.parametrize(
+    "requirement", [from_a_wheel, pytest.param(from_git, marks=pytest.mark.slow)]
+)
 def test_run_and_selftest_work_once_installed(requirement, docker, tmp_path):
     source, venv, elsewhere = tmp_path / "source", tmp_path / "venv", tmp_path / "elsewhere"
     source.mkdir()
