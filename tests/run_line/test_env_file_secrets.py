@@ -128,14 +128,14 @@ def all_that_leaves(reader, text):
     return f"{launch!r} {names} {command_line(launch, 'docker')}"
 
 
-@seeded(1000)
+@seeded(3000)
 @given(slipped(), st.sampled_from([by_run_line, by_devcontainer]))
 def test_no_slip_shows_a_secret(case, reader):
     text, secret = case
     assert not leaked(secret, all_that_leaves(reader, text))
 
 
-@seeded(60)
+@seeded(150)
 @given(slipped(), st.sampled_from([by_compose, by_raw_compose, by_dotenv]))
 def test_no_slip_shows_a_secret_through_compose(case, reader):
     text, secret = case
