@@ -46,7 +46,7 @@ def executed(project):
         ("core.fsmonitor", "python3 -u -m tools.run", ["tools"]),
         ("diff.json.textconv", "python3 -m json.tool", []),
         ("filter.x.clean", "sed s/a/b/", []),
-        ("includeIf.onbranch:other.path", "../shared.gitconfig", ["shared.gitconfig"]),
+        ("includeIf.onbranch:other.path", "../team.gitconfig", ["team.gitconfig"]),
     ],
 )
 def test_a_setting_points_into_the_project(project, key, value, expected):
