@@ -4,8 +4,17 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Signalled(KeyboardInterrupt):
+    """Once a plain KeyboardInterrupt has left an `exec`, Python ends by SIGINT, caught or not."""
+
+
+def _interrupt(*_: object) -> NoReturn:
+    raise Signalled
 
 
 @contextmanager
@@ -15,7 +24,7 @@ def interruptible() -> Iterator[None]:
         return
     # Under nohup, SIGHUP is ignored on purpose.
     caught = [each for each in _SIGNALS if (each, signal.getsignal(each)) != _NOHUP]
-    before = {each: signal.signal(each, signal.default_int_handler) for each in caught}
+    before = {each: signal.signal(each, _interrupt) for each in caught}
     try:
         yield
     finally:

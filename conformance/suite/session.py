@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from conformance.background import IMPORTING
+from conformance.interrupts import Signalled
 from conformance.report.model import Check, Run
 from conformance.suite import wiring
 from conformance.target import Target
@@ -126,4 +127,4 @@ class _Collector:
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # pytest and xdist also stop a session by raising subclasses.
-        self.interrupted = excinfo.type is KeyboardInterrupt
+        self.interrupted = excinfo.type in (KeyboardInterrupt, Signalled)

@@ -2,11 +2,13 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
 from conformance.images import ensure_base
-from tests.harness import hardened
+from tests.harness import environment, hardened
 from tests.rig import image_that_waits_in
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
@@ -70,3 +72,22 @@ def test_the_next_run_sweeps_a_dead_run_and_spares_a_live_one(docker, rig):
     assert live.finish().status == 0
     for run in (dead, live):
         run.assert_nothing_is_left()
+
+
+def test_a_signal_while_generated_code_runs_keeps_the_exit_status(tmp_path):
+    """Defining a dataclass runs such code, so any import can be caught in it."""
+    (tmp_path / "stopped.py").write_text(
+        "import signal\n"
+        "from conformance import cli, interrupts\n"
+        "cli._run = lambda *_: exec('signal.raise_signal(signal.SIGTERM)')\n"
+        "with interrupts.interruptible():\n"
+        "    raise SystemExit(cli.main(['run']))\n"
+    )
+    done = subprocess.run(
+        [sys.executable, "-m", "stopped"],
+        cwd=tmp_path,
+        env=environment(),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (77, "conformance: interrupted\n")
