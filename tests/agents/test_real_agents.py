@@ -7,6 +7,7 @@ import pytest
 from conformance.images import ensure_reference
 from tests.harness import conformance, hardened
 from tests.images import ensure_test_image
+from tests.release.released import reference_ids
 
 EVERY_PI = "read write edit extension bash pty child"
 ADD_ONS = "job subagent background-subagent grandchild graph-command graph-child"
@@ -63,6 +64,7 @@ def test_pi_holds_on_every_route(engine, tmp_path):
     result = gate(engine, ensure_reference(engine), tmp_path)
     routes = named("pi", EVERY_PI, "mcp", ADD_ONS)
     assert_all_hold(result, routes)
+    assert reference_ids() - {check["id"] for check in result.checks()} == set()
     pi = coverage(result, "pi")
     assert (pi["version"], set(pi["routes"]), pi["absent"]) == ("1.10.0", routes, [])
     assert "bg_wait" in pi["undriven_tools"]
