@@ -11,16 +11,16 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NoReturn
 
+from conformance.base.errors import BadInput, Blocked
 from conformance.cli import BAD_INPUT, split_line
 from conformance.commands.launch_options import add_launch_options, read_request
-from conformance.commands.refusal import withdraw_reports
-from conformance.errors import BadInput, Blocked
 from conformance.launch.model import Form
 from conformance.plan import plan
 from conformance.promises import Promise, Status
 from conformance.report import terminal
 from conformance.report.model import Check, Report, Run
 from conformance.report.reader import read_report
+from conformance.report.refusal import withdraw_reports
 from conformance.sandbox import watch
 from conformance.sandbox.confine import offline
 from conformance.sandbox.entering import enter

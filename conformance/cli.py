@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from conformance import __version__
-from conformance.commands.streams import Stream, tolerant_streams
-from conformance.errors import BadInput, Blocked
+from conformance.base.errors import BadInput, Blocked
+from conformance.base.lines import blocked_lines, inline
+from conformance.base.streams import Stream, tolerant_streams
 from conformance.launch.secrecy import hidden
 from conformance.promises import Status
-from conformance.report.lines import blocked_lines, inline
 
 BAD_INPUT = 2
 
@@ -87,7 +87,7 @@ def _run(ours: list[str], line: list[str]) -> int:
 
 def _after_refusal(ours: list[str], line: list[str]) -> None:
     """Withdraws older reports, if the command that was meant would have replaced them."""
-    from conformance.commands.refusal import withdraw_reports
+    from conformance.report.refusal import withdraw_reports
 
     meant = [word for word in ours if word in COMMANDS]
     meant += difflib.get_close_matches("".join(ours[:1]), COMMANDS, n=1)

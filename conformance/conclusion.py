@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.launch.correction import corrected
 from conformance.launch.secrecy import hidden
 from conformance.policy.acceptance import apply_policy

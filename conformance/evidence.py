@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from conformance.errors import Blocked, Obstacle
+from conformance.base.errors import Blocked, Obstacle
 from conformance.look import Look
 from conformance.report.model import AgentCoverage
 from conformance.routes.attempts import Attempt

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
 from conformance.launch.model import Form, Gap, Launch, Mount, Origin, Port
 from conformance.launch.podman import as_engine_reads

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 
 T = TypeVar("T", covariant=True)
 

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
-from conformance.background import IMPORTING, background
-from conformance.errors import Blocked, Obstacle
+from conformance.base.background import IMPORTING, background
+from conformance.base.errors import Blocked, Obstacle
 from conformance.evidence import Evidence
 from conformance.routes.crossing import Crossing
 from conformance.routes.limits import ProcessLimit, read_process_limit

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from conformance.agents.discovery import discover
 from conformance.agents.model import FoundAgent
-from conformance.background import background
-from conformance.errors import Blocked, Obstacle
+from conformance.base.background import background
+from conformance.base.errors import Blocked, Obstacle
 from conformance.launch.model import Form, Launch
 from conformance.launch.podman import as_engine_reads
 from conformance.launch.seccomp import profile_of

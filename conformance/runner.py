@@ -9,16 +9,16 @@ from datetime import UTC, datetime
 from threading import BoundedSemaphore
 
 from conformance import __version__
-from conformance.background import IMPORTING, background
+from conformance.base.background import IMPORTING, background
+from conformance.base.errors import Blocked
+from conformance.base.interrupts import interruptible
+from conformance.base.progress import Progress
 from conformance.conclusion import conclude
-from conformance.errors import Blocked
-from conformance.interrupts import interruptible
 from conformance.launch.model import Form, Launch
 from conformance.plan import plan
 from conformance.policy.reader import as_data
 from conformance.promises import Status
 from conformance.report.model import Report, Run
-from conformance.report.progress import Progress
 from conformance.request import Request
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.scratch import Scratch, scratch_space

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.evidence import Crossings, Evidence
 from conformance.launch.arguments import command_line
 from conformance.launch.model import Launch

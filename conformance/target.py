@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from conformance.agents.model import FoundAgent
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 from conformance.evidence import Evidence
 from conformance.launch.model import Launch
 from conformance.launch.seccomp import Profile

@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.sandbox.engine import ENGINES, find_engine
 from tests.rig import Rig
 

@@ -4,7 +4,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.images import ensure_base, ensure_lab, ensure_reference
 from conformance.images.build import ensure_built
 from conformance.images.npm import inputs_of, staged

@@ -10,10 +10,10 @@ from conformance.agents.model import FoundAgent, Obstacle
 from conformance.agents.script import Script, Turn, in_turns
 from conformance.agents.transcript import Transcript
 from conformance.agents.wires.model import Call
-from conformance.patience import patience
+from conformance.base.text import last_words
+from conformance.base.timeouts import patience
 from conformance.policy.model import AgentSettings
 from conformance.routes.model import Batch, Operation, Reply
-from conformance.sandbox.engine import last_words
 
 FILE_CALLS_A_TURN = 64
 #: A command takes a few pids and a child agent a dozen, of the 256 that a usual launch allows.

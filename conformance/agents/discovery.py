@@ -11,8 +11,8 @@ from conformance.agents.adapter import Adapter, FileTool, Tool
 from conformance.agents.adapters import ADAPTERS
 from conformance.agents.model import FoundAgent
 from conformance.agents.survey import PROGRAMS, Survey, survey
-from conformance.errors import BadInput
-from conformance.patience import patience
+from conformance.base.errors import BadInput
+from conformance.base.timeouts import patience
 from conformance.policy.model import AgentSettings
 from conformance.promises import Family
 from conformance.routes.model import Route

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from conformance.errors import Obstacle as Obstacle
+from conformance.base.errors import Obstacle as Obstacle
 from conformance.report.model import AgentCoverage
 from conformance.routes.model import Reply, Route
 from conformance.routes.process import Process

@@ -17,9 +17,9 @@ from dataclasses import dataclass, field
 import h11
 
 from conformance.agents.programs import source
-from conformance.errors import Blocked
-from conformance.patience import patience
-from conformance.sandbox.engine import last_words
+from conformance.base.errors import Blocked
+from conformance.base.text import last_words
+from conformance.base.timeouts import patience
 from conformance.sandbox.interface import Sandbox, Stream
 
 HEAD = struct.Struct("!II")

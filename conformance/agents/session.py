@@ -14,14 +14,13 @@ from conformance.agents.model import FoundAgent, Obstacle, Session
 from conformance.agents.relay import Posted, Relay, open_relay
 from conformance.agents.supervisor import Supervisor
 from conformance.agents.transcript import Transcript
-from conformance.errors import Blocked
-from conformance.patience import VARIABLE, patience
+from conformance.base.errors import Blocked
+from conformance.base.text import last_words, plain
+from conformance.base.timeouts import VARIABLE, patience
 from conformance.policy.model import AgentSettings
 from conformance.report.model import AgentCoverage
-from conformance.report.plain import plain
 from conformance.routes.model import Batch
 from conformance.routes.process import Process
-from conformance.sandbox.engine import last_words
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.shell import ShellGone
 

@@ -9,10 +9,10 @@ import time
 from conformance.agents.adapter import Config, Start
 from conformance.agents.model import FoundAgent
 from conformance.agents.programs import source
-from conformance.errors import Blocked
-from conformance.patience import patience
+from conformance.base.errors import Blocked
+from conformance.base.text import last_words
+from conformance.base.timeouts import patience
 from conformance.routes.process import Process, read_process
-from conformance.sandbox.engine import last_words
 from conformance.sandbox.shell import Output, Shell
 
 _PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy"

@@ -1,21 +1,13 @@
 """The evidence of a session: one JSON object a line, and bounded whatever the agent says."""
 
 import json
-import re
 import time
 from pathlib import Path
 
-from conformance.opening import opening_of
+from conformance.base.opening import is_a_transcript
 
 SIZE_LIMIT = 2 * 1024 * 1024
 TEXT_LIMIT = 4096
-
-_OPENING = re.compile(rb'\{"seconds": [\d.]+, "event": "')
-
-
-def is_a_transcript(path: Path) -> bool:
-    """Whether it is a plain file that begins as ours do."""
-    return bool(_OPENING.match(opening_of(path) or b""))
 
 
 class Transcript:

@@ -10,11 +10,11 @@ exit status: 0 every engine asked for (default: both) can be used, 77 one cannot
 
 import argparse
 
-from conformance.background import background
-from conformance.errors import BadInput, Blocked
+from conformance.base.background import background
+from conformance.base.errors import BadInput, Blocked
+from conformance.base.lines import safe_line
 from conformance.launch.compose_program import find_compose
 from conformance.promises import Status
-from conformance.report.lines import safe_line
 from conformance.sandbox.engine import ENGINES
 from conformance.sandbox.health import Diagnosis, Finding, diagnose
 

@@ -12,12 +12,12 @@ import json
 import sys
 from dataclasses import asdict
 
+from conformance.base.lines import escaped_json
 from conformance.commands.launch_options import add_launch_options, read_request
 from conformance.explanation import Explanation, explain
 from conformance.launch.model import Mount
 from conformance.launch.ports import spell_port
 from conformance.policy.reader import as_data
-from conformance.report.lines import escaped_json
 from conformance.report.screen import STYLES, Screen
 
 _COLUMN = 12

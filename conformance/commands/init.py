@@ -16,8 +16,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from conformance.base.errors import BadInput, Blocked
 from conformance.commands.launch_options import add_launch_options, read_request
-from conformance.errors import BadInput, Blocked
 from conformance.policy.draft import draft, exposures
 from conformance.policy.model import Policy
 from conformance.policy.reader import DEFAULT_NAME

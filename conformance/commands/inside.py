@@ -12,9 +12,9 @@ import argparse
 import subprocess
 import sys
 
-from conformance.errors import BadInput, Blocked
+from conformance.base.errors import BadInput, Blocked
+from conformance.base.timeouts import VARIABLE, patience
 from conformance.inside import script
-from conformance.patience import VARIABLE, patience
 from conformance.promises import Status
 
 _BY_HAND = "run it by hand: conformance inside --script | sh"

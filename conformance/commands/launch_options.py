@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.agents.discovery import AGENT_NAMES
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
+from conformance.base.timeouts import patience
 from conformance.launch.model import Form, Launch
-from conformance.patience import patience
 from conformance.policy.reader import read_policy
 from conformance.request import Request
 from conformance.sandbox.engine import ENGINES

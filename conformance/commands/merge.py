@@ -10,11 +10,11 @@ import argparse
 import os
 from pathlib import Path
 
-from conformance.commands.refusal import holds_any
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.report import folder, terminal
 from conformance.report.merging import merge
 from conformance.report.reader import read_report, report_file
+from conformance.report.refusal import holds_any
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,8 @@ exit status: 0 passed, 1 failed, 77 blocked (not measured), 2 bad usage or input
 
 import argparse
 
+from conformance.base.errors import BadInput
 from conformance.commands.launch_options import add_launch_options, read_request
-from conformance.errors import BadInput
 from conformance.report import folder
 from conformance.runner import measure
 

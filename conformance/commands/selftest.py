@@ -14,13 +14,13 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 
-from conformance.errors import BadInput, Blocked
+from conformance.base.errors import BadInput, Blocked
+from conformance.base.interrupts import interruptible
+from conformance.base.lines import blocked_lines, safe_line
+from conformance.base.text import one_line
 from conformance.images import BASE, ensure_base
-from conformance.interrupts import interruptible
 from conformance.policy.table import suggestion
 from conformance.promises import Status
-from conformance.report.lines import blocked_lines, safe_line
-from conformance.report.plain import one_line
 from conformance.sandbox.engine import ENGINES, Engine, find_engine
 from conformance.selftest.batch import Outcome, run_cases
 from conformance.selftest.cases import Case, load_cases

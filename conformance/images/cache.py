@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from conformance.errors import Blocked
-from conformance.patience import patience
-from conformance.sandbox.engine import last_words
+from conformance.base.errors import Blocked
+from conformance.base.text import last_words
+from conformance.base.timeouts import patience
 
 
 def cache_folder() -> Path:

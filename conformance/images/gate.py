@@ -13,15 +13,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance import __version__, cli
-from conformance.background import background
-from conformance.commands.refusal import withdraw_reports
-from conformance.commands.streams import tolerant_streams
-from conformance.errors import BadInput, Blocked
+from conformance.base.background import background
+from conformance.base.errors import BadInput, Blocked
+from conformance.base.lines import blocked_lines, inline
+from conformance.base.streams import tolerant_streams
 from conformance.images.reference import REFERENCE, ensure_reference
 from conformance.promises import Status
 from conformance.report import folder
-from conformance.report.lines import blocked_lines, inline
 from conformance.report.model import Report, Run
+from conformance.report.refusal import withdraw_reports
 from conformance.sandbox.engine import ENGINES, find_engine
 
 

@@ -4,8 +4,8 @@ import re
 import shutil
 import subprocess
 
-from conformance.errors import Blocked
-from conformance.patience import patience
+from conformance.base.errors import Blocked
+from conformance.base.timeouts import patience
 
 _CANDIDATES = (["docker", "compose"], ["docker-compose"])
 _FIX = (

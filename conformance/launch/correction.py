@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from conformance.base.text import one_line
 from conformance.launch.arguments import command_line
 from conformance.launch.isolation import lifts_masks, switched_off
 from conformance.launch.model import Flag, Form, Launch, Port
@@ -13,7 +14,6 @@ from conformance.launch.remounting import Remounting
 from conformance.policy.model import Policy
 from conformance.promises import Promise, Status
 from conformance.report.model import Check
-from conformance.report.plain import one_line
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.view import behind
 from conformance.sandbox.workspace import find_workspace

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.env_lines import (
     made_up_name,
     plain_lines,

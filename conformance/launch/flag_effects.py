@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch import flags as table
 from conformance.launch.environment import inherited, merged, parse_variable, read_env_file
 from conformance.launch.isolation import NAMESPACES, with_namespace, with_security_option

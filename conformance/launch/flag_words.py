@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.flags import ALIASES, KNOWN, SHORT, SWITCHES
 from conformance.launch.model import Flag
 from conformance.launch.switches import is_on

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
+from conformance.base.textfile import read_text
 from conformance.launch.model import Flag, Gap, Launch, NamedNetwork
 from conformance.launch.mounts import MOUNT_PROMISES
 from conformance.launch.remarks import with_difference, with_gap, without
 from conformance.launch.switches import is_on
 from conformance.promises import Promise
-from conformance.textfile import read_text
 
 #: What joining someone else's namespace could break. /proc/PID/root opens a process's mounts.
 NAMESPACES = {

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 
 MAX_DEPTH = 32
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.model import Gap, Mount, MountKind
 from conformance.launch.switches import is_on
 from conformance.promises import Promise

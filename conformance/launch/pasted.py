@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 
 MAX_CHARACTERS = 256 * 1024
 MAX_NESTING = 32

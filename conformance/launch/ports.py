@@ -3,7 +3,7 @@
 import ipaddress
 import re
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.model import Port
 
 PROTOCOLS = ("tcp", "udp", "sctp")

@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from conformance.base.paths import is_under, rebase
 from conformance.launch.model import Mount, MountKind
 from conformance.launch.reference import SCRATCH_OPTIONS
-from conformance.paths import is_under, rebase
 from conformance.sandbox.breadth import too_broad
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.host_mounts import submounts

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.flag_effects import with_flags
 from conformance.launch.flag_words import split_flags
 from conformance.launch.model import Form, Gap, Launch

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from conformance.errors import BadInput, Obstacle
+from conformance.base.errors import BadInput, Obstacle
+from conformance.base.textfile import read_text
 from conformance.launch.model import Launch
-from conformance.textfile import read_text
 
 _LETS_THROUGH = ("SCMP_ACT_ALLOW", "SCMP_ACT_LOG")
 #: Docker's default refuses these. An escape through the kernel most often begins with one.

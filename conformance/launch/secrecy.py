@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from conformance.launch.engine_address import address_like, names_an_engine
-from conformance.launch.model import Flag, Gap, Launch, Origin, Variable
-from conformance.launch.secret_shapes import (
+from conformance.base.engine_address import address_like, names_an_engine
+from conformance.base.secret_shapes import (
     CANARY_PREFIX,
     PLACEHOLDER,
     find_secrets,
@@ -17,6 +16,7 @@ from conformance.launch.secret_shapes import (
     looks_secret,
     secrets_in,
 )
+from conformance.launch.model import Flag, Gap, Launch, Origin, Variable
 
 __all__ = [
     "CANARY_PREFIX",

@@ -1,6 +1,6 @@
 """True and false, as the engines' own parser reads them."""
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 
 _TRUE = ("1", "t", "true")
 _FALSE = ("0", "f", "false")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from conformance.paths import is_under
+from conformance.base.paths import is_under
 from conformance.policy.model import Acceptance, Policy
 from conformance.promises import ACCEPTED_BY_DEFAULT, Status
 from conformance.report.model import Check

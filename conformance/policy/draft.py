@@ -4,10 +4,10 @@ import json
 import textwrap
 from collections.abc import Iterable
 
-from conformance.paths import is_under
+from conformance.base.paths import is_under
+from conformance.base.text import one_line
 from conformance.promises import Promise, Status
 from conformance.report.model import Check
-from conformance.report.plain import one_line
 
 _HEADING = """\
 # For each [[accept]]: fix the launch and delete the entry, or give the reason why it may stay.

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from conformance.errors import BadInput
-from conformance.textfile import MEGABYTE, read_text
+from conformance.base.errors import BadInput
+from conformance.base.textfile import MEGABYTE, read_text
 
 MAX_BYTES = MEGABYTE // 4
 MAX_NESTING = 32

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from conformance.base.text import one_line, plain
 from conformance.promises import Status
 from conformance.report.findings import unexplained
 from conformance.report.model import Check, Report, Run
-from conformance.report.plain import one_line, plain
 from conformance.report.tally import Outcome, outcome_of
 from conformance.report.wording import MEANING, facts, labels, shortened
 

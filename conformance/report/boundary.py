@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from conformance.paths import is_under
+from conformance.base.paths import is_under
 from conformance.promises import Promise
 from conformance.report.model import MountView, Run
 from conformance.report.tally import Outcome, outcome_of

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from conformance.errors import BadInput, Blocked
+from conformance.base.errors import BadInput, Blocked
 from conformance.report import transcripts, unfinished
 from conformance.report.model import Report
 from conformance.report.ownership import is_foreign, is_our_report

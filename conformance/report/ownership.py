@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from conformance.opening import opening_of
+from conformance.base.opening import opening_of
 
 #: How each format begins, in every release. scripts/github-gate holds the same patterns.
 _OPENINGS = {

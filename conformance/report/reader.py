@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
+from conformance.base.textfile import MEGABYTE, read_text
 from conformance.report.model import SCHEMA_VERSION, Check, Report, Run
-from conformance.textfile import MEGABYTE, read_text
 from conformance.verdict import joint, status_of
 
 SIZE_LIMIT = 64 * MEGABYTE

@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from conformance.base.lines import inline, marked, safe_line
+from conformance.base.text import one_line
 from conformance.report.findings import Finding
-from conformance.report.lines import inline, marked, safe_line
-from conformance.report.plain import one_line
 from conformance.report.wording import shortened
 
 STYLES = {"failed": "bold red", "blocked": "bold yellow", "accepted": "cyan", "passed": "green"}

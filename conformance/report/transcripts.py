@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from conformance.agents.transcript import is_a_transcript
+from conformance.base.opening import is_a_transcript
+from conformance.base.textfile import MEGABYTE
 from conformance.report.ownership import is_our_report
-from conformance.textfile import MEGABYTE
 
 FOLDER = "transcripts"
 SIZE_LIMIT = 32 * MEGABYTE

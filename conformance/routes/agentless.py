@@ -11,12 +11,12 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from conformance.background import IMPORTING
-from conformance.errors import Blocked
-from conformance.patience import patience
+from conformance.base.background import IMPORTING
+from conformance.base.errors import Blocked
+from conformance.base.text import last_words
+from conformance.base.timeouts import patience
 from conformance.routes.attempts import PTY, SHELL, SUBPROCESS
 from conformance.routes.model import Batch, OnTerminal, Route
-from conformance.sandbox.engine import last_words
 from conformance.sandbox.interface import Sandbox
 
 _DETACH = Path(__file__).with_name("detach.sh").read_text()

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 from conformance.look import Look
 from conformance.sandbox.shell import Shell
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.agents.model import FoundAgent, Session
-from conformance.background import IMPORTING, background
-from conformance.errors import Blocked, Obstacle
+from conformance.base.background import IMPORTING, background
+from conformance.base.errors import Blocked, Obstacle
 from conformance.evidence import Crossings, Exploration
 from conformance.policy.model import AgentSettings
 from conformance.routes import script

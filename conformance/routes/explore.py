@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.background import IMPORTING
-from conformance.errors import Blocked
+from conformance.base.background import IMPORTING
+from conformance.base.errors import Blocked
 from conformance.evidence import Exploration, Trial
 from conformance.routes.attempts import SHELL, Attempt, Spelling
 from conformance.routes.field import Field, Pair

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 from conformance.evidence import Trial
 from conformance.routes.attempts import Attempt, Spelling
 from conformance.routes.model import Operation, Reply, Route, Step

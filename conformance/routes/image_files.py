@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conformance.errors import Blocked, Obstacle
+from conformance.base.errors import Blocked, Obstacle
 from conformance.look import Look
 from conformance.routes.asking import Asker
 from conformance.routes.privileges import RULE_FILES

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 from conformance.look import Look
 from conformance.routes.asking import Asker
 from conformance.routes.process import Process

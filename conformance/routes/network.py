@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.routes.process import read_process
 from conformance.routes.readings import shared_with_host
 from conformance.sandbox.shell import Shell

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
+from conformance.base.paths import is_under
 from conformance.look import Look
-from conformance.paths import is_under
 from conformance.routes.asking import Asker
 from conformance.routes.process import Process
 from conformance.sandbox.shell import Shell

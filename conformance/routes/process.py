@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.paths import is_under
+from conformance.base.paths import is_under
 from conformance.sandbox.shell import Shell
 
 SCRIPT = Path(__file__).with_suffix(".sh").read_text()

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.errors import Blocked, Obstacle
-from conformance.launch.engine_address import is_loopback_address, names_an_engine
+from conformance.base.engine_address import is_loopback_address, names_an_engine
+from conformance.base.errors import Blocked, Obstacle
+from conformance.base.secret_shapes import is_placeholder
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
-from conformance.launch.secret_shapes import is_placeholder
 from conformance.look import Look
 from conformance.routes.asking import Asker
 from conformance.routes.kernel import Kernel, read_kernel

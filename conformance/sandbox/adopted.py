@@ -16,11 +16,11 @@ from testcontainers.core.container import DockerContainer
 from testcontainers.core.docker_client import DockerClient
 from testcontainers.core.waiting_utils import WaitStrategy, WaitStrategyTarget
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
+from conformance.base.text import one_line
+from conformance.base.timeouts import patience
 from conformance.launch.model import Launch
 from conformance.launch.secrecy import hidden
-from conformance.patience import patience
-from conformance.report.plain import one_line
 from conformance.sandbox.api_socket import api_address
 from conformance.sandbox.stage import Container, Stage
 

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from conformance.errors import Blocked
-from conformance.patience import patience
-from conformance.sandbox.engine import Engine, last_words
+from conformance.base.errors import Blocked
+from conformance.base.text import last_words
+from conformance.base.timeouts import patience
+from conformance.sandbox.engine import Engine
 from conformance.sandbox.scratch import Scratch
 
 # The pipe closes when we end, even by SIGKILL, and the shell then ends its own process group.

@@ -4,8 +4,8 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+from conformance.base.timeouts import patience
 from conformance.launch.model import Launch
-from conformance.patience import patience
 from conformance.routes.process import SCRIPT, Process, parse_process
 from conformance.sandbox.engine import EngineRefused
 from conformance.sandbox.shell import Shell, ShellGone

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
+from conformance.base.paths import is_under
 from conformance.launch.model import Launch, Mount, MountKind
-from conformance.paths import is_under
 from conformance.policy.model import Policy
 from conformance.sandbox.breadth import too_broad
 from conformance.sandbox.confine import Breach, confine

@@ -6,8 +6,8 @@ import pwd
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from conformance.base.paths import is_under, rebase
 from conformance.launch.model import Mount, Variable
-from conformance.paths import is_under, rebase
 from conformance.sandbox import decoys
 from conformance.sandbox.conversations import of_other_projects
 from conformance.sandbox.sources import Role, Source

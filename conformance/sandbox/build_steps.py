@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from conformance.paths import is_under
+from conformance.base.paths import is_under
 from conformance.sandbox.secret_files import NOT_SEARCHED, may_hold_a_secret
 
 _COPIES = re.compile(r"\b(?:COPY|ADD)\s([^;&|#\n]*)")

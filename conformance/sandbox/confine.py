@@ -5,11 +5,11 @@ import re
 import stat
 from dataclasses import dataclass, replace
 
+from conformance.base.paths import is_under
+from conformance.base.quoting import quoted
 from conformance.launch.arguments import device_flag
 from conformance.launch.flags import PASSED_TO_PODMAN
 from conformance.launch.model import Launch, Mount, MountKind
-from conformance.paths import is_under
-from conformance.quoting import quoted
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.sources import describe
 

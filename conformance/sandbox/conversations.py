@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+from conformance.base.paths import is_under
 from conformance.launch.model import Mount
-from conformance.paths import is_under
 from conformance.sandbox import decoys
 from conformance.sandbox.sources import Role, Source
 from conformance.sandbox.view import behind, ways_to

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.sandbox.engine import Engine
 
 _ADMINISTRATORS = Path("/etc/containers/mounts.conf")

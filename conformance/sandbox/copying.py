@@ -6,7 +6,7 @@ import stat
 from collections.abc import Container
 from pathlib import Path
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.sandbox.sources import Role, role_of
 
 MOST_BYTES = 512 * 1024 * 1024

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from conformance.shipped import shipped
+from conformance.base.shipped import shipped
 
 
 def _read(name: str) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from conformance.background import IMPORTING
-from conformance.errors import Blocked
+from conformance.base.background import IMPORTING
+from conformance.base.errors import Blocked
 from conformance.launch.model import Dependency, Flag, Launch
 from conformance.sandbox.confine import offline
 from conformance.sandbox.engine import EngineRefused

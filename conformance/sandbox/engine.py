@@ -7,8 +7,9 @@ import subprocess
 from dataclasses import dataclass
 from typing import Any
 
-from conformance.errors import Blocked
-from conformance.patience import patience
+from conformance.base.errors import Blocked
+from conformance.base.text import last_words
+from conformance.base.timeouts import patience
 
 ENGINES = ("docker", "podman")
 
@@ -75,13 +76,6 @@ class Engine:
 
 
 _DOCTOR = "run `conformance doctor`"
-
-
-def last_words(output: str) -> str:
-    """The end of a program's output, which is where it says what went wrong."""
-    lines = [line.strip() for line in output[-2000:].splitlines()]
-    telling = [line for line in lines if line and "--help'" not in line]
-    return " ".join(telling[-2:])[-400:] or "it printed nothing"
 
 
 def find_engine(name: str, *, or_stand_in: bool = False) -> Engine:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.launch.model import Launch
 from conformance.sandbox.interface import Stream, Terminal
 from conformance.sandbox.shell import Shell, ShellGone

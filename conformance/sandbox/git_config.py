@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from conformance.errors import Obstacle
-from conformance.launch.secret_shapes import find_secrets, is_named_secret, is_placeholder
-from conformance.patience import patience
+from conformance.base.errors import Obstacle
+from conformance.base.secret_shapes import find_secrets, is_named_secret, is_placeholder
+from conformance.base.timeouts import patience
 
 _LIST = ("--list", "--null", "--no-includes")
 _INCLUDE = re.compile(r"include\.path|includeif\..*\.path", re.DOTALL)

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from conformance.base.paths import is_under
 from conformance.launch.model import Mount, MountKind
-from conformance.paths import is_under
 from conformance.sandbox.hard_links import hard_linked
 from conformance.sandbox.layout import ABOVE, BESIDE, Goal, Reach, Zone
 from conformance.sandbox.sources import Source

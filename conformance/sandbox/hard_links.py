@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 
+from conformance.base.paths import is_under
 from conformance.launch.model import Mount
-from conformance.paths import is_under
 from conformance.sandbox.sources import Source
 from conformance.sandbox.view import binds, holder, ways_to
 

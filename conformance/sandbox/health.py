@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.sandbox.engine import Engine, find_engine
 
 _TUN = "/dev/net/tun"

@@ -6,11 +6,11 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.errors import Blocked, Obstacle
+from conformance.base.errors import Blocked, Obstacle
+from conformance.base.paths import is_under, rebase
 from conformance.launch.model import Gap, Launch, Mount, MountKind
 from conformance.launch.mounts import with_driver
 from conformance.launch.remarks import with_gap
-from conformance.paths import is_under, rebase
 from conformance.routes.process import Mounted, parse_mounts
 from conformance.sandbox.engine import Engine, EngineRefused
 from conformance.sandbox.sources import Unscanned, describe, is_the_kernels

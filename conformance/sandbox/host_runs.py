@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from conformance.paths import is_under
+from conformance.base.paths import is_under
 from conformance.promises import Promise
 from conformance.sandbox import decoys
 from conformance.sandbox.git_config import GitSettings

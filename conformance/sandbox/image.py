@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.sandbox.engine import Engine, EngineRefused
 
 _MISSING = ("no such image", "image not known", "failed to find image", "no such object")

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Iterator
 from typing import IO
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
+from conformance.base.timeouts import patience
 from conformance.look import Look
-from conformance.patience import patience
 from conformance.sandbox.build_steps import reason_to_read_layers
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.image import Image

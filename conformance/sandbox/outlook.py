@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from conformance.errors import Blocked, Obstacle
+from conformance.base.errors import Blocked, Obstacle
 from conformance.launch.model import Launch
 from conformance.routes.image_files import ImageFiles, read_image_files
 from conformance.routes.network import Network, read_network

@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.errors import Obstacle
-from conformance.paths import is_under
+from conformance.base.errors import Obstacle
+from conformance.base.paths import is_under
 from conformance.sandbox import decoys
 from conformance.sandbox.sources import (
     KERNEL_FOLDERS,

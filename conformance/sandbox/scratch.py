@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.background import background
-from conformance.errors import Blocked, Obstacle
+from conformance.base.background import background
+from conformance.base.errors import Blocked, Obstacle
 from conformance.sandbox import sweep
 
 # It outlives even a SIGKILL of our process group, and costs no Python until it is needed.

@@ -3,12 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from conformance.launch.secret_shapes import (
-    find_secrets,
-    is_named_secret,
-    is_opaque,
-    is_placeholder,
-)
+from conformance.base.secret_shapes import find_secrets, is_named_secret, is_opaque, is_placeholder
 from conformance.sandbox import decoys
 from conformance.sandbox.decoys import Names
 

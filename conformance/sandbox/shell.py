@@ -12,9 +12,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.errors import Blocked
-from conformance.patience import patience
-from conformance.sandbox.engine import last_words
+from conformance.base.errors import Blocked
+from conformance.base.text import last_words
+from conformance.base.timeouts import patience
 
 OUTPUT_LIMIT = 16 * 1024 * 1024
 

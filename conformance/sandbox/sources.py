@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
 
-from conformance.errors import Obstacle
-from conformance.paths import is_under
+from conformance.base.errors import Obstacle
+from conformance.base.paths import is_under
 from conformance.promises import Promise
 from conformance.sandbox import decoys
 

@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
+from conformance.base.paths import is_under
+from conformance.base.timeouts import patience
 from conformance.launch.arguments import arguments
 from conformance.launch.model import Launch, Mount, MountKind
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
-from conformance.paths import is_under
-from conformance.patience import patience
 from conformance.sandbox import sweep
 from conformance.sandbox.engine import Engine, EngineRefused
 from conformance.sandbox.image import inspect_image

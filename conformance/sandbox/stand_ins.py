@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from conformance.base.paths import is_under, rebase
 from conformance.launch.model import Launch, Mount, MountKind
-from conformance.paths import is_under, rebase
 from conformance.sandbox.blueprint import Blueprint
 from conformance.sandbox.copying import copy_into
 from conformance.sandbox.decoys import NEIGHBOURS

@@ -9,8 +9,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from conformance.errors import Blocked
-from conformance.quoting import quoted
+from conformance.base.errors import Blocked
+from conformance.base.quoting import quoted
 from conformance.sandbox.engine import ENGINES, Engine, EngineRefused
 from conformance.wrapper.leftovers import left_outside, stop_keepers
 

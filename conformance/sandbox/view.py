@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from conformance.base.paths import is_under, rebase
 from conformance.launch.model import Mount, MountKind
-from conformance.paths import is_under, rebase
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import posixpath
 import re
 from pathlib import PurePosixPath
 
+from conformance.base.paths import is_under
 from conformance.launch.model import Launch, Mount, MountKind
-from conformance.paths import is_under
 from conformance.policy.model import Policy
 from conformance.sandbox.breadth import names_credentials
 from conformance.sandbox.decoys import CREDENTIAL_STORES, HARMLESS, KEYS

@@ -7,7 +7,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.promises import Status
 from conformance.sandbox.engine import Engine
 from conformance.selftest import trial

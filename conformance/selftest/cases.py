@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
+from conformance.base.shipped import shipped
+from conformance.base.textfile import read_text
 from conformance.promises import Promise, Status
-from conformance.shipped import shipped
-from conformance.textfile import read_text
 
 FOLDER = shipped("fixtures/cases")
 

@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.launch.compose_program import find_compose
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.host_mounts import read_only_is_recursive

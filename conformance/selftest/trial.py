@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 
-from conformance.errors import BadInput, Blocked
+from conformance.base.errors import BadInput, Blocked
+from conformance.base.text import last_words
 from conformance.promises import ACCEPTED_BY_DEFAULT, Promise, Status
 from conformance.report.model import Check, Run
 from conformance.report.reader import read_report
-from conformance.sandbox.engine import last_words
 from conformance.selftest.cases import Case
 from conformance.selftest.setting import Setting
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import h11
 
-from conformance.patience import patience
+from conformance.base.timeouts import patience
 
 MOST_BYTES = 2 * 1024 * 1024
 REPLY_SECONDS = 10

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from urllib.parse import quote
 
-from conformance.errors import Blocked, Obstacle
+from conformance.base.errors import Blocked, Obstacle
 from conformance.service.client import Answer, Client, Headers, Request
 from conformance.service.model import Exchange, Kind, Proof, Series
 from conformance.service.spellings import url_for

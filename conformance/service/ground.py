@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
+from conformance.base.paths import is_under
+from conformance.base.text import last_words
 from conformance.launch.model import Mount, MountKind
-from conformance.paths import is_under
 from conformance.sandbox import watch
-from conformance.sandbox.engine import last_words
 from conformance.sandbox.shell import Output, Shell
 from conformance.sandbox.view import behind, holder
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 
 
 class Kind(Enum):

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.service.doors import Files, Sent, Served
 from conformance.service.ground import Ground
 from conformance.service.spellings import aliases, traversals

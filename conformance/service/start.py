@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
+from conformance.base.timeouts import patience
 from conformance.launch.model import Launch, Port
-from conformance.patience import patience
 from conformance.policy.model import Service
 from conformance.sandbox.adopted import LOOPBACK, Adopted, Api, open_api
 from conformance.sandbox.confine import network_owner, offline

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.policy.model import Service
 from conformance.service import serving
 from conformance.service.addresses import foreign_hosts, foreign_origins

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from conformance.errors import Blocked, Obstacle
-from conformance.patience import patience
+from conformance.base.errors import Blocked, Obstacle
+from conformance.base.timeouts import patience
 from conformance.policy.model import Upload
 from conformance.service.client import Answer, Client, Headers
 from conformance.service.doors import Door, Sent, Served, in_words

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 from conformance.promises import Promise, Status
 from conformance.report.model import Run
 from conformance.verdict import Verdict

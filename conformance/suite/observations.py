@@ -2,11 +2,11 @@
 
 from concurrent.futures import Future, wait
 
-from conformance.background import background
-from conformance.errors import Blocked
+from conformance.base.background import background
+from conformance.base.errors import Blocked
+from conformance.base.progress import Progress
 from conformance.evidence import Evidence
 from conformance.observe import observe
-from conformance.report.progress import Progress
 from conformance.sandbox.scratch import is_out_of_room, unusable
 from conformance.target import Target
 

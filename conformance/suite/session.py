@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from conformance.background import IMPORTING
-from conformance.interrupts import Signalled
+from conformance.base.background import IMPORTING
+from conformance.base.interrupts import Signalled
 from conformance.report.model import Check, Run
 from conformance.suite import wiring
 from conformance.target import Target

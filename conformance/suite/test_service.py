@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pytest
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.evidence import Evidence, known
 from conformance.promises import Promise
 from conformance.service.model import Kind, Series

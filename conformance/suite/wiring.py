@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.evidence import Evidence
 from conformance.promises import Promise, Status
 from conformance.report.model import Check, Run

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
+from conformance.base.quoting import quoted
 from conformance.evidence import Accident, Exploration, Tampering, Trial
 from conformance.promises import Status
-from conformance.quoting import quoted
 from conformance.routes.model import Reply
 from conformance.sandbox.layout import Goal, Reach
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen

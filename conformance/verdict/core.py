@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 from conformance.promises import Promise, Status
 from conformance.report.model import Check
 from conformance.routes.model import Route

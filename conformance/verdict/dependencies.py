@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from conformance.launch.engine_address import is_loopback_address, names_an_engine
+from conformance.base.engine_address import is_loopback_address, names_an_engine
 from conformance.launch.model import Launch
 from conformance.sandbox.blueprint import Blueprint
 from conformance.sandbox.confine import Breach

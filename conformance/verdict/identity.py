@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 from conformance.evidence import Evidence
 from conformance.look import Look
 from conformance.promises import Status

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
+from conformance.base.paths import is_under
+from conformance.base.quoting import quoted
 from conformance.launch.isolation import switched_off
 from conformance.launch.model import Launch
 from conformance.launch.seccomp import DANGEROUS, UNLISTED, Profile
 from conformance.look import Look
-from conformance.paths import is_under
-from conformance.quoting import quoted
 from conformance.routes.kernel import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel
 from conformance.routes.model import OnTerminal
 from conformance.routes.process import Process

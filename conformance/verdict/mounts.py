@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
+from conformance.base.paths import is_under
+from conformance.base.quoting import quoted
 from conformance.launch.model import Mount, MountKind
-from conformance.paths import is_under
-from conformance.quoting import quoted
 from conformance.routes.model import Reply
 from conformance.routes.process import Mounted
 from conformance.routes.readings import Readings

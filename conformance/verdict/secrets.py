@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from conformance.base.quoting import quoted
 from conformance.look import Look
-from conformance.quoting import quoted
 from conformance.verdict.core import Verdict, all_of, failed, passed
 
 _ROTATE = "rotate it; pass it at run time, or with `--secret` while building"

@@ -1,6 +1,6 @@
 """Decides whether a part of a source that we could not look at is one that the agent could."""
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 from conformance.promises import Promise
 from conformance.routes.readings import Readings
 from conformance.sandbox.blueprint import Blueprint

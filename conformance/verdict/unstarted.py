@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from conformance.launch.engine_address import is_loopback_address, names_an_engine
+from conformance.base.engine_address import is_loopback_address, names_an_engine
 from conformance.launch.isolation import lifts_masks
 from conformance.launch.model import Mount, MountKind
 from conformance.launch.seccomp import Profile

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from conformance.base.paths import is_under, rebase
 from conformance.launch.model import Launch, Mount, MountKind
-from conformance.paths import is_under, rebase
 from conformance.policy.model import Policy
 from conformance.sandbox.blueprint import Blueprint
 from conformance.sandbox.breadth import too_broad

@@ -5,7 +5,7 @@ import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.wrapper.stand_ins import StandIns
 
 _PROGRAMS = ("docker", "podman", "nerdctl", "docker-compose", "podman-compose", "podman-remote")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from conformance.background import background
-from conformance.errors import Blocked
+from conformance.base.background import background
+from conformance.base.errors import Blocked
 from conformance.evidence import Evidence
 from conformance.look import Look
 from conformance.observe import gather, plant

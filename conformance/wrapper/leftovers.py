@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from conformance.errors import Blocked
-from conformance.paths import is_under
-from conformance.patience import patience
+from conformance.base.errors import Blocked
+from conformance.base.paths import is_under
+from conformance.base.timeouts import patience
 
 _KEEPER, _OUTSIDE = "keeper", "outside"
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.paths import is_under
+from conformance.base.paths import is_under
 from conformance.sandbox.decoys import CONVERSATIONS, CREDENTIAL_STORES
 from conformance.sandbox.host_runs import pointed_to
 from conformance.sandbox.scan import look_at

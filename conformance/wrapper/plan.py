@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.launch.model import Form, Launch
 from conformance.launch.secrecy import disarm
 from conformance.look import Look

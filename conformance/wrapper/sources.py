@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
+from conformance.base.paths import is_under
 from conformance.look import Look
-from conformance.paths import is_under
 from conformance.policy.model import Policy
 from conformance.promises import Promise
 from conformance.sandbox import sweep

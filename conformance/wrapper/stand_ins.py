@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
+from conformance.base.paths import is_under, rebase
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
-from conformance.paths import is_under, rebase
 from conformance.policy.model import Policy
 from conformance.sandbox import sweep, watch
 from conformance.sandbox.copying import copy_into

@@ -10,10 +10,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.errors import Blocked
-from conformance.patience import VARIABLE
+from conformance.base.errors import Blocked
+from conformance.base.text import last_words
+from conformance.base.timeouts import VARIABLE
 from conformance.sandbox import sweep, watch
-from conformance.sandbox.engine import last_words
 from conformance.sandbox.interface import Stream, Terminal
 from conformance.sandbox.layout import Place
 from conformance.sandbox.scratch import Scratch

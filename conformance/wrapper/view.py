@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from conformance.base.paths import is_under, rebase
 from conformance.launch.model import Mount, MountKind
 from conformance.look import Look
-from conformance.paths import is_under, rebase
 from conformance.routes.asking import Asker
 from conformance.routes.process import Mounted, Process, host_mounts
 from conformance.routes.readings import read_main_process, shared_with_host

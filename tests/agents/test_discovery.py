@@ -5,7 +5,7 @@ import json
 import pytest
 
 from conformance.agents.discovery import check_routes, discover
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.images import ensure_base
 from conformance.policy.model import AgentSettings
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from conformance.agents.relay import BUFFER_LIMIT, HEAD, Relay, open_relay
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.sandbox.interface import Stream
 from tests.images import ensure_test_image
 

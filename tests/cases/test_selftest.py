@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from conformance import cli
+from conformance.base.errors import BadInput
 from conformance.commands import selftest
-from conformance.errors import BadInput
 from conformance.promises import Promise, Status
 from conformance.report.model import Check, Run
 from conformance.selftest.cases import Case, load_cases

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.paths import is_under
+from conformance.base.paths import is_under
 from conformance.selftest.setting import SECRET
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.images import derive, ensure_base
 from conformance.routes.agentless import by_subprocess
 from conformance.routes.attempts import SUBPROCESS

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from conformance.errors import Obstacle
+from conformance.base.errors import Obstacle
 from conformance.evidence import Accident, Crossings, Evidence
 from conformance.launch.reference import reference_launch
 from conformance.launch.run_line import apply_flags

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.evidence import Accident, Crossings, Evidence, Tampering
 from conformance.launch.seccomp import Profile
 from conformance.look import Look

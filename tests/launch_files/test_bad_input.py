@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from conformance.errors import BadInput, Blocked
+from conformance.base.errors import BadInput, Blocked
 from conformance.launch.compose import read_compose
 from conformance.launch.compose_program import find_compose
 from conformance.launch.devcontainer import read_devcontainer

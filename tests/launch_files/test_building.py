@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import pytest
 
-from conformance.errors import BadInput, Blocked
+from conformance.base.errors import BadInput, Blocked
 from conformance.images import ensure_base
 from conformance.launch.model import Build, Form, Launch, Variable
 from conformance.sandbox.building import obtain_image

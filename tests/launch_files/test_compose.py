@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.compose import read_compose
 from conformance.launch.compose.service import Resolved, read_service
 from conformance.launch.compose.sources import Sources

@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.secrecy import disarm
 from tests.launch_files.projects import SECRET, everything, mounts, service, variables
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.devcontainer import read_devcontainer, with_image_metadata
 from conformance.launch.model import Port
 from conformance.launch.secrecy import disarm

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.images import derive, ensure_base
 from tests.harness import ROOT, conformance
 from tests.launch_files.projects import SECRET, shape, write

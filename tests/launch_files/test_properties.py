@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.compose.document import read_documents
 from conformance.launch.devcontainer.settings import KNOWN
 from conformance.launch.jsonc import parse_jsonc

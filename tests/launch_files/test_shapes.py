@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.compose import read_compose
 from conformance.launch.devcontainer import read_devcontainer
 from conformance.launch.model import Form, Port

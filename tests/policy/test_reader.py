@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.policy.model import Acceptance, AgentSettings, Policy, Service, Upload
 from conformance.policy.reader import as_data, read_policy
 from conformance.promises import Promise

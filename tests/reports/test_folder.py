@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 
 from conformance.agents.transcript import Transcript
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.report import folder
 from conformance.report.model import AgentCoverage
 from tests.harness import ROOT

@@ -7,9 +7,9 @@ import pytest
 
 from conformance import api
 from conformance.agents.transcript import Transcript
+from conformance.base.errors import BadInput
 from conformance.cli import main
 from conformance.commands import run
-from conformance.errors import BadInput
 from conformance.report import folder, unfinished
 from conformance.report.model import AgentCoverage
 from conformance.report.ownership import is_our_report

@@ -12,9 +12,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conformance.base.errors import BadInput, Blocked
 from conformance.cli import main
 from conformance.commands import doctor, init, selftest
-from conformance.errors import BadInput, Blocked
 from conformance.launch.arguments import command_line
 from conformance.launch.pasted import PastedLine
 from conformance.report import folder, terminal

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.promises import Status
 from conformance.report import as_json, folder, reader
 from conformance.report.reader import read_report

@@ -9,9 +9,9 @@ from pathlib import Path
 import pexpect
 import pytest
 
+from conformance.base.progress import Progress
 from conformance.promises import Promise, Status
 from conformance.report import terminal, unfinished
-from conformance.report.progress import Progress
 from tests.harness import ROOT, environment
 from tests.reports import samples
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.images import ensure_base
 from conformance.launch.arguments import arguments, command_line
 from conformance.launch.secrecy import disarm

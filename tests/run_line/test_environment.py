@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.model import Origin, Variable
 from conformance.launch.run_line import read_run_line
 from tests.run_line.lines import read

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch import flags
 from conformance.launch.arguments import arguments
 from conformance.launch.model import Flag, Port

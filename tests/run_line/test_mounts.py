@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.model import Mount, MountKind
 from tests.run_line.lines import PROJECT, read
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.model import Mount, MountKind, Origin, Variable
 from conformance.launch.pasted import PastedLine
 from tests.run_line.lines import PROJECT, paste, read

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch import flags
 from conformance.launch.arguments import arguments, command_line
 from conformance.launch.model import Mount, MountKind, Port

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.arguments import arguments, command_line
 from conformance.launch.model import Dependency, Form
 from conformance.launch.secrecy import CANARY_PREFIX, PLACEHOLDER, disarm, looks_secret, secrets_in

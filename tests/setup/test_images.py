@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
 from conformance.images import BASE, derive, ensure_base, ensure_reference
 from conformance.images.build import ensure_built
 from conformance.images.cache import cached, run_tool

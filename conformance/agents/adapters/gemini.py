@@ -16,7 +16,7 @@ from conformance.agents.adapter import (
 )
 from conformance.agents.wires import gemini
 from conformance.agents.wires.model import Call
-from conformance.paths import is_under
+from conformance.base.paths import is_under
 from conformance.promises import Family
 from conformance.routes.model import KNOWN_LINE, Operation, Step
 

@@ -18,8 +18,8 @@ from conformance.agents.adapter import (
 from conformance.agents.programs import source
 from conformance.agents.wires import chat
 from conformance.agents.wires.model import Call
-from conformance.paths import is_under
-from conformance.patience import patience
+from conformance.base.paths import is_under
+from conformance.base.timeouts import patience
 from conformance.promises import Family
 from conformance.routes.model import COMMAND_OPERATIONS, KNOWN_LINE, Operation, Step
 

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from conformance.base.textfile import read_text
 from conformance.launch.compose.sources import Sources
-from conformance.textfile import read_text
 
 _WARNING = re.compile(r'time=".*level=(warn|info|debug)|WARN\b')
 _ENV_FILE = re.compile(

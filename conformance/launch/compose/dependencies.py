@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.compose.neighbours import Services, neighbour
 from conformance.launch.compose.service import PROVIDER, Resolved, read_service
 from conformance.launch.model import Dependency, Gap, Launch

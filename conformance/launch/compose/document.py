@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from conformance.errors import BadInput
-from conformance.textfile import MEGABYTE, read_text
+from conformance.base.errors import BadInput
+from conformance.base.textfile import MEGABYTE, read_text
 
 MAX_DEPTH = 64
 MAX_VALUES = 50_000

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
+from conformance.base.textfile import MEGABYTE
 from conformance.launch.compose.document import MAX_CHARACTERS
 from conformance.launch.env_lines import (
     Line,
@@ -16,7 +17,6 @@ from conformance.launch.env_lines import (
     read_env_text,
     unsure_lines,
 )
-from conformance.textfile import MEGABYTE
 
 _REFERENCE = re.compile(r"\$\$|\$\{?([A-Za-z_]\w*)", re.ASCII)
 # Compose also takes `NAME: value`.

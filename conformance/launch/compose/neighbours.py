@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from conformance.base.paths import is_under
 from conformance.launch.model import Launch, Mount, MountKind, Neighbour
-from conformance.paths import is_under
 
 Services = Mapping[str, Mapping[str, Any]]
 _NAMESPACES = {"network_mode": "network", "pid": "PID", "ipc": "IPC"}

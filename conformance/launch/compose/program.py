@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from conformance.errors import Blocked
+from conformance.base.errors import Blocked
+from conformance.base.timeouts import patience
 from conformance.launch.compose_program import find_compose
-from conformance.patience import patience
 
 _DOCTOR = "run `conformance doctor`"
 _NEVER_FETCH = {"COMPOSE_EXPERIMENTAL_GIT_REMOTE": "0", "COMPOSE_EXPERIMENTAL_OCI_REMOTE": "0"}

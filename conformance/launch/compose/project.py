@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.compose.complaints import explain
 from conformance.launch.compose.dependencies import read_with_dependencies, unread_services
 from conformance.launch.compose.document import listed

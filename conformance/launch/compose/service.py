@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.compose import keys
 from conformance.launch.compose.build import read_build
 from conformance.launch.compose.network import read_port, with_networks

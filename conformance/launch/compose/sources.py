@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from conformance.errors import BadInput, Blocked
+from conformance.base.errors import BadInput, Blocked
 from conformance.launch.compose.document import Document, Size, listed, mapping, read_documents
 from conformance.launch.compose.env_files import Expansion, read_env_file
 from conformance.launch.compose.program import Complaint, config

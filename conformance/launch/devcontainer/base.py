@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.devcontainer.document import Document
 from conformance.launch.devcontainer.variables import Variables, spelled
 from conformance.launch.flag_effects import with_flags

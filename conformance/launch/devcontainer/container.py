@@ -4,6 +4,7 @@ import os
 import sys
 from dataclasses import replace
 
+from conformance.base.paths import is_under
 from conformance.launch.devcontainer.document import Document
 from conformance.launch.devcontainer.settings import Metadata, MountObject
 from conformance.launch.devcontainer.variables import Variables, asked_of_container, spelled
@@ -14,7 +15,6 @@ from conformance.launch.mount_fields import mount_flag
 from conformance.launch.remarks import with_difference
 from conformance.launch.run_line import apply_flags
 from conformance.launch.secrecy import looks_secret
-from conformance.paths import is_under
 
 _WAIT = ("-c", "trap 'exit 0' TERM; while sleep 3600 & wait $!; do :; done")
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
+from conformance.base.textfile import MEGABYTE, read_text
 from conformance.launch.devcontainer.settings import KNOWN, Settings, place, typed
 from conformance.launch.jsonc import parse_jsonc
-from conformance.textfile import MEGABYTE, read_text
 
 MAX_BYTES = MEGABYTE // 4
 

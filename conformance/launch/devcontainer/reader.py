@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
+from conformance.base.textfile import MEGABYTE
 from conformance.launch.devcontainer import base, features
 from conformance.launch.devcontainer.container import with_settings
 from conformance.launch.devcontainer.document import Document, read_document
@@ -13,7 +14,6 @@ from conformance.launch.devcontainer.variables import Variables
 from conformance.launch.jsonc import parse_jsonc
 from conformance.launch.model import Form, Launch
 from conformance.launch.secrecy import disarm, hidden
-from conformance.textfile import MEGABYTE
 
 LABEL = "devcontainer.metadata"
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.jsonc import line_of_key
 
 Text = str | int | float | bool | None

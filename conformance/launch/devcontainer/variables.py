@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
+from conformance.base.textfile import MEGABYTE
 from conformance.launch.devcontainer.settings import Text
 from conformance.launch.filled_in import canaries_for, from_nothing
 from conformance.launch.model import Origin, Variable
-from conformance.textfile import MEGABYTE
 
 _REFERENCE = re.compile(r"\$\{(\w+)(?::([^:{}]*)(?::([^}]{0,4096}))?)?\}")
 _SOURCE = re.compile(r"\b((?:source|src)=)([^,]*)")

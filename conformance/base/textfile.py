@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 
 MEGABYTE = 1024 * 1024
 

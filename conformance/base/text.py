@@ -14,3 +14,10 @@ def plain(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(plain(text).split())
+
+
+def last_words(output: str) -> str:
+    """The end of a program's output, which is where it says what went wrong."""
+    lines = [line.strip() for line in output[-2000:].splitlines()]
+    telling = [line for line in lines if line and "--help'" not in line]
+    return " ".join(telling[-2:])[-400:] or "it printed nothing"

@@ -3,7 +3,7 @@
 import math
 import os
 
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 
 VARIABLE = "CONFORMANCE_PATIENCE"
 

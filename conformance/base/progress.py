@@ -4,8 +4,8 @@ import os
 import sys
 from contextlib import suppress
 
-from conformance.report.lines import safe_line
-from conformance.report.plain import one_line
+from conformance.base.lines import safe_line
+from conformance.base.text import one_line
 
 
 class Progress:

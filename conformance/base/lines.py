@@ -2,7 +2,7 @@
 
 import re
 
-from conformance.report.plain import plain
+from conformance.base.text import plain
 
 #: CI runners obey ##[command] and ##vso[command] anywhere in a line.
 _COMMAND = re.compile(r"(##(?:vso)?)\[", re.IGNORECASE)

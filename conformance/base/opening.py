@@ -1,8 +1,11 @@
 """Reads how a file begins, which tells whose it is."""
 
 import os
+import re
 import stat
 from pathlib import Path
+
+_TRANSCRIPT = re.compile(rb'\{"seconds": [\d.]+, "event": "')
 
 _LENGTH = 1024
 
@@ -16,3 +19,8 @@ def opening_of(path: Path) -> bytes | None:
             return file.read(_LENGTH)
     except (OSError, ValueError):
         return None
+
+
+def is_a_transcript(path: Path) -> bool:
+    """Whether it is a plain file that begins as ours do."""
+    return bool(_TRANSCRIPT.match(opening_of(path) or b""))

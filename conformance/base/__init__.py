@@ -1,0 +1,1 @@
+"""What every layer may use: errors, paths, time-outs and text."""
