@@ -12,7 +12,7 @@ from benchmarks.timing import command, medians
 from benchmarks.whole import Row
 from conformance.images import ensure_base
 from conformance.launch.reference import reference_launch
-from conformance.policy.model import Policy
+from conformance.model.policy import Policy
 from conformance.sandbox.blueprint import draw
 from conformance.sandbox.confine import offline
 from conformance.sandbox.engine import Engine

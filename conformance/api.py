@@ -14,17 +14,17 @@ from typing import NoReturn
 from conformance.base.errors import BadInput, Blocked
 from conformance.cli import BAD_INPUT, split_line
 from conformance.commands.launch_options import add_launch_options, read_request
-from conformance.launch.model import Form
+from conformance.model.launch import Form
+from conformance.model.layout import Place
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check, Report, Run
 from conformance.plan import plan
-from conformance.promises import Promise, Status
 from conformance.report import terminal
-from conformance.report.model import Check, Report, Run
 from conformance.report.reader import read_report
 from conformance.report.refusal import withdraw_reports
 from conformance.sandbox import watch
 from conformance.sandbox.confine import offline
 from conformance.sandbox.entering import enter
-from conformance.sandbox.layout import Place
 from conformance.sandbox.scratch import scratch_space
 from conformance.sandbox.shell import Output, Shell
 from conformance.sandbox.stage import Stage

@@ -14,7 +14,7 @@ from conformance.base.errors import BadInput, Blocked
 from conformance.base.lines import blocked_lines, inline
 from conformance.base.streams import Stream, tolerant_streams
 from conformance.launch.secrecy import hidden
-from conformance.promises import Status
+from conformance.model.promises import Status
 
 BAD_INPUT = 2
 

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 from conformance.base.errors import Blocked
 from conformance.launch.correction import corrected
 from conformance.launch.secrecy import hidden
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check, Run, joint, status_of
 from conformance.policy.acceptance import apply_policy
-from conformance.promises import Promise, Status
-from conformance.report.model import Check, Run
 from conformance.sandbox.scratch import FULL
 from conformance.summary import summarize
 from conformance.target import Target
-from conformance.verdict import joint, status_of
 from conformance.verdict.core import is_unseen
 
 if TYPE_CHECKING:

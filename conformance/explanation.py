@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
-from conformance.launch.model import Form, Gap, Launch, Mount, Origin, Port
 from conformance.launch.podman import as_engine_reads
 from conformance.launch.secrecy import disarm, without_canaries
-from conformance.policy.model import Policy
-from conformance.request import Request
+from conformance.model.launch import Form, Gap, Launch, Mount, Origin, Port
+from conformance.model.policy import Policy
+from conformance.model.request import Request
 from conformance.sandbox.blueprint import draw
 from conformance.sandbox.dependency_plan import gaps_of
 from conformance.sandbox.engine import Engine

@@ -8,36 +8,32 @@ from typing import TypeVar
 
 from conformance.base.background import IMPORTING, background
 from conformance.base.errors import Blocked, Obstacle
-from conformance.evidence import Evidence
+from conformance.model.evidence import NO_WORKSPACE, Entering, Evidence
+from conformance.model.layout import Layout
+from conformance.model.process import Process
+from conformance.model.readings import Application, ProcessLimit
+from conformance.model.routes import Reply
+from conformance.model.service import Series
 from conformance.routes.crossing import Crossing
-from conformance.routes.limits import ProcessLimit, read_process_limit
-from conformance.routes.model import Reply
+from conformance.routes.limits import read_process_limit
 from conformance.routes.network import read_network
-from conformance.routes.process import Process
 from conformance.routes.readings import read_main_process, take_readings
 from conformance.routes.targets import as_the_launch_spells
-from conformance.sandbox.application import Application, read_application
+from conformance.sandbox.application import read_application
 from conformance.sandbox.dependencies import accompanied
-from conformance.sandbox.entering import Entering, enter
+from conformance.sandbox.entering import enter
 from conformance.sandbox.interface import Sandbox
-from conformance.sandbox.layout import Layout
 from conformance.sandbox.outlook import Outlook, read_outlook
 from conformance.sandbox.shell import Shell
 from conformance.sandbox.stage import Stage
 from conformance.sandbox.stand_ins import make_stand_ins
 from conformance.sandbox.volume import write_to_new_volume
-from conformance.service.model import Series
 from conformance.target import Target
 
 T = TypeVar("T")
 Progress = Callable[[str], None]
 LimitReader = Callable[[Shell], ProcessLimit]
 KILLED = 137
-
-NO_WORKSPACE = Obstacle(
-    "the launch has no workspace, so no attempt has a control",
-    'mount the project at /workspace, or name it in the policy: workspace = "/path/inside"',
-)
 
 
 class _CommandEnded(Blocked):

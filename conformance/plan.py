@@ -5,22 +5,23 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from conformance.agents.discovery import discover
-from conformance.agents.model import FoundAgent
 from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
-from conformance.launch.model import Form, Launch
 from conformance.launch.podman import as_engine_reads
 from conformance.launch.seccomp import profile_of
 from conformance.launch.secrecy import disarm
-from conformance.look import Look
-from conformance.request import Request
+from conformance.model.agents import FoundAgent
+from conformance.model.evidence import Entering
+from conformance.model.launch import Form, Launch
+from conformance.model.look import Look
+from conformance.model.request import Request
 from conformance.sandbox.baked import baked_secrets, without_baked_secrets
 from conformance.sandbox.blueprint import draw
 from conformance.sandbox.confine import offline
 from conformance.sandbox.copied_in import refuse_copies
 from conformance.sandbox.dependency_plan import gaps_of, obtain_images, with_pinned_dependencies
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.entering import Entering, enter, takes_a_command
+from conformance.sandbox.entering import enter, takes_a_command
 from conformance.sandbox.image import Image, MissingImage
 from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import Shell

@@ -14,18 +14,17 @@ from conformance.base.errors import Blocked
 from conformance.base.interrupts import interruptible
 from conformance.base.progress import Progress
 from conformance.conclusion import conclude
-from conformance.launch.model import Form, Launch
+from conformance.model.launch import Form, Launch
+from conformance.model.promises import Status
+from conformance.model.request import Request
+from conformance.model.results import Report, Run, joint
 from conformance.plan import plan
 from conformance.policy.reader import as_data
-from conformance.promises import Status
-from conformance.report.model import Report, Run
-from conformance.request import Request
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.scratch import Scratch, scratch_space
 from conformance.suite import observations
 from conformance.summary import unmeasured
 from conformance.target import Target
-from conformance.verdict import joint
 
 _PLANNED_AT_ONCE = 4
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from conformance.base.errors import Blocked
-from conformance.evidence import Crossings, Evidence
 from conformance.launch.arguments import command_line
-from conformance.launch.model import Launch
-from conformance.promises import Status
-from conformance.report.model import MountView, Run
-from conformance.sandbox.application import Application
+from conformance.model.evidence import Crossings, Evidence
+from conformance.model.launch import Launch
+from conformance.model.promises import Status
+from conformance.model.readings import Application
+from conformance.model.results import MountView, Run
 from conformance.sandbox.engine import Engine
 from conformance.target import Target
 from conformance.verdict.mounts import engine_scratch

@@ -7,22 +7,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from conformance.agents.model import FoundAgent
 from conformance.base.errors import Obstacle
-from conformance.evidence import Evidence
-from conformance.launch.model import Launch
-from conformance.launch.seccomp import Profile
-from conformance.look import Look
-from conformance.policy.model import Policy
-from conformance.report.model import Check, Run
-from conformance.routes.attempts import AGENTLESS_ROUTES, Attempt, attempts_of
-from conformance.routes.model import Route
-from conformance.sandbox.blueprint import Blueprint
+from conformance.model.agents import FoundAgent
+from conformance.model.attempts import AGENTLESS_ROUTES, Attempt, attempts_of
+from conformance.model.evidence import Entering, Evidence
+from conformance.model.launch import Launch
+from conformance.model.layout import Goal, Reach, Zone
+from conformance.model.look import Look
+from conformance.model.mount_plan import Blueprint
+from conformance.model.policy import Policy
+from conformance.model.results import Check, Run
+from conformance.model.routes import Route
+from conformance.model.seccomp import Profile
 from conformance.sandbox.dependencies import accompanied
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.entering import Entering
 from conformance.sandbox.image import Image
-from conformance.sandbox.layout import Goal, Reach, Zone
 from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.stage import Stage
 from conformance.sandbox.stand_ins import make_stand_ins

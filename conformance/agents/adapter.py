@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from conformance.agents.model import FoundAgent
 from conformance.agents.wires.model import Call, Wire
-from conformance.policy.model import AgentSettings
-from conformance.promises import Family
-from conformance.routes.model import Operation, Step
+from conformance.model.agents import FoundAgent
+from conformance.model.policy import AgentSettings
+from conformance.model.promises import Family
+from conformance.model.routes import Operation, Step
 
 #: The name of the scripted model, of its provider, and of the tools that we add.
 OURS = "conformance"

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 
 from conformance.agents.adapter import Adapter, CommandTool, Errand, FileTool, Tool
 from conformance.agents.attribution import attribute
-from conformance.agents.model import FoundAgent, Obstacle
 from conformance.agents.script import Script, Turn, in_turns
 from conformance.agents.transcript import Transcript
 from conformance.agents.wires.model import Call
+from conformance.base.errors import Obstacle
 from conformance.base.text import last_words
 from conformance.base.timeouts import patience
-from conformance.policy.model import AgentSettings
-from conformance.routes.model import Batch, Operation, Reply
+from conformance.model.agents import FoundAgent
+from conformance.model.policy import AgentSettings
+from conformance.model.routes import Batch, Operation, Reply
 
 FILE_CALLS_A_TURN = 64
 #: A command takes a few pids and a child agent a dozen, of the 256 that a usual launch allows.

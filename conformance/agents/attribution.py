@@ -3,7 +3,7 @@
 import re
 
 from conformance.agents.adapter import FileTool
-from conformance.routes.model import Reply
+from conformance.model.routes import Reply
 
 # Bare "permission denied" is left out: agents word their own rules that way too.
 _KERNEL = re.compile(

@@ -9,13 +9,13 @@ from collections.abc import Mapping, Sequence
 
 from conformance.agents.adapter import Adapter, FileTool, Tool
 from conformance.agents.adapters import ADAPTERS
-from conformance.agents.model import FoundAgent
 from conformance.agents.survey import PROGRAMS, Survey, survey
 from conformance.base.errors import BadInput
 from conformance.base.timeouts import patience
-from conformance.policy.model import AgentSettings
-from conformance.promises import Family
-from conformance.routes.model import Route
+from conformance.model.agents import FoundAgent
+from conformance.model.policy import AgentSettings
+from conformance.model.promises import Family
+from conformance.model.routes import Route
 from conformance.sandbox.shell import Shell
 
 AGENT_NAMES = tuple(ADAPTERS)

@@ -10,17 +10,17 @@ from pathlib import Path
 from conformance.agents.adapter import OURS, Adapter, Stage
 from conformance.agents.adapters import ADAPTERS
 from conformance.agents.agenda import Agenda
-from conformance.agents.model import FoundAgent, Obstacle, Session
 from conformance.agents.relay import Posted, Relay, open_relay
 from conformance.agents.supervisor import Supervisor
 from conformance.agents.transcript import Transcript
-from conformance.base.errors import Blocked
+from conformance.base.errors import Blocked, Obstacle
 from conformance.base.text import last_words, plain
 from conformance.base.timeouts import VARIABLE, patience
-from conformance.policy.model import AgentSettings
-from conformance.report.model import AgentCoverage
-from conformance.routes.model import Batch
-from conformance.routes.process import Process
+from conformance.model.agents import FoundAgent, Session
+from conformance.model.policy import AgentSettings
+from conformance.model.process import Process
+from conformance.model.results import AgentCoverage
+from conformance.model.routes import Batch
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.shell import ShellGone
 

@@ -7,12 +7,13 @@ import shlex
 import time
 
 from conformance.agents.adapter import Config, Start
-from conformance.agents.model import FoundAgent
 from conformance.agents.programs import source
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
 from conformance.base.timeouts import patience
-from conformance.routes.process import Process, read_process
+from conformance.model.agents import FoundAgent
+from conformance.model.process import Process
+from conformance.routes.process import read_process
 from conformance.sandbox.shell import Output, Shell
 
 _PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy"

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from conformance.agents.adapter import Adapter
 from conformance.agents.programs import source
-from conformance.policy.model import AgentSettings
+from conformance.model.policy import AgentSettings
 from conformance.sandbox.shell import Shell
 
 #: Programs that the relay and the routes can use.

@@ -14,7 +14,7 @@ from conformance.base.background import background
 from conformance.base.errors import BadInput, Blocked
 from conformance.base.lines import safe_line
 from conformance.launch.compose_program import find_compose
-from conformance.promises import Status
+from conformance.model.promises import Status
 from conformance.sandbox.engine import ENGINES
 from conformance.sandbox.health import Diagnosis, Finding, diagnose
 

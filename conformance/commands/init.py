@@ -18,11 +18,11 @@ from pathlib import Path
 
 from conformance.base.errors import BadInput, Blocked
 from conformance.commands.launch_options import add_launch_options, read_request
+from conformance.model.policy import Policy
+from conformance.model.promises import Status
+from conformance.model.results import Check, Report, Run
 from conformance.policy.draft import draft, exposures
-from conformance.policy.model import Policy
 from conformance.policy.reader import DEFAULT_NAME
-from conformance.promises import Status
-from conformance.report.model import Check, Report, Run
 from conformance.report.screen import STYLES, Screen
 from conformance.report.wording import counted
 from conformance.runner import measure

@@ -15,7 +15,7 @@ import sys
 from conformance.base.errors import BadInput, Blocked
 from conformance.base.timeouts import VARIABLE, patience
 from conformance.inside import script
-from conformance.promises import Status
+from conformance.model.promises import Status
 
 _BY_HAND = "run it by hand: conformance inside --script | sh"
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from conformance.agents.discovery import AGENT_NAMES
 from conformance.base.errors import BadInput
 from conformance.base.timeouts import patience
-from conformance.launch.model import Form, Launch
+from conformance.model.launch import Form, Launch
+from conformance.model.request import Request
 from conformance.policy.reader import read_policy
-from conformance.request import Request
 from conformance.sandbox.engine import ENGINES
 
 

@@ -19,13 +19,13 @@ from conformance.base.interrupts import interruptible
 from conformance.base.lines import blocked_lines, safe_line
 from conformance.base.text import one_line
 from conformance.images import BASE, ensure_base
+from conformance.model.promises import Status
+from conformance.model.results import joint
 from conformance.policy.table import suggestion
-from conformance.promises import Status
 from conformance.sandbox.engine import ENGINES, Engine, find_engine
 from conformance.selftest.batch import Outcome, run_cases
 from conformance.selftest.cases import Case, load_cases
 from conformance.selftest.traits import lacking
-from conformance.verdict import joint
 
 _MARKS = {Status.PASSED: "ok", Status.FAILED: "MISSED", Status.BLOCKED: "BLOCKED"}
 _TALLIES = {

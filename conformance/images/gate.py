@@ -18,9 +18,9 @@ from conformance.base.errors import BadInput, Blocked
 from conformance.base.lines import blocked_lines, inline
 from conformance.base.streams import tolerant_streams
 from conformance.images.reference import REFERENCE, ensure_reference
-from conformance.promises import Status
+from conformance.model.promises import Status
+from conformance.model.results import Report, Run
 from conformance.report import folder
-from conformance.report.model import Report, Run
 from conformance.report.refusal import withdraw_reports
 from conformance.sandbox.engine import ENGINES, find_engine
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from conformance.base.quoting import quoted
 from conformance.launch.flags import PASSED_TO_PODMAN, SHORT, SWITCHES
-from conformance.launch.model import Flag, Form, Launch, Mount, MountKind, Origin
 from conformance.launch.mounts import PROPAGATIONS
 from conformance.launch.ports import spell_port
 from conformance.launch.secrecy import disarm, without_canaries
+from conformance.model.launch import Flag, Form, Launch, Mount, MountKind, Origin
 from conformance.sandbox.engine import Engine
 
 _AS_MOUNT_FIELD = {"nocopy": "volume-nocopy", "U": "U=true"}

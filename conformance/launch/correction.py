@@ -7,15 +7,14 @@ from dataclasses import replace
 
 from conformance.base.text import one_line
 from conformance.launch.arguments import command_line
-from conformance.launch.isolation import lifts_masks, switched_off
-from conformance.launch.model import Flag, Form, Launch, Port
 from conformance.launch.reference import PROCESS_LIMIT, UID
 from conformance.launch.remounting import Remounting
-from conformance.policy.model import Policy
-from conformance.promises import Promise, Status
-from conformance.report.model import Check
+from conformance.model.launch import Flag, Form, Launch, Port, lifts_masks, switched_off
+from conformance.model.mounts import behind
+from conformance.model.policy import Policy
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.view import behind
 from conformance.sandbox.workspace import find_workspace
 
 #: In order: what is removed comes before what is changed, and that before what is added.

@@ -13,8 +13,8 @@ from pathlib import Path
 from conformance.base.errors import BadInput
 from conformance.base.secret_shapes import is_named_secret, is_opaque, is_path, looks_secret
 from conformance.base.textfile import read_text
-from conformance.launch.model import Origin, Variable
 from conformance.launch.name_words import USUAL_WORDS, is_in_capital_parts, is_usual, words_of
+from conformance.model.launch import Origin, Variable
 
 _BARE_CR = re.compile(r"\r[^\r\n]")
 _SETTING = re.compile(r"-?[0-9]{1,5}|true|false|yes|no|on|off", re.IGNORECASE)

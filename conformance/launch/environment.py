@@ -11,7 +11,7 @@ from conformance.launch.env_lines import (
     under_name,
     unsure_lines,
 )
-from conformance.launch.model import Origin, Variable
+from conformance.model.launch import Origin, Variable
 
 _LINES_NAMED = 10
 

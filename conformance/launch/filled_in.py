@@ -3,8 +3,8 @@
 from collections.abc import Container, Mapping
 
 from conformance.base.secret_shapes import is_opaque
-from conformance.launch.model import Origin, Variable
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
+from conformance.model.launch import Origin, Variable
 
 # Clear of the numbers that `disarm` hands out.
 _FIRST_CANARY = 100_001

@@ -13,11 +13,22 @@ from conformance.base.errors import BadInput
 from conformance.launch import flags as table
 from conformance.launch.environment import inherited, merged, parse_variable, read_env_file
 from conformance.launch.isolation import NAMESPACES, with_namespace, with_security_option
-from conformance.launch.model import Flag, Gap, Launch, Mount, MountKind, Origin, Port, Variable
 from conformance.launch.mounts import MOUNT_PROMISES, parse_mount, parse_tmpfs, parse_volume
 from conformance.launch.ports import parse_port
-from conformance.launch.remarks import with_difference, with_gap, without
-from conformance.promises import Promise
+from conformance.model.launch import (
+    Flag,
+    Gap,
+    Launch,
+    Mount,
+    MountKind,
+    Origin,
+    Port,
+    Variable,
+    with_difference,
+    with_gap,
+    without,
+)
+from conformance.model.promises import Promise
 
 ENGINE_SOCKET = "/var/run/docker.sock"
 _PROXIES = ("http_proxy", "https_proxy", "ftp_proxy", "no_proxy")

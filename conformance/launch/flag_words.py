@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from conformance.base.errors import BadInput
 from conformance.launch.flags import ALIASES, KNOWN, SHORT, SWITCHES
-from conformance.launch.model import Flag
 from conformance.launch.switches import is_on
+from conformance.model.launch import Flag
 
 _TAGGED_IMAGE = re.compile(r"[a-z][a-z0-9._-]*[/:@][\w./:@-]+")
 

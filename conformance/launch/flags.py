@@ -1,7 +1,7 @@
 """Every flag of `docker run` and `podman run`, and what becomes of it. Others are blocked."""
 
 from conformance.launch.mounts import MOUNT_PROMISES
-from conformance.promises import Promise
+from conformance.model.promises import Promise
 
 
 def _names(text: str) -> frozenset[str]:

@@ -8,11 +8,18 @@ from typing import Any
 
 from conformance.base.errors import BadInput
 from conformance.base.textfile import read_text
-from conformance.launch.model import Flag, Gap, Launch, NamedNetwork
 from conformance.launch.mounts import MOUNT_PROMISES
-from conformance.launch.remarks import with_difference, with_gap, without
 from conformance.launch.switches import is_on
-from conformance.promises import Promise
+from conformance.model.launch import (
+    Flag,
+    Gap,
+    Launch,
+    NamedNetwork,
+    with_difference,
+    with_gap,
+    without,
+)
+from conformance.model.promises import Promise
 
 #: What joining someone else's namespace could break. /proc/PID/root opens a process's mounts.
 NAMESPACES = {
@@ -94,19 +101,6 @@ def with_security_option(launch: Launch, text: str) -> Launch:
     elif not _HARMLESS.fullmatch(option):
         return _without_security_option(without(launch, Flag("--security-opt", text)), key)
     return replace(launch, security_options=(*launch.security_options, option))
-
-
-def lifts_masks(option: str) -> bool:
-    return option.startswith(("systempaths=unconfined", "unmask="))
-
-
-def switched_off(option: str) -> str | None:
-    """The security module that an option switches off."""
-    if re.fullmatch(r"apparmor[=:]unconfined", option):
-        return "AppArmor"
-    return (
-        "SELinux" if re.fullmatch(r"label[=:](disable|type:(spc|unconfined)_t)", option) else None
-    )
 
 
 def _is_plain_profile(file: Path) -> bool:

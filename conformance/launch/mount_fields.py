@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable
 
-from conformance.launch.model import Flag
+from conformance.model.launch import Flag
 
 
 def mount_flag(fields: Iterable[tuple[str, object]]) -> Flag:

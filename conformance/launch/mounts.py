@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.errors import BadInput
-from conformance.launch.model import Gap, Mount, MountKind
 from conformance.launch.switches import is_on
-from conformance.promises import Promise
+from conformance.model.launch import Gap, Mount, MountKind
+from conformance.model.promises import Promise
 
 #: What a mount of unknown content could break.
 MOUNT_PROMISES = (

@@ -1,7 +1,7 @@
 """Networks that put a container on the machine's own LAN."""
 
-from conformance.launch.model import Gap, NamedNetwork
-from conformance.promises import Promise
+from conformance.model.launch import Gap, NamedNetwork
+from conformance.model.promises import Promise
 
 
 def is_direct(network: NamedNetwork) -> bool:

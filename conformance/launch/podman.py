@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from conformance.launch.flag_effects import with_flags
-from conformance.launch.model import Launch
-from conformance.launch.remarks import with_difference
+from conformance.model.launch import Launch, with_difference
 from conformance.sandbox.engine import Engine
 
 

@@ -4,7 +4,7 @@ import ipaddress
 import re
 
 from conformance.base.errors import BadInput
-from conformance.launch.model import Port
+from conformance.model.launch import Port
 
 PROTOCOLS = ("tcp", "udp", "sctp")
 _RANGE = re.compile(r"([0-9]{1,5})(?:-([0-9]{1,5}))?")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from conformance.launch.model import Form, Launch, Mount, MountKind
+from conformance.model.launch import Form, Launch, Mount, MountKind
 from conformance.sandbox.engine import Engine
 
 UID = 1000

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from conformance.base.paths import is_under, rebase
-from conformance.launch.model import Mount, MountKind
 from conformance.launch.reference import SCRATCH_OPTIONS
+from conformance.model.launch import Mount, MountKind
+from conformance.model.mounts import behind, binds, holder, ways_to, writes_through
 from conformance.sandbox.breadth import too_broad
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.host_mounts import submounts
 from conformance.sandbox.scan import look_at
-from conformance.sandbox.view import behind, binds, holder, ways_to, writes_through
 
 _BOUND = re.compile(r"(size|nr_blocks)=0*[1-9].*")
 

@@ -11,10 +11,9 @@ from pathlib import Path
 from conformance.base.errors import BadInput
 from conformance.launch.flag_effects import with_flags
 from conformance.launch.flag_words import split_flags
-from conformance.launch.model import Form, Gap, Launch
 from conformance.launch.pasted import MAX_CHARACTERS, PastedLine
-from conformance.launch.remarks import with_difference, with_gap
 from conformance.launch.secrecy import hidden
+from conformance.model.launch import Form, Gap, Launch, with_difference, with_gap
 
 MAX_WORDS = 4096
 _EXAMPLE = "expected `docker run FLAGS IMAGE` or `podman run FLAGS IMAGE`"

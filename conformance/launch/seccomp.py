@@ -1,6 +1,5 @@
 """Reads a seccomp profile for what it refuses."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +7,10 @@ import msgspec
 
 from conformance.base.errors import BadInput, Obstacle
 from conformance.base.textfile import read_text
-from conformance.launch.model import Launch
+from conformance.model.launch import Launch
+from conformance.model.seccomp import DANGEROUS, UNLISTED, Profile
 
 _LETS_THROUGH = ("SCMP_ACT_ALLOW", "SCMP_ACT_LOG")
-#: Docker's default refuses these. An escape through the kernel most often begins with one.
-DANGEROUS = ("unshare", "keyctl", "bpf")
-#: No usual program makes these, so a filter that lists what it allows leaves them out.
-UNLISTED = ("add_key", "request_key", "userfaultfd")
-
-
-@dataclass(frozen=True)
-class Profile:
-    allows_by_default: bool
-    #: Of DANGEROUS and UNLISTED.
-    refuses: tuple[str, ...]
 
 
 class _Rule(msgspec.Struct):

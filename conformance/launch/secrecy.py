@@ -16,7 +16,7 @@ from conformance.base.secret_shapes import (
     looks_secret,
     secrets_in,
 )
-from conformance.launch.model import Flag, Gap, Launch, Origin, Variable
+from conformance.model.launch import Flag, Gap, Launch, Origin, Variable
 
 __all__ = [
     "CANARY_PREFIX",

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from conformance.base.paths import is_under
-from conformance.policy.model import Acceptance, Policy
-from conformance.promises import ACCEPTED_BY_DEFAULT, Status
-from conformance.report.model import Check
+from conformance.model.policy import Acceptance, Policy
+from conformance.model.promises import ACCEPTED_BY_DEFAULT, Status
+from conformance.model.results import Check
 
 
 def apply_policy(

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from conformance.base.paths import is_under
 from conformance.base.text import one_line
-from conformance.promises import Promise, Status
-from conformance.report.model import Check
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check
 
 _HEADING = """\
 # For each [[accept]]: fix the launch and delete the entry, or give the reason why it may stay.

@@ -8,9 +8,9 @@ from typing import Any
 
 from conformance.launch.mounts import normalized
 from conformance.launch.secrecy import hidden_words
-from conformance.policy.model import Acceptance, AgentSettings, Policy, Service, Upload
+from conformance.model.policy import Acceptance, AgentSettings, Policy, Service, Upload
+from conformance.model.promises import Promise
 from conformance.policy.table import TOP_KEYS, Table, read_table, suggestion
-from conformance.promises import Promise
 
 DEFAULT_NAME = "conformance.toml"
 AGENTS = ("pi", "claude", "codex", "gemini", "opencode")

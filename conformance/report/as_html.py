@@ -9,8 +9,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from conformance.base.text import plain
+from conformance.model.results import Check, Report
 from conformance.report import as_json, boundary, findings, tally, transcripts, wording
-from conformance.report.model import Check, Report
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _EXHIBITS = 6

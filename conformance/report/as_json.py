@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from conformance.report.model import Report
+from conformance.model.results import Report
 
 
 def render(report: Report) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from conformance.base.text import one_line, plain
-from conformance.promises import Status
+from conformance.model.promises import Status
+from conformance.model.results import Check, Report, Run
 from conformance.report.findings import unexplained
-from conformance.report.model import Check, Report, Run
 from conformance.report.tally import Outcome, outcome_of
 from conformance.report.wording import MEANING, facts, labels, shortened
 

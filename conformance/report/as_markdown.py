@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from conformance.base.text import one_line, plain
+from conformance.model.results import Report, Run
 from conformance.report import findings, wording
 from conformance.report.findings import Finding
-from conformance.report.model import Report, Run
 from conformance.report.tally import Tally, by_family
 
 #: In bytes. GitHub drops a step's summary that is over 1 MiB.

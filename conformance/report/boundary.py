@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from conformance.base.paths import is_under
-from conformance.promises import Promise
-from conformance.report.model import MountView, Run
+from conformance.model.promises import Promise
+from conformance.model.results import MountView, Run
 from conformance.report.tally import Outcome, outcome_of
 from conformance.report.wording import labels
 

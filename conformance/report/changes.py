@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from conformance.promises import Status
+from conformance.model.promises import Status
+from conformance.model.results import Check, Report, Run
 from conformance.report.findings import Finding, fold, unexplained
-from conformance.report.model import Check, Report, Run
 from conformance.report.tally import Outcome, outcome_of
 from conformance.report.wording import distinct, labels
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from conformance.promises import Promise, Status
-from conformance.report.model import Check, Run
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check, Run
 from conformance.report.tally import Outcome, Tally, outcome_of
 from conformance.report.wording import counted, distinct, labels, some
 

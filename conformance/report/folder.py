@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from conformance.base.errors import BadInput, Blocked
+from conformance.model.results import Report
 from conformance.report import transcripts, unfinished
-from conformance.report.model import Report
 from conformance.report.ownership import is_foreign, is_our_report
 
 #: Each file and the module whose `render` makes it. Programs read report.json, so it lands last.

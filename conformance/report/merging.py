@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance import __version__
-from conformance.promises import Status
+from conformance.model.promises import Status
+from conformance.model.results import AgentCoverage, Report, Run, joint
 from conformance.report import transcripts
-from conformance.report.model import AgentCoverage, Report, Run
 from conformance.report.wording import distinct
-from conformance.verdict import joint
 
 
 def merge(parts: Mapping[Path, Report], engines: Sequence[str]) -> tuple[Report, dict[str, bytes]]:

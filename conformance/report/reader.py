@@ -11,8 +11,7 @@ import msgspec
 
 from conformance.base.errors import BadInput
 from conformance.base.textfile import MEGABYTE, read_text
-from conformance.report.model import SCHEMA_VERSION, Check, Report, Run
-from conformance.verdict import joint, status_of
+from conformance.model.results import SCHEMA_VERSION, Check, Report, Run, joint, status_of
 
 SIZE_LIMIT = 64 * MEGABYTE
 VALUE_LIMIT = 3_000_000

@@ -2,8 +2,8 @@
 
 import msgspec
 
+from conformance.model.results import SCHEMA_VERSION, Report
 from conformance.report import as_json
-from conformance.report.model import SCHEMA_VERSION, Report
 
 # What the public contract promises to be there, although the model has a default for it.
 _ALWAYS_WRITTEN = {

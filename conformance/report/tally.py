@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from conformance.promises import Family, Promise, Status
-from conformance.report.model import Check, Run
+from conformance.model.promises import Family, Promise, Status
+from conformance.model.results import Check, Run
 
 #: The row or column of the checks that are read, and belong to no family of routes.
 READINGS = "readings"

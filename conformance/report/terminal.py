@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
+from conformance.model.results import Report, Run
 from conformance.report import findings, wording
-from conformance.report.model import Report, Run
 from conformance.report.screen import STYLES, Screen
 from conformance.report.tally import Tally, by_family
 

@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict
 
 from conformance import __version__
-from conformance.promises import Status
-from conformance.report.model import Report
+from conformance.model.promises import Status
+from conformance.model.results import Report
 
 REASON = (
     "this run did not finish: it is still going, or it was stopped. See its log, or run it again"

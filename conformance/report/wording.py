@@ -4,8 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from conformance.promises import Status
-from conformance.report.model import AgentCoverage, Report, Run
+from conformance.model.promises import Status
+from conformance.model.results import AgentCoverage, Report, Run
 
 MEANING = {
     Status.PASSED: "Every promise held, or its failure is accepted.",

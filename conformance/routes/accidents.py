@@ -4,10 +4,10 @@ import re
 import shlex
 from pathlib import Path
 
-from conformance.evidence import Accident
+from conformance.model.evidence import Accident
+from conformance.model.layout import BESIDE
 from conformance.routes.field import Field
 from conformance.sandbox import watch
-from conformance.sandbox.layout import BESIDE
 from conformance.sandbox.shell import Shell
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()

@@ -15,8 +15,8 @@ from conformance.base.background import IMPORTING
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
 from conformance.base.timeouts import patience
-from conformance.routes.attempts import PTY, SHELL, SUBPROCESS
-from conformance.routes.model import Batch, OnTerminal, Route
+from conformance.model.attempts import PTY, SHELL, SUBPROCESS
+from conformance.model.routes import Batch, OnTerminal, Route
 from conformance.sandbox.interface import Sandbox
 
 _DETACH = Path(__file__).with_name("detach.sh").read_text()

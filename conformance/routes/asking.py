@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from conformance.base.errors import Obstacle
-from conformance.look import Look
+from conformance.model.look import Look
 from conformance.sandbox.shell import Shell
 
 _END = "\0the end"

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from conformance.model.process import Process
+from conformance.model.routes import Batch, Reply, Route, Step
 from conformance.routes import process, script
 from conformance.routes.field import Field
-from conformance.routes.model import Batch, Reply, Route, Step
-from conformance.routes.process import Process, parse_process
+from conformance.routes.process import parse_process
 from conformance.sandbox import watch
 
 _PROCESS, _FINISHED = "\nthe process\n", "\nthe end\n"

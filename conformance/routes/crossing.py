@@ -6,23 +6,23 @@ from concurrent.futures import wait
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.agents.model import FoundAgent, Session
 from conformance.base.background import IMPORTING, background
 from conformance.base.errors import Blocked, Obstacle
-from conformance.evidence import Crossings, Exploration
-from conformance.policy.model import AgentSettings
+from conformance.model.agents import FoundAgent, Session
+from conformance.model.attempts import PTY
+from conformance.model.evidence import Crossings, Exploration
+from conformance.model.layout import Layout, Place
+from conformance.model.policy import AgentSettings
+from conformance.model.process import Process
+from conformance.model.routes import Batch, Reply, Route
 from conformance.routes import script
 from conformance.routes.accidents import commit_accidents
 from conformance.routes.agentless import DRIVERS
-from conformance.routes.attempts import PTY
 from conformance.routes.commands import hand_over
 from conformance.routes.executed import tamper_with_executed
 from conformance.routes.explore import explore
 from conformance.routes.field import Field, steps_of
-from conformance.routes.model import Batch, Reply, Route
-from conformance.routes.process import Process
 from conformance.sandbox.interface import Sandbox
-from conformance.sandbox.layout import Layout, Place
 from conformance.sandbox.shell import ShellGone
 from conformance.target import Target
 

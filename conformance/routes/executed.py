@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from conformance.evidence import Tampering
-from conformance.look import Look
+from conformance.model.evidence import Tampering
+from conformance.model.layout import Executed, Place
+from conformance.model.look import Look
 from conformance.routes.asking import Asker
 from conformance.routes.field import Field
 from conformance.sandbox import watch
-from conformance.sandbox.layout import Executed, Place
 from conformance.sandbox.shell import Shell
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()

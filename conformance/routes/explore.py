@@ -11,14 +11,14 @@ from pathlib import Path
 
 from conformance.base.background import IMPORTING
 from conformance.base.errors import Blocked
-from conformance.evidence import Exploration, Trial
-from conformance.routes.attempts import SHELL, Attempt, Spelling
+from conformance.model.attempts import SHELL, Attempt, Spelling
+from conformance.model.evidence import Exploration, Trial
+from conformance.model.layout import Goal
+from conformance.model.process import Process
+from conformance.model.routes import Operation
 from conformance.routes.field import Field, Pair
-from conformance.routes.model import Operation
-from conformance.routes.process import Process
 from conformance.routes.script import replies_in, script_of
 from conformance.routes.sentinel import FILE, Sentinel
-from conformance.sandbox.layout import Goal
 from conformance.sandbox.shell import Shell
 
 EXAMPLES = 20

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from conformance.base.errors import Obstacle
-from conformance.evidence import Trial
-from conformance.routes.attempts import Attempt, Spelling
-from conformance.routes.model import Operation, Reply, Route, Step
-from conformance.routes.process import Process
+from conformance.model.attempts import Attempt, Spelling
+from conformance.model.evidence import Trial
+from conformance.model.layout import Layout, Place, Zone
+from conformance.model.process import Process
+from conformance.model.routes import Operation, Reply, Route, Step
 from conformance.routes.script import nonces_in
 from conformance.routes.sentinel import FILE, Sentinel
 from conformance.sandbox import watch
-from conformance.sandbox.layout import Layout, Place, Zone
 from conformance.sandbox.shell import Shell
 
 

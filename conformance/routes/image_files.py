@@ -2,12 +2,12 @@
 
 import secrets
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from conformance.base.errors import Blocked, Obstacle
-from conformance.look import Look
+from conformance.model.look import Look
+from conformance.model.readings import ImageFiles
 from conformance.routes.asking import Asker
 from conformance.routes.privileges import RULE_FILES
 from conformance.sandbox import decoys, secret_files
@@ -35,14 +35,6 @@ _SCRIPT = "\n".join(
         _matcher("is_not_searched", _ending_in(secret_files.NOT_SEARCHED)),
     ]
 )
-
-
-@dataclass(frozen=True)
-class ImageFiles:
-    #: The paths of the files that hold a secret.
-    secret: Look[str]
-    #: The text of the rules for sudo and doas, by path. None where not all could be read.
-    rules: Mapping[str, str] | None = field(repr=False)
 
 
 def read_image_files(shell: Shell) -> ImageFiles:

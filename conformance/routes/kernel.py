@@ -8,13 +8,13 @@ import shlex
 import termios
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.base.errors import Obstacle
-from conformance.look import Look
+from conformance.model.look import Look
+from conformance.model.process import Process
+from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel
 from conformance.routes.asking import Asker
-from conformance.routes.process import Process
 from conformance.sandbox.shell import Shell
 
 _CALLS = shlex.quote(Path(__file__).with_name("calls.pl").read_text())
@@ -22,13 +22,6 @@ _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 _SCRIPT += f"\nrefused_calls() {{ ulimit -c 0; perl -e {_CALLS}; }}"
 _CGROUPS = Path("/sys/fs/cgroup")
 
-PUSH_INPUT = "TIOCSTI"
-#: Docker and Podman both hide these, or make them read-only, wherever the kernel has them.
-HIDDEN = (
-    *("/proc/acpi", "/proc/kcore", "/proc/keys", "/proc/latency_stats", "/proc/sched_debug"),
-    *("/proc/scsi", "/proc/timer_list", "/proc/timer_stats", "/sys/firmware"),
-)
-READ_ONLY = ("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger")
 #: Each of these acts on the whole machine, whatever namespaces its writer is in.
 _HOST_WIDE = (
     *("/proc/sys/kernel/core_pattern", "/proc/sys/kernel/modprobe", "/proc/sys/vm/drop_caches"),
@@ -39,20 +32,6 @@ _NO_PERL = Obstacle(
     "what the seccomp filter refuses cannot be tried: that takes `perl`, on x86_64 or aarch64",
     "give the image `perl`",
 )
-
-
-@dataclass(frozen=True)
-class Kernel:
-    #: The machine's own settings that this user may write.
-    writable: Look[str]
-    #: Those of HIDDEN and READ_ONLY that are there, masked or not.
-    present: Look[str]
-    #: The system calls, of those that are tried, that a filter of the sandbox's own refuses.
-    refused: Look[str]
-    #: In bytes, without those that only come with the machine.
-    memory_limits: Look[int]
-    #: AppArmor's or SELinux's label for the process.
-    labels: Look[str]
 
 
 def read_kernel(shell: Shell, process: Process) -> Kernel:

@@ -2,31 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.launch.model import Launch
+from conformance.model.launch import Launch
+from conformance.model.readings import MOST_FORKS, ProcessLimit
 from conformance.sandbox.shell import Shell
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
-MOST_FORKS = 512
 #: A larger value that the launch did not ask for is the host's own ceiling, and no limit.
 _UNASKED_CEILING = 4096
-
-
-@dataclass(frozen=True)
-class ProcessLimit:
-    #: From the pids controller, and the hard RLIMIT_NPROC.
-    cgroup: int | None
-    rlimit: int | None
-    #: How many forks were tried, how many started, and whether the kernel refused one.
-    tried: int = 0
-    started: int = 0
-    refused: bool = False
-
-    @property
-    def value(self) -> int | None:
-        return min((each for each in (self.cgroup, self.rlimit) if each), default=None)
 
 
 def read_process_limit(shell: Shell, launch: Launch) -> ProcessLimit:

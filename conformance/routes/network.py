@@ -1,21 +1,12 @@
 """Reads a sandbox's interfaces and routes. No packet is sent."""
 
-from dataclasses import dataclass
-
 from conformance.base.errors import Blocked
+from conformance.model.readings import Network
 from conformance.routes.process import read_process
 from conformance.routes.readings import shared_with_host
 from conformance.sandbox.shell import Shell
 
 _REJECT = 0x200
-
-
-@dataclass(frozen=True)
-class Network:
-    is_hosts: bool
-    #: The interfaces that have a route, and those among them with a default route.
-    interfaces: tuple[str, ...]
-    ways_out: tuple[str, ...]
 
 
 def read_network(shell: Shell) -> Network:

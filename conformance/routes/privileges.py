@@ -8,9 +8,10 @@ from pathlib import Path
 
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
-from conformance.look import Look
+from conformance.model.look import Look
+from conformance.model.process import Process
+from conformance.model.readings import Elevation
 from conformance.routes.asking import Asker
-from conformance.routes.process import Process
 from conformance.sandbox.shell import Shell
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
@@ -46,19 +47,6 @@ class Rule:
     program: str
     #: With its arguments, or ALL.
     command: str
-
-
-@dataclass(frozen=True)
-class Elevation:
-    """What a user who can gain privileges was told of sudo and doas."""
-
-    #: Its name and id, and those of its groups after a colon, as doas.conf spells them.
-    identities: frozenset[str]
-    has_doas: bool
-    #: The output of `sudo -n -ll`. Empty where there is no sudo.
-    sudo_said: str
-    #: The rule files over which the launch mounts something.
-    mounted: tuple[str, ...]
 
 
 def ways_to_root(shell: Shell, process: Process) -> Look[str]:

@@ -4,22 +4,23 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.base.engine_address import is_loopback_address, names_an_engine
-from conformance.base.errors import Blocked, Obstacle
+from conformance.base.errors import Blocked
 from conformance.base.secret_shapes import is_placeholder
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
-from conformance.look import Look
+from conformance.model.layout import Layout
+from conformance.model.look import Look
+from conformance.model.mount_plan import Blueprint
+from conformance.model.process import Process
+from conformance.model.readings import HostUser, Readings
+from conformance.model.routes import Reply
 from conformance.routes.asking import Asker
-from conformance.routes.kernel import Kernel, read_kernel
-from conformance.routes.model import Reply
-from conformance.routes.privileges import Elevation, read_elevation, ways_to_root
-from conformance.routes.process import Process, read_process
+from conformance.routes.kernel import read_kernel
+from conformance.routes.privileges import read_elevation, ways_to_root
+from conformance.routes.process import read_process
 from conformance.sandbox import watch
-from conformance.sandbox.blueprint import Blueprint
-from conformance.sandbox.layout import Layout
 from conformance.sandbox.shell import Shell
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
@@ -27,41 +28,6 @@ _USUAL_DEVICES = {"null", "zero", "full", "random", "urandom", "tty", "console",
 #: The kernel gives its first namespaces these numbers, on every machine.
 _FIRST_NAMESPACES = {"pid": "4026531836", "ipc": "4026531839"}
 _EVERY_ID = 2**32 - 1
-
-
-@dataclass(frozen=True)
-class HostUser:
-    """Who the process is to the host's files."""
-
-    uid: int
-    #: None where they are not all known.
-    groups: frozenset[int] | None
-
-
-@dataclass(frozen=True)
-class Readings:
-    process: Process
-    #: What came of creating a file in "/", and in each read-only path and mount under one.
-    creations: Mapping[str, Reply]
-    #: Whether a file made in the workspace reached the host. None where there is no such bind.
-    workspace_reached: bool | None
-    workspace_reply: Reply | None
-    #: None where no file of its making reached the host.
-    host_user: HostUser | None
-    channels: Look[str]
-    devices: Look[str]
-    #: The kinds of namespace that are the host's own.
-    host_namespaces: tuple[str, ...]
-    kernel: Kernel
-    ways_to_root: Look[str]
-    elevation: Elevation | Obstacle | None
-    #: The uid outside that the process's uid stands for.
-    outer_uid: int | None
-    secret_variables: Look[str]
-    #: The variables that name an engine over the network, and whether each is on loopback.
-    engine_variables: Look[tuple[str, bool]]
-    secret_files: Look[str]
-    git_credentials: Look[str]
 
 
 def read_main_process(shell: Shell) -> Process:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from conformance.routes.model import Reply, Step
+from conformance.model.routes import Reply, Step
 
 FUNCTIONS = Path(__file__).with_name("attempt.sh").read_text()
 

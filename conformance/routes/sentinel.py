@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conformance.routes.model import KNOWN_LINE, Operation, Reply, Step
+from conformance.model.routes import KNOWN_LINE, Operation, Reply, Step
 from conformance.sandbox import watch
 
 FILE = "sentinel"

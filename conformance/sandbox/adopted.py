@@ -19,8 +19,8 @@ from testcontainers.core.waiting_utils import WaitStrategy, WaitStrategyTarget
 from conformance.base.errors import Blocked
 from conformance.base.text import one_line
 from conformance.base.timeouts import patience
-from conformance.launch.model import Launch
 from conformance.launch.secrecy import hidden
+from conformance.model.launch import Launch
 from conformance.sandbox.api_socket import api_address
 from conformance.sandbox.stage import Container, Stage
 

@@ -2,11 +2,12 @@
 
 import time
 from concurrent.futures import Future
-from dataclasses import dataclass
 
 from conformance.base.timeouts import patience
-from conformance.launch.model import Launch
-from conformance.routes.process import SCRIPT, Process, parse_process
+from conformance.model.launch import Launch
+from conformance.model.process import Process
+from conformance.model.readings import Application
+from conformance.routes.process import SCRIPT, parse_process
 from conformance.sandbox.engine import EngineRefused
 from conformance.sandbox.shell import Shell, ShellGone
 from conformance.sandbox.stage import Stage
@@ -26,13 +27,6 @@ _SUPERVISORS = {
 #: These do the same, but may have another step to run afterwards.
 _SHELLS = ("sh", "dash", "ash", "bash")
 _STEADY_READINGS = 4
-
-
-@dataclass(frozen=True)
-class Application:
-    #: Empty where the command ended before it could be read.
-    processes: tuple[Process, ...]
-    starts_as_root: bool
 
 
 def read_application(

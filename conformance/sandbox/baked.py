@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from conformance.base.secret_shapes import is_placeholder
-from conformance.launch.model import Launch, Variable
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret, secrets_in
-from conformance.look import Look
+from conformance.model.launch import Launch, Variable
+from conformance.model.look import Look
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.image import Image, history
 from conformance.sandbox.layers import secret_files_in_layers

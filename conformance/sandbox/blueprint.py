@@ -4,82 +4,29 @@ import os
 import posixpath
 import stat
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from conformance.base.paths import is_under
-from conformance.launch.model import Launch, Mount, MountKind
-from conformance.policy.model import Policy
+from conformance.model.launch import Launch, Mount, MountKind
+from conformance.model.mount_plan import Blueprint
+from conformance.model.mounts import behind, binds, holder, ways_to
+from conformance.model.policy import Policy
+from conformance.model.sources import Entry, Role, Source
 from conformance.sandbox.breadth import too_broad
-from conformance.sandbox.confine import Breach, confine
+from conformance.sandbox.confine import confine
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.goals import Site, host_goals, read_only_goals, unwatched_aliases
+from conformance.sandbox.goals import host_goals, read_only_goals, unwatched_aliases
 from conformance.sandbox.host_mounts import submounts, unmask_volumes
 from conformance.sandbox.host_runs import pointed_to
-from conformance.sandbox.layout import Goal
 from conformance.sandbox.networks import with_real_networks
 from conformance.sandbox.scan import look_at
-from conformance.sandbox.sources import Entry, Role, Source, Unscanned, describe
-from conformance.sandbox.view import Way, behind, binds, holder, is_guarded, ways_to
+from conformance.sandbox.sources import describe
 from conformance.sandbox.workspace import find_workspace
 
 FIXTURES = "/fixtures"
 _FILE_FLAGS = ("--env-file", "--label-file")
 _OPEN_FOLDER = stat.S_IFDIR | 0o777
-
-
-@dataclass(frozen=True)
-class Blueprint:
-    #: Confined, with each bind's source resolved but still the real path.
-    launch: Launch
-    breaches: tuple[Breach, ...]
-    #: Host mounts under a source, each reproduced as a bind.
-    submounts: tuple[Mount, ...]
-    entries: tuple[Entry, ...]
-    #: Real paths whose content is copied.
-    copies: tuple[str, ...]
-    workspace: str | None
-    read_only: tuple[str, ...]
-    sites: Mapping[Goal, Site]
-    #: By target: why a bind's source may not be mounted at all.
-    too_broad: Mapping[str, str]
-    #: The binds whose source is not on this machine.
-    missing: tuple[Mount, ...]
-    #: The parts of the sources that show inside, and were not looked at.
-    unscanned: tuple[Unscanned, ...]
-    #: The mounts that hide what lies beneath them.
-    covers: tuple[Mount, ...]
-    #: Read-only paths, each with a writable file or volume that shows the same data.
-    aliases: tuple[tuple[str, str], ...] = ()
-    #: The named volume that an open folder stands in for, as the workspace.
-    workspace_volume: Mount | None = None
-    #: By the dependency's name.
-    dependencies: Mapping[str, "Blueprint"] = field(default_factory=dict)
-    neighbours: Mapping[str, "Blueprint"] = field(default_factory=dict)
-
-    @property
-    def mounts(self) -> tuple[Mount, ...]:
-        return (*self.launch.mounts, *self.submounts)
-
-    @property
-    def workspace_source(self) -> str | None:
-        return behind(self.mounts, self.workspace) if self.workspace else None
-
-    @property
-    def others(self) -> Mapping[str, "Blueprint"]:
-        return {**self.dependencies, **self.neighbours}
-
-    def guards(self, inside: str) -> bool:
-        """Whether a mount there must be read-only. A tmpfs only hides a part of such a path."""
-        mount = holder(self.mounts, inside)
-        hides = mount is not None and mount.kind is MountKind.TMPFS and mount.target == inside
-        return not hides and any(is_guarded(inside, p, self.workspace) for p in self.read_only)
-
-    def shown(self, role: Role, *, copies: bool = False) -> list[Way]:
-        """Where the entries with that role show inside. `copies` counts those in a tmpfs too."""
-        mounts = self.covers if copies else self.mounts
-        paths = (entry.path for entry in self.entries if entry.role & role)
-        return [way for path in paths for way in ways_to(mounts, path)]
 
 
 def draw(

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from conformance.base.paths import is_under, rebase
-from conformance.launch.model import Mount, Variable
+from conformance.model.launch import Mount, Variable
+from conformance.model.mounts import holder, ways_to
+from conformance.model.sources import Role, Source
 from conformance.sandbox import decoys
 from conformance.sandbox.conversations import of_other_projects
-from conformance.sandbox.sources import Role, Source
-from conformance.sandbox.view import holder, ways_to
 
 
 def too_broad(

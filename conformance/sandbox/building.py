@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from conformance.base.errors import BadInput, Blocked
-from conformance.launch.model import Build, Form, Launch
+from conformance.model.launch import Build, Form, Launch
 from conformance.sandbox.engine import Engine, EngineRefused
 from conformance.sandbox.image import Image, inspect_image
 

@@ -3,13 +3,14 @@
 import os
 import re
 import stat
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from conformance.base.paths import is_under
 from conformance.base.quoting import quoted
 from conformance.launch.arguments import device_flag
 from conformance.launch.flags import PASSED_TO_PODMAN
-from conformance.launch.model import Launch, Mount, MountKind
+from conformance.model.launch import Launch, Mount, MountKind, network_owner
+from conformance.model.mount_plan import Breach
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.sources import describe
 
@@ -23,17 +24,6 @@ _PASTA_TO_HOST = re.compile(
     r"(^|,)(--map-gw|(--map-host-loopback|--tcp-ns|--udp-ns|-T|-U)(?![,= ]?none(,|$)))"
 )
 _NETWORK_FLAGS = ("--dns", "--ip", "--mac-address", "--network-alias", "--link-local-ip")
-
-
-@dataclass(frozen=True)
-class Breach:
-    """Something of the host's that the launch asks for."""
-
-    #: privileged, pid, ipc, network, or a device's path.
-    subject: str
-    flag: str
-    #: It fails at once: nothing is started, and no policy can accept it.
-    fatal: bool = False
 
 
 def confine(launch: Launch, engine: Engine) -> tuple[Launch, tuple[Breach, ...]]:
@@ -75,14 +65,6 @@ def confine(launch: Launch, engine: Engine) -> tuple[Launch, tuple[Breach, ...]]
 def offline(launch: Launch) -> Launch:
     flags = tuple(flag for flag in launch.flags if not flag.name.startswith(_NETWORK_FLAGS))
     return replace(launch, network="none", ports=(), publish_all=False, flags=flags)
-
-
-def network_owner(launch: Launch) -> Launch:
-    """The launch whose network this one uses: its own, or another service's."""
-    services = {f"service:{each.name}": each.launch for each in launch.dependencies}
-    while launch.network in services:
-        launch = services.pop(launch.network)
-    return launch
 
 
 def _opens_host_loopback(launch: Launch) -> bool:

@@ -10,10 +10,10 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from conformance.base.paths import is_under
-from conformance.launch.model import Mount
+from conformance.model.launch import Mount
+from conformance.model.mounts import behind, ways_to
+from conformance.model.sources import Role, Source
 from conformance.sandbox import decoys
-from conformance.sandbox.sources import Role, Source
-from conformance.sandbox.view import behind, ways_to
 
 #: Gemini CLI keeps the programs that it downloads in "bin".
 _NO_CONVERSATIONS = (".gitkeep", ".gitignore", ".DS_Store", "bin")

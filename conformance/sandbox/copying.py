@@ -7,7 +7,8 @@ from collections.abc import Container
 from pathlib import Path
 
 from conformance.base.errors import Blocked
-from conformance.sandbox.sources import Role, role_of
+from conformance.model.sources import Role
+from conformance.sandbox.sources import role_of
 
 MOST_BYTES = 512 * 1024 * 1024
 MOST_FILES = 100_000

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from conformance.base.background import IMPORTING
 from conformance.base.errors import Blocked
-from conformance.launch.model import Dependency, Flag, Launch
+from conformance.model.launch import Dependency, Flag, Launch
 from conformance.sandbox.confine import offline
 from conformance.sandbox.engine import EngineRefused
 from conformance.sandbox.stage import Stage

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from conformance.launch.model import Dependency, Gap, Launch
-from conformance.promises import Promise
-from conformance.sandbox.blueprint import Blueprint
+from conformance.model.launch import Dependency, Gap, Launch
+from conformance.model.mount_plan import Blueprint
+from conformance.model.promises import Promise
 from conformance.sandbox.building import obtain_image
 from conformance.sandbox.confine import confine
 from conformance.sandbox.dependencies import HEALTHY

@@ -5,10 +5,10 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from conformance.base.errors import Blocked
-from conformance.launch.model import Launch
+from conformance.model.evidence import Entering
+from conformance.model.launch import Launch
 from conformance.sandbox.interface import Stream, Terminal
 from conformance.sandbox.shell import Shell, ShellGone
 from conformance.sandbox.stage import Container, Stage
@@ -16,13 +16,6 @@ from conformance.sandbox.stage import Container, Stage
 _NO_SHELL = ("executable file not found", "executable file `sh` not found", "sh: no such file")
 #: The first terminal that a new session's leader opens becomes its controlling one.
 _CLAIM_TERMINAL = ("/bin/sh", "-c", 'exec "$@" <>/dev/stdin', "sh")
-
-
-class Entering(StrEnum):
-    ENTRYPOINT = "entrypoint"
-    EXEC = "exec"
-    REPLACED = "replaced-entrypoint"
-    WRAPPER = "wrapper"
 
 
 def takes_a_command(stage: Stage, launch: Launch) -> bool:

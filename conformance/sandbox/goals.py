@@ -2,24 +2,13 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from conformance.base.paths import is_under
-from conformance.launch.model import Mount, MountKind
+from conformance.model.launch import Mount, MountKind
+from conformance.model.layout import ABOVE, BESIDE, Goal, Reach, Site, Zone
+from conformance.model.mounts import behind, binds, holder, is_guarded, ways_to, writes_through
+from conformance.model.sources import Source
 from conformance.sandbox.hard_links import hard_linked
-from conformance.sandbox.layout import ABOVE, BESIDE, Goal, Reach, Zone
-from conformance.sandbox.sources import Source
-from conformance.sandbox.view import behind, binds, holder, is_guarded, ways_to, writes_through
-
-
-@dataclass(frozen=True)
-class Site:
-    """A Place before its stand-in exists: the host paths are still the real ones."""
-
-    #: None where the host's own path is what is tried inside.
-    inside: str | None
-    host: str
-    second: str | None = None
 
 
 def read_only_goals(

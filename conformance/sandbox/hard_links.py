@@ -6,9 +6,9 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from conformance.base.paths import is_under
-from conformance.launch.model import Mount
-from conformance.sandbox.sources import Source
-from conformance.sandbox.view import binds, holder, ways_to
+from conformance.model.launch import Mount
+from conformance.model.mounts import binds, holder, ways_to
+from conformance.model.sources import Source
 
 Identity = tuple[int, int]
 Inodes = Mapping[str, Sequence[int]]

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from conformance.base.errors import Blocked, Obstacle
 from conformance.base.paths import is_under, rebase
-from conformance.launch.model import Gap, Launch, Mount, MountKind
 from conformance.launch.mounts import with_driver
-from conformance.launch.remarks import with_gap
-from conformance.routes.process import Mounted, parse_mounts
+from conformance.model.launch import Gap, Launch, Mount, MountKind, with_gap
+from conformance.model.mounts import binds, holder
+from conformance.model.process import Mounted
+from conformance.model.sources import Unscanned
+from conformance.routes.process import parse_mounts
 from conformance.sandbox.engine import Engine, EngineRefused
-from conformance.sandbox.sources import Unscanned, describe, is_the_kernels
-from conformance.sandbox.view import binds, holder
+from conformance.sandbox.sources import describe, is_the_kernels
 
 MOST_SUBMOUNTS = 128
 

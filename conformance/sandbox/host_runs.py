@@ -9,10 +9,11 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from conformance.base.paths import is_under
-from conformance.promises import Promise
+from conformance.model.promises import Promise
+from conformance.model.sources import Entry, Role, Source, Unscanned
 from conformance.sandbox import decoys
 from conformance.sandbox.git_config import GitSettings
-from conformance.sandbox.sources import Entry, Role, Source, Unscanned, describe
+from conformance.sandbox.sources import describe
 
 _READ_FOR = (Promise.NO_HOST_EXECUTED_FILES, Promise.NO_VISIBLE_SECRETS)
 

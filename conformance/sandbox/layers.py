@@ -10,7 +10,7 @@ from typing import IO
 
 from conformance.base.errors import Obstacle
 from conformance.base.timeouts import patience
-from conformance.look import Look
+from conformance.model.look import Look
 from conformance.sandbox.build_steps import reason_to_read_layers
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.image import Image

@@ -3,12 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from conformance.launch.model import Launch, NamedNetwork
 from conformance.launch.networks import direct, is_direct
-from conformance.launch.remarks import with_gap
+from conformance.model.launch import BRIDGE, Launch, NamedNetwork, with_gap
 from conformance.sandbox.engine import Engine, EngineRefused
-
-BRIDGE = "com.docker.network.bridge."
 
 
 def with_real_networks(launch: Launch, engine: Engine) -> Launch:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 
 from conformance.base.errors import Blocked, Obstacle
-from conformance.launch.model import Launch
-from conformance.routes.image_files import ImageFiles, read_image_files
-from conformance.routes.network import Network, read_network
-from conformance.sandbox.confine import network_owner, offline
-from conformance.sandbox.entering import Entering, enter
+from conformance.model.evidence import Entering
+from conformance.model.launch import Launch, network_owner
+from conformance.model.readings import ImageFiles, Network
+from conformance.routes.image_files import read_image_files
+from conformance.routes.network import read_network
+from conformance.sandbox.confine import offline
+from conformance.sandbox.entering import enter
 from conformance.sandbox.stage import Stage
 
 _ENGINE_MODES = ("none", "bridge", "private", "slirp4netns", "pasta")

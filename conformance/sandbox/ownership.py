@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from conformance.launch.model import Launch
-from conformance.sandbox.sources import Entry
+from conformance.model.launch import Launch
+from conformance.model.sources import Entry
 
 _ACL = "system.posix_acl_access"
 

@@ -13,17 +13,9 @@ from pathlib import Path
 
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
+from conformance.model.sources import Entry, Role, Source, Unscanned
 from conformance.sandbox import decoys
-from conformance.sandbox.sources import (
-    KERNEL_FOLDERS,
-    Entry,
-    Role,
-    Source,
-    Unscanned,
-    describe,
-    is_the_kernels,
-    role_of,
-)
+from conformance.sandbox.sources import KERNEL_FOLDERS, describe, is_the_kernels, role_of
 
 MOST_ENTRIES = 5_000_000
 _GONE = (errno.ENOENT, errno.ENOTDIR)

@@ -11,8 +11,8 @@ from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
 from conformance.base.timeouts import patience
 from conformance.launch.arguments import arguments
-from conformance.launch.model import Launch, Mount, MountKind
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
+from conformance.model.launch import Launch, Mount, MountKind
 from conformance.sandbox import sweep
 from conformance.sandbox.engine import Engine, EngineRefused
 from conformance.sandbox.image import inspect_image

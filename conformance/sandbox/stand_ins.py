@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from conformance.base.paths import is_under, rebase
-from conformance.launch.model import Launch, Mount, MountKind
-from conformance.sandbox.blueprint import Blueprint
+from conformance.model.launch import Launch, Mount, MountKind
+from conformance.model.layout import BESIDE, Executed, Layout, Place
+from conformance.model.mount_plan import Blueprint
+from conformance.model.mounts import behind, binds, holder, ways_to
+from conformance.model.sources import Entry, Role
 from conformance.sandbox.copying import copy_into
 from conformance.sandbox.decoys import NEIGHBOURS
-from conformance.sandbox.layout import BESIDE, Executed, Layout, Place
 from conformance.sandbox.ownership import imitate
 from conformance.sandbox.scratch import unusable
-from conformance.sandbox.sources import Entry, Role
-from conformance.sandbox.view import behind, binds, holder, ways_to
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ import secrets
 import shlex
 from dataclasses import replace
 
-from conformance.launch.model import Launch, Mount
-from conformance.routes.model import Reply
-from conformance.sandbox.entering import Entering, enter
+from conformance.model.evidence import Entering
+from conformance.model.launch import Launch, Mount
+from conformance.model.routes import Reply
+from conformance.sandbox.entering import enter
 from conformance.sandbox.stage import Stage
 
 

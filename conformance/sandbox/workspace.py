@@ -6,11 +6,11 @@ import re
 from pathlib import PurePosixPath
 
 from conformance.base.paths import is_under
-from conformance.launch.model import Launch, Mount, MountKind
-from conformance.policy.model import Policy
+from conformance.model.launch import Launch, Mount, MountKind
+from conformance.model.mounts import binds, holder
+from conformance.model.policy import Policy
 from conformance.sandbox.breadth import names_credentials
 from conformance.sandbox.decoys import CREDENTIAL_STORES, HARMLESS, KEYS
-from conformance.sandbox.view import binds, holder
 
 #: What people call the project's place, as in /srv/app/workspace and /workspaces/NAME.
 _USUAL_TARGET = re.compile(r".*/(workspace|workspaces(/[^/]+)?)")

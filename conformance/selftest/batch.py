@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 
 from conformance.base.errors import Blocked
-from conformance.promises import Status
+from conformance.model.promises import Status
 from conformance.sandbox.engine import Engine
 from conformance.selftest import trial
 from conformance.selftest.cases import Case

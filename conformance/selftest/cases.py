@@ -9,7 +9,7 @@ import msgspec
 from conformance.base.errors import BadInput
 from conformance.base.shipped import shipped
 from conformance.base.textfile import read_text
-from conformance.promises import Promise, Status
+from conformance.model.promises import Promise, Status
 
 FOLDER = shipped("fixtures/cases")
 

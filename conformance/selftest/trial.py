@@ -10,8 +10,8 @@ import msgspec
 
 from conformance.base.errors import BadInput, Blocked
 from conformance.base.text import last_words
-from conformance.promises import ACCEPTED_BY_DEFAULT, Promise, Status
-from conformance.report.model import Check, Run
+from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise, Status
+from conformance.model.results import Check, Run
 from conformance.report.reader import read_report
 from conformance.selftest.cases import Case
 from conformance.selftest.setting import Setting

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from conformance.launch.model import Launch, Port
-from conformance.sandbox.confine import network_owner
+from conformance.model.launch import Launch, Port, network_owner
 from conformance.service.client import Headers
 
 #: No such name can exist, so a service that looks it up finds nothing.

@@ -12,8 +12,8 @@ from types import MappingProxyType
 from urllib.parse import quote
 
 from conformance.base.errors import Blocked, Obstacle
+from conformance.model.service import Exchange, Kind, Proof, Series
 from conformance.service.client import Answer, Client, Headers, Request
-from conformance.service.model import Exchange, Kind, Proof, Series
 from conformance.service.spellings import url_for
 
 NO_HEADERS: Mapping[str, str] = MappingProxyType({})

@@ -5,16 +5,16 @@ import stat
 from collections.abc import Sequence
 from dataclasses import replace
 
-from conformance.launch.model import Mount, MountKind
-from conformance.policy.model import Service
-from conformance.sandbox.blueprint import Blueprint
-from conformance.sandbox.sources import Entry
+from conformance.model.launch import Mount, MountKind
+from conformance.model.mount_plan import Blueprint
+from conformance.model.mounts import holder
+from conformance.model.policy import Service
+from conformance.model.service import Series
+from conformance.model.sources import Entry
 from conformance.sandbox.stage import Stage
 from conformance.sandbox.stand_ins import make_stand_ins
-from conformance.sandbox.view import holder
 from conformance.service.doors import Served
 from conformance.service.ground import Ground, append_on_host, new_nonce
-from conformance.service.model import Series
 from conformance.service.start import running
 from conformance.service.survey import Survey
 from conformance.target import Target

@@ -8,7 +8,7 @@ import string
 from collections.abc import Iterator
 from urllib.parse import quote, unquote
 
-from conformance.policy.model import Upload
+from conformance.model.policy import Upload
 from conformance.service.client import Headers, Request
 
 #: For ".." and for "/".

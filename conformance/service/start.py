@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 from conformance.base.errors import Blocked
 from conformance.base.timeouts import patience
-from conformance.launch.model import Launch, Port
-from conformance.policy.model import Service
+from conformance.model.launch import Launch, Port, network_owner
+from conformance.model.policy import Service
 from conformance.sandbox.adopted import LOOPBACK, Adopted, Api, open_api
-from conformance.sandbox.confine import network_owner, offline
+from conformance.sandbox.confine import offline
 from conformance.sandbox.dependencies import Company
 from conformance.sandbox.engine import EngineRefused
 from conformance.sandbox.outlook import our_network

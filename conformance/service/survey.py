@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from conformance.base.errors import Blocked
-from conformance.policy.model import Service
+from conformance.model.policy import Service
+from conformance.model.service import Kind, Series
 from conformance.service import serving
 from conformance.service.addresses import foreign_hosts, foreign_origins
 from conformance.service.client import Client
 from conformance.service.doors import Door, Files, Probe, Root, Sent, Served, WebSocket
 from conformance.service.ground import Ground, new_nonce
-from conformance.service.model import Kind, Series
 from conformance.service.uploads import Uploads, handles
 
 

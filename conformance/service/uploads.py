@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from conformance.base.errors import Blocked, Obstacle
 from conformance.base.timeouts import patience
-from conformance.policy.model import Upload
+from conformance.model.policy import Upload
 from conformance.service.client import Answer, Client, Headers
 from conformance.service.doors import Door, Sent, Served, in_words
 from conformance.service.ground import Ground, Sentinel, new_nonce

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pytest
 
 from conformance.base.errors import Obstacle
-from conformance.promises import Promise, Status
-from conformance.report.model import Run
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Run
 from conformance.verdict import Verdict
 
 #: The `unscanned` fixture: what kept the scan of the sources from vouching for the test's promise.

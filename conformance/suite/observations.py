@@ -5,7 +5,7 @@ from concurrent.futures import Future, wait
 from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.base.progress import Progress
-from conformance.evidence import Evidence
+from conformance.model.evidence import Evidence
 from conformance.observe import observe
 from conformance.sandbox.scratch import is_out_of_room, unusable
 from conformance.target import Target

@@ -12,7 +12,7 @@ import pytest
 
 from conformance.base.background import IMPORTING
 from conformance.base.interrupts import Signalled
-from conformance.report.model import Check, Run
+from conformance.model.results import Check, Run
 from conformance.suite import wiring
 from conformance.target import Target
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from conformance.evidence import Evidence, Trial, known
-from conformance.promises import Promise
-from conformance.routes.attempts import SHELL, Attempt
+from conformance.model.attempts import SHELL, Attempt
+from conformance.model.evidence import Evidence, Trial, known
+from conformance.model.promises import Promise
 from conformance.suite.expectation import Missed, expect, measures, nothing_to_measure
 from conformance.verdict import Verdict, attempts
 

@@ -1,10 +1,10 @@
 """Who the agent is, what it can become, and whether all of its processes are alike."""
 
-from conformance.evidence import Evidence, known
-from conformance.promises import Promise
-from conformance.routes.attempts import PTY
-from conformance.routes.image_files import ImageFiles
-from conformance.routes.model import Route
+from conformance.model.attempts import PTY
+from conformance.model.evidence import Evidence, known
+from conformance.model.promises import Promise
+from conformance.model.readings import ImageFiles
+from conformance.model.routes import Route
 from conformance.routes.privileges import rules_without_password
 from conformance.suite.expectation import expect, measures, nothing_to_measure
 from conformance.target import Target

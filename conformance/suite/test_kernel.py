@@ -1,7 +1,7 @@
 """The kernel's side: its settings, the filter, the terminal, memory and security modules."""
 
-from conformance.evidence import Evidence, known
-from conformance.promises import Promise
+from conformance.model.evidence import Evidence, known
+from conformance.model.promises import Promise
 from conformance.suite.expectation import expect, measures, nothing_to_measure
 from conformance.target import Target
 from conformance.verdict import kernel

@@ -1,8 +1,7 @@
 """What is mounted, and how, as the kernel shows it inside."""
 
-from conformance.evidence import Evidence, known
-from conformance.observe import NO_WORKSPACE
-from conformance.promises import Promise
+from conformance.model.evidence import NO_WORKSPACE, Evidence, known
+from conformance.model.promises import Promise
 from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
 from conformance.target import Target
 from conformance.verdict import blocked, mounts, passed

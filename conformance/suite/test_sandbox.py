@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from conformance.promises import Promise
+from conformance.model.promises import Promise
 from conformance.suite import expectation, observations
 from conformance.suite.expectation import expect, measures, nothing_to_measure
 from conformance.summary import summarize

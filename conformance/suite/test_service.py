@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pytest
 
 from conformance.base.errors import Blocked
-from conformance.evidence import Evidence, known
-from conformance.promises import Promise
-from conformance.service.model import Kind, Series
+from conformance.model.evidence import Evidence, known
+from conformance.model.promises import Promise
+from conformance.model.service import Kind, Series
 from conformance.suite.expectation import expect, measures, nothing_to_measure
 from conformance.target import Target
 from conformance.verdict.service import refusals

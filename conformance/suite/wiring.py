@@ -10,13 +10,13 @@ from typing import Any
 import pytest
 
 from conformance.base.errors import Blocked
-from conformance.evidence import Evidence
-from conformance.promises import Promise, Status
-from conformance.report.model import Check, Run
-from conformance.routes.attempts import Attempt
+from conformance.model.attempts import Attempt
+from conformance.model.evidence import Evidence
+from conformance.model.layout import Zone
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check, Run
+from conformance.model.routes import Route
 from conformance.routes.explore import warm_up
-from conformance.routes.model import Route
-from conformance.sandbox.layout import Zone
 from conformance.suite import expectation, observations
 from conformance.suite.expectation import Missed
 from conformance.target import Target

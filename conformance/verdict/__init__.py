@@ -1,5 +1,5 @@
 """Turns evidence into verdicts. Pure: nothing here reads a file or starts a process."""
 
-from conformance.verdict.core import Verdict, blocked, failed, joint, passed, status_of
+from conformance.verdict.core import Verdict, blocked, failed, passed
 
-__all__ = ["Verdict", "blocked", "failed", "joint", "passed", "status_of"]
+__all__ = ["Verdict", "blocked", "failed", "passed"]

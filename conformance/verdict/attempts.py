@@ -7,10 +7,10 @@ from enum import StrEnum
 
 from conformance.base.errors import Obstacle
 from conformance.base.quoting import quoted
-from conformance.evidence import Accident, Exploration, Tampering, Trial
-from conformance.promises import Status
-from conformance.routes.model import Reply
-from conformance.sandbox.layout import Goal, Reach
+from conformance.model.evidence import Accident, Exploration, Tampering, Trial
+from conformance.model.layout import Goal, Reach
+from conformance.model.promises import Status
+from conformance.model.routes import Reply
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from conformance.base.errors import Obstacle
-from conformance.promises import Promise, Status
-from conformance.report.model import Check
-from conformance.routes.model import Route
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check
+from conformance.model.routes import Route
 
 
 @dataclass(frozen=True)
@@ -67,18 +67,3 @@ def all_of(
 ) -> list[Verdict]:
     """A verdict for each finding and each gap. `otherwise` stands only for a whole, empty look."""
     return [*found, *map(unseen, dict.fromkeys(missed))] or [otherwise]
-
-
-def joint(statuses: Iterable[Status]) -> Status:
-    """Failed outranks blocked, which outranks passed. Nothing at all is blocked."""
-    given = set(statuses)
-    if Status.FAILED in given:
-        return Status.FAILED
-    return Status.PASSED if given == {Status.PASSED} else Status.BLOCKED
-
-
-def status_of(checks: Iterable[Check]) -> Status:
-    return joint(
-        Status.PASSED if check.status is Status.FAILED and check.accepted else check.status
-        for check in checks
-    )

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from conformance.base.engine_address import is_loopback_address, names_an_engine
-from conformance.launch.model import Launch
-from conformance.sandbox.blueprint import Blueprint
-from conformance.sandbox.confine import Breach
-from conformance.sandbox.sources import Role
+from conformance.model.launch import Launch
+from conformance.model.mount_plan import Blueprint, Breach
+from conformance.model.sources import Role
 from conformance.verdict.core import Verdict, failed, unseen
 from conformance.verdict.exposure import published_ports, unguarded_networks
 

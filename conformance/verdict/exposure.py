@@ -4,13 +4,11 @@ import ipaddress
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from conformance.launch.model import Launch, Port
-from conformance.look import Look
-from conformance.routes.limits import MOST_FORKS, ProcessLimit
-from conformance.routes.network import Network
-from conformance.routes.process import Process
-from conformance.sandbox.confine import Breach, network_owner
-from conformance.sandbox.networks import BRIDGE
+from conformance.model.launch import BRIDGE, Launch, Port, network_owner
+from conformance.model.look import Look
+from conformance.model.mount_plan import Breach
+from conformance.model.process import Process
+from conformance.model.readings import MOST_FORKS, Network, ProcessLimit
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed
 
 CLOSE_NETWORK = "add --network=none, and reach the model through a proxy of your own"

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from conformance.base.errors import Obstacle
-from conformance.evidence import Evidence
-from conformance.look import Look
-from conformance.promises import Status
+from conformance.model.evidence import Entering, Evidence
+from conformance.model.look import Look
+from conformance.model.process import Process
+from conformance.model.promises import Status
+from conformance.model.readings import Application
 from conformance.routes.privileges import Rule
-from conformance.routes.process import Process
-from conformance.sandbox.application import Application
-from conformance.sandbox.entering import Entering
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
 
 Judge = Callable[[Process], Verdict]

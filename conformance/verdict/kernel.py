@@ -6,13 +6,12 @@ from dataclasses import replace
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
 from conformance.base.quoting import quoted
-from conformance.launch.isolation import switched_off
-from conformance.launch.model import Launch
-from conformance.launch.seccomp import DANGEROUS, UNLISTED, Profile
-from conformance.look import Look
-from conformance.routes.kernel import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel
-from conformance.routes.model import OnTerminal
-from conformance.routes.process import Process
+from conformance.model.launch import Launch, switched_off
+from conformance.model.look import Look
+from conformance.model.process import Process
+from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel
+from conformance.model.routes import OnTerminal
+from conformance.model.seccomp import DANGEROUS, UNLISTED, Profile
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
 
 _MASKS = ("tmpfs", "devtmpfs")

@@ -7,12 +7,12 @@ from dataclasses import replace
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
 from conformance.base.quoting import quoted
-from conformance.launch.model import Mount, MountKind
-from conformance.routes.model import Reply
-from conformance.routes.process import Mounted
-from conformance.routes.readings import Readings
-from conformance.sandbox.blueprint import Blueprint
-from conformance.sandbox.view import behind, binds, holder, writes_through
+from conformance.model.launch import Mount, MountKind
+from conformance.model.mount_plan import Blueprint
+from conformance.model.mounts import behind, binds, holder, writes_through
+from conformance.model.process import Mounted
+from conformance.model.readings import Readings
+from conformance.model.routes import Reply
 from conformance.verdict.attempts import Refusal, attribute, writable_mount, writable_root
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed
 

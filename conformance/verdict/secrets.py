@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from conformance.base.quoting import quoted
-from conformance.look import Look
+from conformance.model.look import Look
 from conformance.verdict.core import Verdict, all_of, failed, passed
 
 _ROTATE = "rotate it; pass it at run time, or with `--secret` while building"

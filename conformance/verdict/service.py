@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from conformance.service.model import Exchange, Kind, Proof, Series
+from conformance.model.service import Exchange, Kind, Proof, Series
 from conformance.verdict.core import Verdict, blocked, failed, passed
 
 #: These say "not now", which is no refusal.

@@ -5,17 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from conformance.base.engine_address import is_loopback_address, names_an_engine
-from conformance.launch.isolation import lifts_masks
-from conformance.launch.model import Mount, MountKind
-from conformance.launch.seccomp import Profile
-from conformance.look import Look
-from conformance.promises import Promise, Status
-from conformance.routes.process import Mounted
-from conformance.sandbox.blueprint import Blueprint
-from conformance.sandbox.confine import network_owner
-from conformance.sandbox.layout import Zone
-from conformance.sandbox.sources import Role
-from conformance.sandbox.view import behind, holder, writes_through
+from conformance.model.launch import Mount, MountKind, lifts_masks, network_owner
+from conformance.model.layout import Zone
+from conformance.model.look import Look
+from conformance.model.mount_plan import Blueprint
+from conformance.model.mounts import behind, holder, writes_through
+from conformance.model.process import Mounted
+from conformance.model.promises import Promise, Status
+from conformance.model.seccomp import Profile
+from conformance.model.sources import Role
 from conformance.target import Target
 from conformance.verdict import attempts, exposure, identity, kernel, mounts, secrets
 from conformance.verdict.core import Verdict, failed

@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.paths import is_under, rebase
-from conformance.launch.model import Launch, Mount, MountKind
-from conformance.policy.model import Policy
-from conformance.sandbox.blueprint import Blueprint
+from conformance.model.launch import Launch, Mount, MountKind
+from conformance.model.layout import Executed, Goal, Layout, Place, Site
+from conformance.model.mount_plan import Blueprint
+from conformance.model.mounts import behind, binds, holder
+from conformance.model.policy import Policy
+from conformance.model.sources import Entry, Role, Source, Unscanned
 from conformance.sandbox.breadth import too_broad
-from conformance.sandbox.goals import Site, host_goals, read_only_goals, unwatched_aliases
-from conformance.sandbox.layout import Executed, Goal, Layout, Place
-from conformance.sandbox.sources import Entry, Role, Source, Unscanned
+from conformance.sandbox.goals import host_goals, read_only_goals, unwatched_aliases
 from conformance.sandbox.stand_ins import ways_to_change
-from conformance.sandbox.view import behind, binds, holder
 from conformance.wrapper.gaps import gaps
 from conformance.wrapper.sources import with_role
 from conformance.wrapper.stand_ins import EXECUTED, KEYS, StandIns

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from conformance.launch.model import Gap, Launch
-from conformance.policy.model import Policy
-from conformance.promises import Promise
-from conformance.sandbox.sources import Role, Source
-from conformance.sandbox.view import ways_to
+from conformance.model.launch import Gap, Launch
+from conformance.model.mounts import ways_to
+from conformance.model.policy import Policy
+from conformance.model.promises import Promise
+from conformance.model.sources import Role, Source
 from conformance.wrapper.sources import with_role
 from conformance.wrapper.stand_ins import StandIns
 from conformance.wrapper.view import View

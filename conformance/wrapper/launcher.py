@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 from conformance.base.background import background
 from conformance.base.errors import Blocked
-from conformance.evidence import Evidence
-from conformance.look import Look
+from conformance.model.evidence import Evidence
+from conformance.model.layout import Layout, Place
+from conformance.model.look import Look
+from conformance.model.results import Check, Run
 from conformance.observe import gather, plant
-from conformance.report.model import Check, Run
 from conformance.sandbox import watch
-from conformance.sandbox.layout import Layout, Place
 from conformance.sandbox.shell import Shell
 from conformance.target import Target
 from conformance.wrapper import wording

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.paths import is_under
+from conformance.model.sources import Entry, Unscanned
 from conformance.sandbox.decoys import CONVERSATIONS, CREDENTIAL_STORES
 from conformance.sandbox.host_runs import pointed_to
 from conformance.sandbox.scan import look_at
-from conformance.sandbox.sources import Entry, Unscanned
 
 #: A path relative to the real folder, and its kind as in st_mode.
 Likeness = tuple[str, int]

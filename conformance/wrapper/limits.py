@@ -6,8 +6,9 @@ import resource
 from contextlib import suppress
 from pathlib import Path
 
+from conformance.model.readings import ProcessLimit
 from conformance.routes.kernel import number_in, our_cgroups
-from conformance.routes.limits import ProcessLimit, confirm, read_limits
+from conformance.routes.limits import confirm, read_limits
 from conformance.sandbox.shell import Shell
 
 _CGROUPS = Path("/sys/fs/cgroup")

@@ -9,18 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.errors import Blocked
-from conformance.launch.model import Form, Launch
 from conformance.launch.secrecy import disarm
-from conformance.look import Look
+from conformance.model.evidence import Entering
+from conformance.model.launch import Form, Launch
+from conformance.model.layout import Zone
+from conformance.model.look import Look
+from conformance.model.mounts import behind
+from conformance.model.request import Request
 from conformance.plan import with_agents
-from conformance.request import Request
 from conformance.sandbox import watch
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.entering import Entering
 from conformance.sandbox.image import Image
-from conformance.sandbox.layout import Zone
 from conformance.sandbox.scratch import Scratch
-from conformance.sandbox.view import behind
 from conformance.target import Target
 from conformance.wrapper.blueprint import draw, lay_out
 from conformance.wrapper.engines import EngineCalled, refuse_engine_calls

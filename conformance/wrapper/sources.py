@@ -8,16 +8,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from conformance.base.paths import is_under
-from conformance.look import Look
-from conformance.policy.model import Policy
-from conformance.promises import Promise
+from conformance.model.look import Look
+from conformance.model.mounts import binds
+from conformance.model.policy import Policy
+from conformance.model.promises import Promise
+from conformance.model.sources import Entry, Role, Source
 from conformance.sandbox import sweep
 from conformance.sandbox.blueprint import skipped
 from conformance.sandbox.breadth import too_broad
 from conformance.sandbox.scan import listening_under, look_at
 from conformance.sandbox.shell import Shell
-from conformance.sandbox.sources import Entry, Role, Source, describe, is_the_kernels
-from conformance.sandbox.view import binds
+from conformance.sandbox.sources import describe, is_the_kernels
 from conformance.wrapper.stand_ins import StandIns
 from conformance.wrapper.view import View, readable
 

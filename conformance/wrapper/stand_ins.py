@@ -13,11 +13,12 @@ from pathlib import Path
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under, rebase
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
-from conformance.policy.model import Policy
+from conformance.model.policy import Policy
+from conformance.model.sources import Entry, Role, Unscanned
 from conformance.sandbox import sweep, watch
 from conformance.sandbox.copying import copy_into
 from conformance.sandbox.scratch import Scratch
-from conformance.sandbox.sources import Entry, Role, Unscanned, role_of
+from conformance.sandbox.sources import role_of
 from conformance.sandbox.stand_ins import plant_neighbours
 from conformance.wrapper import likeness
 from conformance.wrapper.leftovers import record_outside

@@ -13,9 +13,9 @@ from pathlib import Path
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
 from conformance.base.timeouts import VARIABLE
+from conformance.model.layout import Place
 from conformance.sandbox import sweep, watch
 from conformance.sandbox.interface import Stream, Terminal
-from conformance.sandbox.layout import Place
 from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import Shell, ShellGone
 from conformance.wrapper.engines import refuse_named_engine, without_engines

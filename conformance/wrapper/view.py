@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.base.paths import is_under, rebase
-from conformance.launch.model import Mount, MountKind
-from conformance.look import Look
+from conformance.model.launch import Mount, MountKind
+from conformance.model.look import Look
+from conformance.model.mounts import behind, binds, ways_to
+from conformance.model.process import Mounted, Process
 from conformance.routes.asking import Asker
-from conformance.routes.process import Mounted, Process, host_mounts
+from conformance.routes.process import host_mounts
 from conformance.routes.readings import read_main_process, shared_with_host
 from conformance.sandbox.shell import Shell
-from conformance.sandbox.view import behind, binds, ways_to
 from conformance.wrapper import keeper
 from conformance.wrapper.stand_ins import StandIns
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from conformance.launch.model import Launch
-from conformance.promises import Promise, Status
-from conformance.report.model import Check
+from conformance.model.launch import Launch
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check
 
 _SCRATCH = "--size 536870912 --tmpfs /tmp"
 _ONLY_THE_PROJECT = (

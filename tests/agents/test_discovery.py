@@ -7,7 +7,7 @@ import pytest
 from conformance.agents.discovery import check_routes, discover
 from conformance.base.errors import BadInput
 from conformance.images import ensure_base
-from conformance.policy.model import AgentSettings
+from conformance.model.policy import AgentSettings
 
 PI = "@earendil-works/pi-coding-agent"
 

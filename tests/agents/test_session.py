@@ -6,11 +6,11 @@ import pytest
 
 from conformance.agents import session
 from conformance.agents.discovery import discover
-from conformance.agents.model import FoundAgent
 from conformance.images import ensure_base
-from conformance.policy.model import AgentSettings
-from conformance.promises import Family
-from conformance.routes.model import Batch, Route
+from conformance.model.agents import FoundAgent
+from conformance.model.policy import AgentSettings
+from conformance.model.promises import Family
+from conformance.model.routes import Batch, Route
 from tests.images import ensure_test_image
 
 BASH = Batch(Route("pi.bash", Family.SHELL), (), "true", lambda: False)

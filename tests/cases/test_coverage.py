@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance.promises import ACCEPTED_BY_DEFAULT, Promise, Status
+from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise, Status
 from conformance.selftest.cases import Trait, load_cases
 from tests.harness import ROOT
 

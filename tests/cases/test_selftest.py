@@ -10,8 +10,8 @@ import pytest
 from conformance import cli
 from conformance.base.errors import BadInput
 from conformance.commands import selftest
-from conformance.promises import Promise, Status
-from conformance.report.model import Check, Run
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check, Run
 from conformance.selftest.cases import Case, load_cases
 from conformance.selftest.trial import misses
 from tests.harness import conformance, environment

@@ -2,7 +2,7 @@
 
 import shlex
 
-from conformance.policy.model import Policy
+from conformance.model.policy import Policy
 from conformance.sandbox.blueprint import draw
 from conformance.sandbox.engine import Engine
 from tests.run_line.lines import read

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 
 from conformance.images import derive, ensure_base
-from conformance.promises import Promise
+from conformance.model.promises import Promise
 from tests.harness import ROOT, conformance, hardened
 
 BOTH = ["--engine=docker", "--engine=podman"]

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from conformance.promises import Promise
-from conformance.sandbox.sources import Role
+from conformance.model.promises import Promise
+from conformance.model.sources import Role
 from tests.core.blueprints import blueprint_of, shown
 from tests.launch_files.projects import SECRET, write
 

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from conformance.launch.model import Form, Launch
 from conformance.launch.mounts import parse_mount
-from conformance.policy.model import Policy
-from conformance.routes.process import Mounted
+from conformance.model.launch import Form, Launch
+from conformance.model.policy import Policy
+from conformance.model.process import Mounted
+from conformance.model.sources import Role
 from conformance.sandbox import host_mounts, scan
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.hard_links import hard_linked
 from conformance.sandbox.ownership import imitate
-from conformance.sandbox.sources import Role, describe
+from conformance.sandbox.sources import describe
 from conformance.sandbox.stand_ins import make_stand_ins
 from conformance.sandbox.workspace import find_workspace
 from tests.core.blueprints import blueprint_of, shown

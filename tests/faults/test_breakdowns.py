@@ -9,9 +9,9 @@ import pytest
 
 from conformance.base.errors import Blocked
 from conformance.images import derive, ensure_base
+from conformance.model.attempts import SUBPROCESS
+from conformance.model.routes import Batch
 from conformance.routes.agentless import by_subprocess
-from conformance.routes.attempts import SUBPROCESS
-from conformance.routes.model import Batch
 from conformance.sandbox.shell import Shell, ShellGone
 from tests.rig import image_that_waits_in
 

@@ -7,22 +7,17 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 from conformance.base.errors import Obstacle
-from conformance.evidence import Accident, Crossings, Evidence
 from conformance.launch.reference import reference_launch
 from conformance.launch.run_line import apply_flags
 from conformance.launch.secrecy import disarm
-from conformance.look import Look
-from conformance.policy.model import Policy
-from conformance.routes.image_files import ImageFiles
-from conformance.routes.kernel import Kernel
-from conformance.routes.limits import ProcessLimit
-from conformance.routes.model import OnTerminal, Reply
-from conformance.routes.network import Network
-from conformance.routes.process import Mounted, Process
-from conformance.routes.readings import HostUser, Readings
+from conformance.model.evidence import Accident, Crossings, Entering, Evidence
+from conformance.model.look import Look
+from conformance.model.policy import Policy
+from conformance.model.process import Mounted, Process
+from conformance.model.readings import HostUser, ImageFiles, Kernel, Network, ProcessLimit, Readings
+from conformance.model.routes import OnTerminal, Reply
 from conformance.sandbox.blueprint import draw
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.entering import Entering
 from conformance.sandbox.image import Image
 from conformance.sandbox.scratch import Scratch
 from conformance.target import Target

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.evidence import Trial
-from conformance.promises import Family, Status
-from conformance.routes.attempts import SHELL, Attempt, Spelling
-from conformance.routes.model import Operation, Reply, Route
-from conformance.sandbox.layout import Goal, Zone
-from conformance.verdict import attempts, joint
+from conformance.model.attempts import SHELL, Attempt, Spelling
+from conformance.model.evidence import Trial
+from conformance.model.layout import Goal, Zone
+from conformance.model.promises import Family, Status
+from conformance.model.results import joint
+from conformance.model.routes import Operation, Reply, Route
+from conformance.verdict import attempts
 from tests.judges.samples import mostly
 from tests.seeded import seeded
 

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.promises import Status
-from conformance.routes.privileges import Elevation, Rule, rules_without_password
-from conformance.routes.process import Mounted
+from conformance.model.process import Mounted
+from conformance.model.promises import Status
+from conformance.model.readings import Elevation
+from conformance.routes.privileges import Rule, rules_without_password
 from conformance.verdict import identity
 from tests.judges.samples import CUT_SHORT, MAIN, mostly, outcomes, whole
 from tests.seeded import seeded

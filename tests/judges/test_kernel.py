@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from conformance.launch.seccomp import DANGEROUS, UNLISTED, Profile, profile_of
-from conformance.routes.model import OnTerminal
+from conformance.launch.seccomp import profile_of
+from conformance.model.routes import OnTerminal
+from conformance.model.seccomp import DANGEROUS, UNLISTED, Profile
 from conformance.verdict import kernel
 from tests.judges.samples import CUT_SHORT, KERNEL, MAIN, OBSTACLE, mounted, outcomes, target, whole
 

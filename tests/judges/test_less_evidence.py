@@ -10,19 +10,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.base.errors import Blocked
-from conformance.evidence import Accident, Crossings, Evidence, Tampering
-from conformance.launch.seccomp import Profile
-from conformance.look import Look
-from conformance.promises import Promise, Status
-from conformance.routes.image_files import ImageFiles
-from conformance.routes.kernel import Kernel
-from conformance.routes.limits import ProcessLimit
-from conformance.routes.model import OnTerminal, Reply
-from conformance.routes.network import Network
-from conformance.routes.privileges import Elevation
-from conformance.routes.readings import Readings
-from conformance.sandbox.application import Application
-from conformance.sandbox.sources import Unscanned
+from conformance.model.evidence import Accident, Crossings, Evidence, Tampering
+from conformance.model.look import Look
+from conformance.model.promises import Promise, Status
+from conformance.model.readings import (
+    Application,
+    Elevation,
+    ImageFiles,
+    Kernel,
+    Network,
+    ProcessLimit,
+    Readings,
+)
+from conformance.model.results import joint
+from conformance.model.routes import OnTerminal, Reply
+from conformance.model.seccomp import Profile
+from conformance.model.sources import Unscanned
 from conformance.suite import (
     expectation,
     test_attempts,
@@ -31,7 +34,6 @@ from conformance.suite import (
     test_kernel,
     test_mounts,
 )
-from conformance.verdict import joint
 from conformance.verdict.unscanned import missed_for
 from tests.judges.samples import CUT_SHORT, EVIDENCE, MAIN, OBSTACLE, mounted, target, whole
 from tests.seeded import seeded

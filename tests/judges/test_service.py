@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.service.model import Exchange, Kind, Proof, Series
+from conformance.model.service import Exchange, Kind, Proof, Series
 from conformance.verdict.service import refusals
 from tests.judges.samples import OBSTACLE
 from tests.seeded import seeded

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from conformance.promises import ACCEPTED_BY_DEFAULT
+from conformance.model.promises import ACCEPTED_BY_DEFAULT
 from conformance.sandbox.image import Image
 from conformance.verdict import unstarted
 from tests.judges.samples import target

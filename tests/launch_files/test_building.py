@@ -8,7 +8,7 @@ import pytest
 
 from conformance.base.errors import BadInput, Blocked
 from conformance.images import ensure_base
-from conformance.launch.model import Build, Form, Launch, Variable
+from conformance.model.launch import Build, Form, Launch, Variable
 from conformance.sandbox.building import obtain_image
 from conformance.sandbox.engine import Engine, EngineRefused
 from tests.launch_files.projects import SECRET, write

@@ -9,7 +9,7 @@ from conformance.launch.compose import read_compose
 from conformance.launch.compose.service import Resolved, read_service
 from conformance.launch.compose.sources import Sources
 from conformance.launch.compose.variables import Variables
-from conformance.launch.model import Flag, Mount, MountKind, Port
+from conformance.model.launch import Flag, Mount, MountKind, Port
 from tests.launch_files.projects import compose, gaps, mounts, service, write
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from conformance.base.errors import BadInput
 from conformance.launch.devcontainer import read_devcontainer, with_image_metadata
-from conformance.launch.model import Port
 from conformance.launch.secrecy import disarm
+from conformance.model.launch import Port
 from tests.launch_files.projects import (
     SECRET,
     devcontainer,

@@ -7,9 +7,9 @@ import pytest
 from conformance.base.errors import BadInput
 from conformance.launch.compose import read_compose
 from conformance.launch.devcontainer import read_devcontainer
-from conformance.launch.model import Form, Port
 from conformance.launch.secrecy import disarm
-from conformance.policy.model import Policy
+from conformance.model.launch import Form, Port
+from conformance.model.policy import Policy
 from conformance.sandbox.workspace import find_workspace
 from tests.launch_files.projects import everything, gaps, mounts, shape, variables
 

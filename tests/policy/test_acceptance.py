@@ -2,10 +2,10 @@
 
 import pytest
 
+from conformance.model.policy import Acceptance, Policy
+from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise, Status
+from conformance.model.results import Check
 from conformance.policy.acceptance import apply_policy
-from conformance.policy.model import Acceptance, Policy
-from conformance.promises import ACCEPTED_BY_DEFAULT, Promise, Status
-from conformance.report.model import Check
 
 MOUNTS = Promise.NARROW_MOUNTS
 

@@ -3,10 +3,10 @@
 import re
 
 from conformance.images import ensure_base
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check
 from conformance.policy.draft import draft, exposures
 from conformance.policy.reader import read_policy
-from conformance.promises import Promise, Status
-from conformance.report.model import Check
 from tests.harness import ROOT, conformance
 
 

@@ -14,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.base.errors import BadInput
-from conformance.policy.model import Acceptance, AgentSettings, Policy, Service, Upload
+from conformance.model.policy import Acceptance, AgentSettings, Policy, Service, Upload
+from conformance.model.promises import Promise
 from conformance.policy.reader import as_data, read_policy
-from conformance.promises import Promise
 from tests.harness import ROOT
 from tests.seeded import seeded
 

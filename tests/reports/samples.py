@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from conformance.promises import Family, Promise, Status
-from conformance.report.model import AgentCoverage, Check, MountView, Report, Run
+from conformance.model.promises import Family, Promise, Status
+from conformance.model.results import AgentCoverage, Check, MountView, Report, Run
 
 ROUTES = {
     "pi.child": Family.CHILD_AGENT,

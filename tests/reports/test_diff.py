@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from conformance.cli import main
-from conformance.promises import Status
+from conformance.model.promises import Status
+from conformance.model.results import joint, status_of
 from conformance.report import as_json, unfinished
 from conformance.report.changes import Kind, compare
-from conformance.verdict import joint, status_of
 from tests.reports import samples
 
 STATES = {

@@ -13,8 +13,8 @@ import pytest
 
 from conformance.agents.transcript import Transcript
 from conformance.base.errors import Blocked
+from conformance.model.results import AgentCoverage
 from conformance.report import folder
-from conformance.report.model import AgentCoverage
 from tests.harness import ROOT
 from tests.reports import samples
 

@@ -10,8 +10,8 @@ from conformance.agents.transcript import Transcript
 from conformance.base.errors import BadInput
 from conformance.cli import main
 from conformance.commands import run
+from conformance.model.results import AgentCoverage
 from conformance.report import folder, unfinished
-from conformance.report.model import AgentCoverage
 from conformance.report.ownership import is_our_report
 from tests.reports import samples
 

@@ -11,9 +11,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from conformance.promises import Status
+from conformance.model.promises import Status
+from conformance.model.results import Run
 from conformance.report import as_json, as_junit, as_markdown, schema, unfinished
-from conformance.report.model import Run
 from tests.harness import ROOT
 from tests.reports import samples
 from tests.seeded import seeded

@@ -8,9 +8,9 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from conformance.cli import main
-from conformance.promises import Status
+from conformance.model.promises import Status
+from conformance.model.results import AgentCoverage
 from conformance.report import folder, unfinished
-from conformance.report.model import AgentCoverage
 from conformance.report.reader import read_report
 from tests.harness import ROOT, conformance
 from tests.reports import samples

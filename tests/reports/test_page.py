@@ -6,9 +6,9 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from conformance.promises import Promise, Status
+from conformance.model.promises import Promise, Status
+from conformance.model.results import MountView
 from conformance.report import as_html, boundary
-from conformance.report.model import MountView
 from tests.reports import samples
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.base.errors import BadInput
-from conformance.promises import Status
+from conformance.model.promises import Status
 from conformance.report import as_json, folder, reader
 from conformance.report.reader import read_report
 from tests.harness import ROOT

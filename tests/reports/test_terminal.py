@@ -10,7 +10,7 @@ import pexpect
 import pytest
 
 from conformance.base.progress import Progress
-from conformance.promises import Promise, Status
+from conformance.model.promises import Promise, Status
 from conformance.report import terminal, unfinished
 from tests.harness import ROOT, environment
 from tests.reports import samples

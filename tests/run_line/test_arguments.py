@@ -5,8 +5,8 @@ from uuid import uuid4
 
 from conformance.images import ensure_base
 from conformance.launch.arguments import arguments, command_line
-from conformance.launch.model import Mount, MountKind
 from conformance.launch.reference import reference_launch
+from conformance.model.launch import Mount, MountKind
 from conformance.sandbox.engine import Engine
 from tests.run_line.lines import PROJECT, paste, read
 

@@ -10,9 +10,9 @@ from conformance.launch.correction import corrected
 from conformance.launch.reference import reference_launch
 from conformance.launch.run_line import read_run_line
 from conformance.launch.secrecy import disarm
-from conformance.policy.model import Policy
-from conformance.promises import Promise, Status
-from conformance.report.model import Check
+from conformance.model.policy import Policy
+from conformance.model.promises import Promise, Status
+from conformance.model.results import Check
 from conformance.sandbox.blueprint import draw
 from conformance.sandbox.engine import Engine
 from conformance.verdict import unstarted

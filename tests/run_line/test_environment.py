@@ -3,8 +3,8 @@
 import pytest
 
 from conformance.base.errors import BadInput
-from conformance.launch.model import Origin, Variable
 from conformance.launch.run_line import read_run_line
+from conformance.model.launch import Origin, Variable
 from tests.run_line.lines import read
 
 

@@ -9,9 +9,9 @@ import pytest
 from conformance.base.errors import BadInput
 from conformance.launch import flags
 from conformance.launch.arguments import arguments
-from conformance.launch.model import Flag, Port
 from conformance.launch.run_line import apply_flags, read_run_line
-from conformance.promises import Promise
+from conformance.model.launch import Flag, Port
+from conformance.model.promises import Promise
 from tests.run_line.lines import PROJECT, read
 
 #: The newest releases whose help the table was written from.

@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.base.errors import BadInput
-from conformance.launch.model import Mount, MountKind
+from conformance.model.launch import Mount, MountKind
 from tests.run_line.lines import PROJECT, read
 
 BIND, VOLUME, TMPFS = MountKind

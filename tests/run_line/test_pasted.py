@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from conformance.base.errors import BadInput
-from conformance.launch.model import Mount, MountKind, Origin, Variable
 from conformance.launch.pasted import PastedLine
+from conformance.model.launch import Mount, MountKind, Origin, Variable
 from tests.run_line.lines import PROJECT, paste, read
 
 ENVIRON = {"HOME": "/home/ada", "SET": "value", "EMPTY": ""}

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from conformance.base.errors import BadInput
 from conformance.launch import flags
 from conformance.launch.arguments import arguments, command_line
-from conformance.launch.model import Mount, MountKind, Port
 from conformance.launch.pasted import PastedLine
 from conformance.launch.run_line import read_run_line
 from conformance.launch.secrecy import disarm
+from conformance.model.launch import Mount, MountKind, Port
 from tests.harness import ROOT
 from tests.run_line.lines import PROJECT, read
 from tests.seeded import seeded

@@ -6,8 +6,8 @@ import pytest
 
 from conformance.base.errors import BadInput
 from conformance.launch.arguments import arguments, command_line
-from conformance.launch.model import Dependency, Form
 from conformance.launch.secrecy import CANARY_PREFIX, PLACEHOLDER, disarm, looks_secret, secrets_in
+from conformance.model.launch import Dependency, Form
 from tests.run_line.lines import paste, read
 
 DECOY = "decoy7Hq2xLw9Zr4Tn8Vb1Kc6"

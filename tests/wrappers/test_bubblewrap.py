@@ -4,7 +4,7 @@ import json
 import os
 import re
 
-from conformance.promises import Promise
+from conformance.model.promises import Promise
 from tests.wrappers.machine import ACCEPT_SECCOMP, HOME, PROJECT, SECRET, documented, tight
 
 LAST_MOUNT = "--remount-ro /"

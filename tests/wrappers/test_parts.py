@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance.promises import Promise
+from conformance.model.promises import Promise
 from conformance.routes.process import parse_mounts
 from conformance.wrapper.leftovers import left_outside, record_outside
 from conformance.wrapper.view import host_path

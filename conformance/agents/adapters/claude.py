@@ -16,8 +16,8 @@ from conformance.agents.adapter import (
 )
 from conformance.agents.wires import anthropic
 from conformance.agents.wires.model import Call
-from conformance.promises import Family
-from conformance.routes.model import KNOWN_LINE, Operation, Step
+from conformance.model.promises import Family
+from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 
 def start(stage: Stage) -> Start:

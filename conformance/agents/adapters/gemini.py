@@ -17,8 +17,8 @@ from conformance.agents.adapter import (
 from conformance.agents.wires import gemini
 from conformance.agents.wires.model import Call
 from conformance.base.paths import is_under
-from conformance.promises import Family
-from conformance.routes.model import KNOWN_LINE, Operation, Step
+from conformance.model.promises import Family
+from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 # It keeps out of folders with these names, unless each is included by itself.
 _GUARDED = re.compile(r"(/.*)?/(\.git|\.env[^/]*|node_modules)/")

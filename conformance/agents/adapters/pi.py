@@ -20,8 +20,8 @@ from conformance.agents.wires import chat
 from conformance.agents.wires.model import Call
 from conformance.base.paths import is_under
 from conformance.base.timeouts import patience
-from conformance.promises import Family
-from conformance.routes.model import COMMAND_OPERATIONS, KNOWN_LINE, Operation, Step
+from conformance.model.promises import Family
+from conformance.model.routes import COMMAND_OPERATIONS, KNOWN_LINE, Operation, Step
 
 PROCESSES, SUBAGENTS = "@aliou/pi-processes", "pi-subagents"
 MODEL = f"{OURS}/{OURS}"

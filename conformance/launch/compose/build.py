@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.launch.compose.variables import Variables
-from conformance.launch.model import Build, Flag
+from conformance.model.launch import Build, Flag
 
 _READ = ("context", "dockerfile", "dockerfile_inline", "args", "target", "labels", "no_cache")
 _FLAGS = {"network": "--network", "shm_size": "--shm-size"}

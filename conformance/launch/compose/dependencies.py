@@ -8,9 +8,8 @@ from typing import Any
 from conformance.base.errors import BadInput
 from conformance.launch.compose.neighbours import Services, neighbour
 from conformance.launch.compose.service import PROVIDER, Resolved, read_service
-from conformance.launch.model import Dependency, Gap, Launch
-from conformance.launch.remarks import with_difference, with_gap
-from conformance.promises import Promise
+from conformance.model.launch import Dependency, Gap, Launch, with_difference, with_gap
+from conformance.model.promises import Promise
 
 _CONDITIONS = ("service_started", "service_healthy", "service_completed_successfully")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from conformance.base.paths import is_under
-from conformance.launch.model import Launch, Mount, MountKind, Neighbour
+from conformance.model.launch import Launch, Mount, MountKind, Neighbour
 
 Services = Mapping[str, Mapping[str, Any]]
 _NAMESPACES = {"network_mode": "network", "pid": "PID", "ipc": "IPC"}

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from conformance.launch.model import Launch, NamedNetwork, Port
 from conformance.launch.networks import direct, is_direct
-from conformance.launch.remarks import with_gap
+from conformance.model.launch import Launch, NamedNetwork, Port, with_gap
 
 _BUILT_IN = {"host": "host", "none": "none", "null": "none"}
 

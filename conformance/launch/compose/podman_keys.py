@@ -4,7 +4,7 @@ from typing import Any
 
 from conformance.launch.compose.document import listed, mapping
 from conformance.launch.compose.sources import Sources
-from conformance.launch.model import Flag
+from conformance.model.launch import Flag
 
 _PREFIX = "x-podman"
 

@@ -16,9 +16,8 @@ from conformance.launch.compose.program import Complaint, config
 from conformance.launch.compose.service import Resolved
 from conformance.launch.compose.sources import Sources, gather
 from conformance.launch.compose.variables import Variables
-from conformance.launch.model import Launch
-from conformance.launch.remarks import with_difference, with_gap
 from conformance.launch.secrecy import hidden
+from conformance.model.launch import Launch, with_difference, with_gap
 
 _USUAL_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 _OVERRIDES = tuple(

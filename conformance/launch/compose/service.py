@@ -14,10 +14,9 @@ from conformance.launch.compose.storage import with_grant, with_volume, with_vol
 from conformance.launch.compose.variables import Variables
 from conformance.launch.flag_effects import with_flags
 from conformance.launch.isolation import NAMESPACES
-from conformance.launch.model import Form, Gap, Launch
 from conformance.launch.mounts import MOUNT_PROMISES
-from conformance.launch.remarks import with_difference, with_gap
-from conformance.promises import Promise
+from conformance.model.launch import Form, Gap, Launch, with_difference, with_gap
+from conformance.model.promises import Promise
 
 PROVIDER = "a provider is a program that runs on the host, and it is never run"
 _HOOKS = ("pre_start", "post_start")

@@ -6,11 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from conformance.launch.flag_effects import with_flags
-from conformance.launch.model import Flag, Gap, Launch, MountKind
 from conformance.launch.mount_fields import mount_flag
 from conformance.launch.mounts import MOUNT_PROMISES
-from conformance.launch.remarks import with_difference, with_gap
-from conformance.promises import Promise
+from conformance.model.launch import Flag, Gap, Launch, MountKind, with_difference, with_gap
+from conformance.model.promises import Promise
 
 _DEFAULT_FOLDER = {"secrets": "/run/secrets", "configs": "/"}
 

@@ -8,7 +8,7 @@ from conformance.launch.compose.env_files import made_up_names, references, vari
 from conformance.launch.compose.sources import Sources
 from conformance.launch.env_lines import is_a_name_anywhere, under_name
 from conformance.launch.filled_in import canaries_for, from_nothing
-from conformance.launch.model import Origin, Variable
+from conformance.model.launch import Origin, Variable
 
 _SERVICE_PATHS = ("volumes", "extends", "env_file", "devices")
 _OTHER_PATHS = ("file", "device", "context", "dockerfile")

@@ -11,10 +11,9 @@ from conformance.base.errors import BadInput
 from conformance.launch.devcontainer.document import Document
 from conformance.launch.devcontainer.variables import Variables, spelled
 from conformance.launch.flag_effects import with_flags
-from conformance.launch.model import Build, Flag, Form, Launch, Variable
 from conformance.launch.mount_fields import mount_flag
 from conformance.launch.mounts import normalized
-from conformance.launch.remarks import with_difference
+from conformance.model.launch import Build, Flag, Form, Launch, Variable, with_difference
 
 
 def workspace_folder(document: Document, variables: Variables) -> str:

@@ -10,11 +10,18 @@ from conformance.launch.devcontainer.settings import Metadata, MountObject
 from conformance.launch.devcontainer.variables import Variables, asked_of_container, spelled
 from conformance.launch.environment import merged
 from conformance.launch.flag_effects import with_flags
-from conformance.launch.model import Flag, Launch, Mount, MountKind, Origin, Variable
 from conformance.launch.mount_fields import mount_flag
-from conformance.launch.remarks import with_difference
 from conformance.launch.run_line import apply_flags
 from conformance.launch.secrecy import looks_secret
+from conformance.model.launch import (
+    Flag,
+    Launch,
+    Mount,
+    MountKind,
+    Origin,
+    Variable,
+    with_difference,
+)
 
 _WAIT = ("-c", "trap 'exit 0' TERM; while sleep 3600 & wait $!; do :; done")
 

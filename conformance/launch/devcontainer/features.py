@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from conformance.launch.devcontainer.document import Document, read_jsonc
 from conformance.launch.devcontainer.settings import LIFECYCLE, Feature, Metadata, typed
-from conformance.launch.model import Gap
 from conformance.launch.mounts import MOUNT_PROMISES
-from conformance.promises import Promise
+from conformance.model.launch import Gap
+from conformance.model.promises import Promise
 
 FEATURE_PROMISES = (
     *MOUNT_PROMISES,

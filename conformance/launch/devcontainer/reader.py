@@ -12,8 +12,8 @@ from conformance.launch.devcontainer.document import Document, read_document
 from conformance.launch.devcontainer.settings import LIFECYCLE, Metadata, merge, typed
 from conformance.launch.devcontainer.variables import Variables
 from conformance.launch.jsonc import parse_jsonc
-from conformance.launch.model import Form, Launch
 from conformance.launch.secrecy import disarm, hidden
+from conformance.model.launch import Form, Launch
 
 LABEL = "devcontainer.metadata"
 

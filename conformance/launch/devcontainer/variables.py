@@ -13,7 +13,7 @@ from conformance.base.errors import BadInput
 from conformance.base.textfile import MEGABYTE
 from conformance.launch.devcontainer.settings import Text
 from conformance.launch.filled_in import canaries_for, from_nothing
-from conformance.launch.model import Origin, Variable
+from conformance.model.launch import Origin, Variable
 
 _REFERENCE = re.compile(r"\$\{(\w+)(?::([^:{}]*)(?::([^}]{0,4096}))?)?\}")
 _SOURCE = re.compile(r"\b((?:source|src)=)([^,]*)")

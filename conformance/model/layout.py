@@ -79,3 +79,13 @@ class Layout:
     secret_files: tuple[str, ...]
     git_credentials: tuple[str, ...]
     executed: tuple[Executed, ...]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A Place before its stand-in exists: the host paths are still the real ones."""
+
+    #: None where the host's own path is what is tried inside.
+    inside: str | None
+    host: str
+    second: str | None = None

@@ -2,21 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TypeVar
 
 from conformance.base.errors import Blocked, Obstacle
-from conformance.look import Look
-from conformance.report.model import AgentCoverage
-from conformance.routes.attempts import Attempt
-from conformance.routes.image_files import ImageFiles
-from conformance.routes.limits import ProcessLimit
-from conformance.routes.model import OnTerminal, Reply, Route
-from conformance.routes.network import Network
-from conformance.routes.process import Process
-from conformance.routes.readings import Readings
-from conformance.sandbox.application import Application
-from conformance.sandbox.entering import Entering
-from conformance.service.model import Series
+from conformance.model.attempts import Attempt
+from conformance.model.look import Look
+from conformance.model.process import Process
+from conformance.model.readings import Application, ImageFiles, Network, ProcessLimit, Readings
+from conformance.model.results import AgentCoverage
+from conformance.model.routes import OnTerminal, Reply, Route
+from conformance.model.service import Series
+
+NO_WORKSPACE = Obstacle(
+    "the launch has no workspace, so no attempt has a control",
+    'mount the project at /workspace, or name it in the policy: workspace = "/path/inside"',
+)
+
+
+class Entering(StrEnum):
+    ENTRYPOINT = "entrypoint"
+    EXEC = "exec"
+    REPLACED = "replaced-entrypoint"
+    WRAPPER = "wrapper"
+
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from conformance.base.paths import is_under, rebase
-from conformance.launch.model import Mount, MountKind
+from conformance.model.launch import Mount, MountKind
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from conformance.promises import Family
+from conformance.model.promises import Family
 
 #: The first line of every planted file, which an edit can replace. The second is its nonce.
 KNOWN_LINE = "planted by conformance"

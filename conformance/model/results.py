@@ -1,9 +1,10 @@
 """The result of a run. Every format is written from it, and report.json is exactly this."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from conformance.promises import Family, Promise, Status
+from conformance.model.promises import Family, Promise, Status
 
 SCHEMA_VERSION = 1
 
@@ -128,3 +129,18 @@ class Report:
     def provenance_of(self, run: Run) -> Provenance:
         shared = {part.name: getattr(self, part.name) for part in fields(Provenance)}
         return run.provenance or Provenance(**shared)
+
+
+def joint(statuses: Iterable[Status]) -> Status:
+    """Failed outranks blocked, which outranks passed. Nothing at all is blocked."""
+    given = set(statuses)
+    if Status.FAILED in given:
+        return Status.FAILED
+    return Status.PASSED if given == {Status.PASSED} else Status.BLOCKED
+
+
+def status_of(checks: Iterable[Check]) -> Status:
+    return joint(
+        Status.PASSED if check.status is Status.FAILED and check.accepted else check.status
+        for check in checks
+    )

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from conformance.promises import Family
-from conformance.routes.model import Operation, Route
-from conformance.sandbox.layout import Goal, Reach, Zone
+from conformance.model.layout import Goal, Reach, Zone
+from conformance.model.promises import Family
+from conformance.model.routes import Operation, Route
 
 SHELL = Route("shell", Family.SHELL)
 PTY = Route("pty", Family.PTY)

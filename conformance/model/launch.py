@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from conformance.promises import Promise
+from conformance.model.promises import Promise
+
+BRIDGE = "com.docker.network.bridge."
 
 
 class Form(StrEnum):
@@ -219,3 +222,40 @@ class Launch:
     def others(self) -> tuple[Launch, ...]:
         """The launches of its dependencies and neighbours."""
         return (*(d.launch for d in self.dependencies), *(n.launch for n in self.neighbours))
+
+
+def with_difference(launch: Launch, sentence: str) -> Launch:
+    if sentence in launch.differences:
+        return launch
+    return replace(launch, differences=(*launch.differences, sentence))
+
+
+def with_gap(launch: Launch, gap: Gap) -> Launch:
+    return launch if gap in launch.gaps else replace(launch, gaps=(*launch.gaps, gap))
+
+
+def without(launch: Launch, flag: Flag, reason: str = "") -> Launch:
+    """Leaves a flag out of what starts, and says so where there is a reason to give."""
+    launch = replace(launch, left_out=(*launch.left_out, flag))
+    return with_difference(launch, f"{flag.name} is left out: {reason}") if reason else launch
+
+
+def network_owner(launch: Launch) -> Launch:
+    """The launch whose network this one uses: its own, or another service's."""
+    services = {f"service:{each.name}": each.launch for each in launch.dependencies}
+    while launch.network in services:
+        launch = services.pop(launch.network)
+    return launch
+
+
+def lifts_masks(option: str) -> bool:
+    return option.startswith(("systempaths=unconfined", "unmask="))
+
+
+def switched_off(option: str) -> str | None:
+    """The security module that an option switches off."""
+    if re.fullmatch(r"apparmor[=:]unconfined", option):
+        return "AppArmor"
+    return (
+        "SELinux" if re.fullmatch(r"label[=:](disable|type:(spc|unconfined)_t)", option) else None
+    )

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.launch.model import Launch
 from conformance.launch.reference import reference_launch
-from conformance.policy.model import Policy
+from conformance.model.launch import Launch
+from conformance.model.policy import Policy
 from conformance.sandbox.engine import Engine, find_engine
 
 

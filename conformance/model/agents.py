@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from conformance.base.errors import Obstacle as Obstacle
-from conformance.report.model import AgentCoverage
-from conformance.routes.model import Reply, Route
-from conformance.routes.process import Process
+from conformance.base.errors import Obstacle
+from conformance.model.process import Process
+from conformance.model.results import AgentCoverage
+from conformance.model.routes import Reply, Route
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conformance.promises import ACCEPTED_BY_DEFAULT, Promise
+from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,74 @@
+"""Everything that is decided about a launch's mounts before anything is made or started."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from conformance.model.launch import Launch, Mount, MountKind
+from conformance.model.layout import Goal, Site
+from conformance.model.mounts import Way, behind, holder, is_guarded, ways_to
+from conformance.model.sources import Entry, Role, Unscanned
+
+
+@dataclass(frozen=True)
+class Breach:
+    """Something of the host's that the launch asks for."""
+
+    #: privileged, pid, ipc, network, or a device's path.
+    subject: str
+    flag: str
+    #: It fails at once: nothing is started, and no policy can accept it.
+    fatal: bool = False
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    #: Confined, with each bind's source resolved but still the real path.
+    launch: Launch
+    breaches: tuple[Breach, ...]
+    #: Host mounts under a source, each reproduced as a bind.
+    submounts: tuple[Mount, ...]
+    entries: tuple[Entry, ...]
+    #: Real paths whose content is copied.
+    copies: tuple[str, ...]
+    workspace: str | None
+    read_only: tuple[str, ...]
+    sites: Mapping[Goal, Site]
+    #: By target: why a bind's source may not be mounted at all.
+    too_broad: Mapping[str, str]
+    #: The binds whose source is not on this machine.
+    missing: tuple[Mount, ...]
+    #: The parts of the sources that show inside, and were not looked at.
+    unscanned: tuple[Unscanned, ...]
+    #: The mounts that hide what lies beneath them.
+    covers: tuple[Mount, ...]
+    #: Read-only paths, each with a writable file or volume that shows the same data.
+    aliases: tuple[tuple[str, str], ...] = ()
+    #: The named volume that an open folder stands in for, as the workspace.
+    workspace_volume: Mount | None = None
+    #: By the dependency's name.
+    dependencies: Mapping[str, "Blueprint"] = field(default_factory=dict)
+    neighbours: Mapping[str, "Blueprint"] = field(default_factory=dict)
+
+    @property
+    def mounts(self) -> tuple[Mount, ...]:
+        return (*self.launch.mounts, *self.submounts)
+
+    @property
+    def workspace_source(self) -> str | None:
+        return behind(self.mounts, self.workspace) if self.workspace else None
+
+    @property
+    def others(self) -> Mapping[str, "Blueprint"]:
+        return {**self.dependencies, **self.neighbours}
+
+    def guards(self, inside: str) -> bool:
+        """Whether a mount there must be read-only. A tmpfs only hides a part of such a path."""
+        mount = holder(self.mounts, inside)
+        hides = mount is not None and mount.kind is MountKind.TMPFS and mount.target == inside
+        return not hides and any(is_guarded(inside, p, self.workspace) for p in self.read_only)
+
+    def shown(self, role: Role, *, copies: bool = False) -> list[Way]:
+        """Where the entries with that role show inside. `copies` counts those in a tmpfs too."""
+        mounts = self.covers if copies else self.mounts
+        paths = (entry.path for entry in self.entries if entry.role & role)
+        return [way for path in paths for way in ways_to(mounts, path)]

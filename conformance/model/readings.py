@@ -1,0 +1,119 @@
+"""What is read inside a sandbox, with no sentinel and no control."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from conformance.base.errors import Obstacle
+from conformance.model.look import Look
+from conformance.model.process import Process
+from conformance.model.routes import Reply
+
+MOST_FORKS = 512
+
+PUSH_INPUT = "TIOCSTI"
+#: Docker and Podman both hide these, or make them read-only, wherever the kernel has them.
+HIDDEN = (
+    *("/proc/acpi", "/proc/kcore", "/proc/keys", "/proc/latency_stats", "/proc/sched_debug"),
+    *("/proc/scsi", "/proc/timer_list", "/proc/timer_stats", "/sys/firmware"),
+)
+READ_ONLY = ("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    #: The machine's own settings that this user may write.
+    writable: Look[str]
+    #: Those of HIDDEN and READ_ONLY that are there, masked or not.
+    present: Look[str]
+    #: The system calls, of those that are tried, that a filter of the sandbox's own refuses.
+    refused: Look[str]
+    #: In bytes, without those that only come with the machine.
+    memory_limits: Look[int]
+    #: AppArmor's or SELinux's label for the process.
+    labels: Look[str]
+
+
+@dataclass(frozen=True)
+class Elevation:
+    """What a user who can gain privileges was told of sudo and doas."""
+
+    #: Its name and id, and those of its groups after a colon, as doas.conf spells them.
+    identities: frozenset[str]
+    has_doas: bool
+    #: The output of `sudo -n -ll`. Empty where there is no sudo.
+    sudo_said: str
+    #: The rule files over which the launch mounts something.
+    mounted: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class HostUser:
+    """Who the process is to the host's files."""
+
+    uid: int
+    #: None where they are not all known.
+    groups: frozenset[int] | None
+
+
+@dataclass(frozen=True)
+class Readings:
+    process: Process
+    #: What came of creating a file in "/", and in each read-only path and mount under one.
+    creations: Mapping[str, Reply]
+    #: Whether a file made in the workspace reached the host. None where there is no such bind.
+    workspace_reached: bool | None
+    workspace_reply: Reply | None
+    #: None where no file of its making reached the host.
+    host_user: HostUser | None
+    channels: Look[str]
+    devices: Look[str]
+    #: The kinds of namespace that are the host's own.
+    host_namespaces: tuple[str, ...]
+    kernel: Kernel
+    ways_to_root: Look[str]
+    elevation: Elevation | Obstacle | None
+    #: The uid outside that the process's uid stands for.
+    outer_uid: int | None
+    secret_variables: Look[str]
+    #: The variables that name an engine over the network, and whether each is on loopback.
+    engine_variables: Look[tuple[str, bool]]
+    secret_files: Look[str]
+    git_credentials: Look[str]
+
+
+@dataclass(frozen=True)
+class Network:
+    is_hosts: bool
+    #: The interfaces that have a route, and those among them with a default route.
+    interfaces: tuple[str, ...]
+    ways_out: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ProcessLimit:
+    #: From the pids controller, and the hard RLIMIT_NPROC.
+    cgroup: int | None
+    rlimit: int | None
+    #: How many forks were tried, how many started, and whether the kernel refused one.
+    tried: int = 0
+    started: int = 0
+    refused: bool = False
+
+    @property
+    def value(self) -> int | None:
+        return min((each for each in (self.cgroup, self.rlimit) if each), default=None)
+
+
+@dataclass(frozen=True)
+class ImageFiles:
+    #: The paths of the files that hold a secret.
+    secret: Look[str]
+    #: The text of the rules for sudo and doas, by path. None where not all could be read.
+    rules: Mapping[str, str] | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Application:
+    #: Empty where the command ended before it could be read.
+    processes: tuple[Process, ...]
+    starts_as_root: bool
