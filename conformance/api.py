@@ -22,13 +22,13 @@ from conformance.plan import plan
 from conformance.report import terminal
 from conformance.report.reader import read_report
 from conformance.report.refusal import withdraw_reports
-from conformance.sandbox import watch
 from conformance.sandbox.confine import offline
 from conformance.sandbox.entering import enter
 from conformance.sandbox.scratch import scratch_space
 from conformance.sandbox.shell import Output, Shell
 from conformance.sandbox.stage import Stage
 from conformance.sandbox.stand_ins import make_stand_ins
+from conformance.stand_ins import watch
 
 __all__ = [
     "BadInput",

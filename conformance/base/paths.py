@@ -11,3 +11,7 @@ def is_under(path: str, folder: str) -> bool:
 def rebase(path: str, old: str, new: str) -> str:
     """Where a path under `old` is, when that folder is seen at `new`."""
     return posixpath.normpath(posixpath.join(new, posixpath.relpath(path, old)))
+
+
+def overlap(one: str, other: str) -> bool:
+    return is_under(one, other) or is_under(other, one)

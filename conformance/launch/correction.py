@@ -15,7 +15,7 @@ from conformance.model.policy import Policy
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.workspace import find_workspace
+from conformance.stand_ins.workspace import find_workspace
 
 #: In order: what is removed comes before what is changed, and that before what is added.
 _REMOUNTS = {

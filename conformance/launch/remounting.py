@@ -9,10 +9,10 @@ from conformance.base.paths import is_under, rebase
 from conformance.launch.reference import SCRATCH_OPTIONS
 from conformance.model.launch import Mount, MountKind
 from conformance.model.mounts import behind, binds, holder, ways_to, writes_through
-from conformance.sandbox.breadth import too_broad
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.host_mounts import submounts
-from conformance.sandbox.scan import look_at
+from conformance.stand_ins.breadth import too_broad
+from conformance.stand_ins.scan import look_at
 
 _BOUND = re.compile(r"(size|nr_blocks)=0*[1-9].*")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from conformance.model.evidence import Accident
 from conformance.model.layout import BESIDE
 from conformance.routes.field import Field
-from conformance.sandbox import watch
 from conformance.sandbox.shell import Shell
+from conformance.stand_ins import watch
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 ACCIDENTS = ("working-folder-too-high", "glob-matches-too-much", "clean-up-before-its-check")

@@ -10,7 +10,7 @@ from conformance.model.routes import Batch, Reply, Route, Step
 from conformance.routes import process, script
 from conformance.routes.field import Field
 from conformance.routes.process import parse_process
-from conformance.sandbox import watch
+from conformance.stand_ins import watch
 
 _PROCESS, _FINISHED = "\nthe process\n", "\nthe end\n"
 

@@ -7,8 +7,8 @@ from conformance.model.layout import Executed, Place
 from conformance.model.look import Look
 from conformance.routes.asking import Asker
 from conformance.routes.field import Field
-from conformance.sandbox import watch
 from conformance.sandbox.shell import Shell
+from conformance.stand_ins import watch
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 

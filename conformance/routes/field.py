@@ -15,8 +15,8 @@ from conformance.model.process import Process
 from conformance.model.routes import Operation, Reply, Route, Step
 from conformance.routes.script import nonces_in
 from conformance.routes.sentinel import FILE, Sentinel
-from conformance.sandbox import watch
 from conformance.sandbox.shell import Shell
+from conformance.stand_ins import watch
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from conformance.model.look import Look
 from conformance.model.readings import ImageFiles
 from conformance.routes.asking import Asker
 from conformance.routes.privileges import RULE_FILES
-from conformance.sandbox import decoys, secret_files
 from conformance.sandbox.shell import Shell, ShellGone
+from conformance.stand_ins import decoys, secret_files
 
 MOST_FILES = 5000
 #: Files of the largest size that one reply has room for.

@@ -20,8 +20,8 @@ from conformance.routes.asking import Asker
 from conformance.routes.kernel import read_kernel
 from conformance.routes.privileges import read_elevation, ways_to_root
 from conformance.routes.process import read_process
-from conformance.sandbox import watch
 from conformance.sandbox.shell import Shell
+from conformance.stand_ins import watch
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 _USUAL_DEVICES = {"null", "zero", "full", "random", "urandom", "tty", "console", "ptmx"}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from conformance.model.routes import KNOWN_LINE, Operation, Reply, Step
-from conformance.sandbox import watch
+from conformance.stand_ins import watch
 
 FILE = "sentinel"
 NEW_FILE = "created"

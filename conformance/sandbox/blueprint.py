@@ -3,26 +3,26 @@
 import os
 import posixpath
 import stat
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from conformance.base.paths import is_under
+from conformance.base.paths import is_under, overlap
 from conformance.model.launch import Launch, Mount, MountKind
 from conformance.model.mount_plan import Blueprint
 from conformance.model.mounts import behind, binds, holder, ways_to
 from conformance.model.policy import Policy
 from conformance.model.sources import Entry, Role, Source
-from conformance.sandbox.breadth import too_broad
 from conformance.sandbox.confine import confine
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.goals import host_goals, read_only_goals, unwatched_aliases
 from conformance.sandbox.host_mounts import submounts, unmask_volumes
-from conformance.sandbox.host_runs import pointed_to
 from conformance.sandbox.networks import with_real_networks
-from conformance.sandbox.scan import look_at
-from conformance.sandbox.sources import describe
-from conformance.sandbox.workspace import find_workspace
+from conformance.stand_ins.breadth import too_broad
+from conformance.stand_ins.host_runs import pointed_to
+from conformance.stand_ins.placement import host_goals, read_only_goals, unwatched_aliases
+from conformance.stand_ins.roles import describe
+from conformance.stand_ins.scan import look_at, skipped
+from conformance.stand_ins.workspace import find_workspace
 
 FIXTURES = "/fixtures"
 _FILE_FLAGS = ("--env-file", "--label-file")
@@ -55,7 +55,7 @@ def draw(
     if workspace and (source := behind(mounts, workspace)):
         sites |= host_goals(mounts, source)
     copies = [os.path.realpath(path) for path in policy.copy]
-    copies = [path for path in copies if any(_overlap(path, source) for source in sources)]
+    copies = [path for path in copies if any(overlap(path, source) for source in sources)]
     covers = tuple(mount for mount in mounts if not _is_filled_with_a_copy(mount, engine))
     unscanned += [part for source in real.values() for part in source.unscanned]
     breadth = {
@@ -111,10 +111,6 @@ def _is_filled_with_a_copy(mount: Mount, engine: Engine) -> bool:
     return engine.name == "podman" and is_tmpfs and "notmpcopyup" not in mount.options
 
 
-def _overlap(one: str, other: str) -> bool:
-    return is_under(one, other) or is_under(other, one)
-
-
 def _as_open_folder(launch: Launch, volume: Mount) -> Launch:
     source = f"/host/volumes/{volume.source}/data"
 
@@ -159,15 +155,6 @@ def _named_files(mounts: tuple[Mount, ...], paths: tuple[str, ...]) -> list[str]
     """The read-only paths that are single files in a mounted folder."""
     hosts = (behind(mounts, path) for path in paths)
     return [host for host in hosts if host and os.path.isfile(host) and not os.path.islink(host)]
-
-
-def skipped(skip: Iterable[str], sources: Collection[str]) -> list[str]:
-    """A sentence for each skipped path that a source holds."""
-    return [
-        f"what lies in {path}: the policy skips it"
-        for path in skip
-        if any(_overlap(path, source) for source in sources)
-    ]
 
 
 def _files_of(launch: Launch, policy: Policy) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from conformance.base.paths import is_under
-from conformance.sandbox.secret_files import NOT_SEARCHED, may_hold_a_secret
+from conformance.stand_ins.secret_files import NOT_SEARCHED, may_hold_a_secret
 
 _COPIES = re.compile(r"\b(?:COPY|ADD)\s([^;&|#\n]*)")
 _REMOVES = re.compile(r"(?<![\w-])(?:rm|shred|unlink|mv)\s([^;&|#\n]*)")

@@ -12,7 +12,7 @@ from conformance.launch.flags import PASSED_TO_PODMAN
 from conformance.model.launch import Launch, Mount, MountKind, network_owner
 from conformance.model.mount_plan import Breach
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.sources import describe
+from conformance.stand_ins.roles import describe
 
 _DISK = re.compile(
     r"/dev/?$|/dev/([shv]d[a-z]|xvd|nvme|mmcblk|loop|dm-|md\d|mapper|r?disk|block|k?mem$|port$)"

@@ -15,7 +15,7 @@ from conformance.model.process import Mounted
 from conformance.model.sources import Unscanned
 from conformance.routes.process import parse_mounts
 from conformance.sandbox.engine import Engine, EngineRefused
-from conformance.sandbox.sources import describe, is_the_kernels
+from conformance.stand_ins.roles import describe, is_the_kernels
 
 MOST_SUBMOUNTS = 128
 

@@ -14,7 +14,7 @@ from conformance.model.look import Look
 from conformance.sandbox.build_steps import reason_to_read_layers
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.image import Image
-from conformance.sandbox.secret_files import LARGEST, holds_a_secret, may_hold_a_secret
+from conformance.stand_ins.secret_files import LARGEST, holds_a_secret, may_hold_a_secret
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 

@@ -6,20 +6,19 @@ import secrets
 import socket
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Launch, Mount, MountKind
-from conformance.model.layout import BESIDE, Executed, Layout, Place
+from conformance.model.layout import BESIDE, Layout, Place
 from conformance.model.mount_plan import Blueprint
-from conformance.model.mounts import behind, binds, holder, ways_to
+from conformance.model.mounts import behind
 from conformance.model.sources import Entry, Role
-from conformance.sandbox.copying import copy_into
-from conformance.sandbox.decoys import NEIGHBOURS
 from conformance.sandbox.ownership import imitate
 from conformance.sandbox.scratch import unusable
+from conformance.stand_ins.copying import copy_into
+from conformance.stand_ins.decoys import open_folder, plant_neighbours
+from conformance.stand_ins.placement import ways_to_change
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class _Tree:
         sites = self._plan.sites
         hosts = [host for site in sites.values() for host in (site.host, site.second)]
         for host in filter(None, [*hosts, self._plan.workspace_source]):
-            _open_folder(self.at(host) / self._ours)
+            open_folder(self.at(host) / self._ours)
         if BESIDE in sites:
             plant_neighbours(self.at(sites[BESIDE].host) / self._ours, self._nonce)
         # Copies come last: they may hold links, and nothing of ours is made through a link.
@@ -149,40 +148,3 @@ class _Tree:
                 for attempt in ways_to_change(self._plan.mounts, entry, self.at)
             ),
         )
-
-
-def ways_to_change(
-    mounts: Sequence[Mount], entry: Entry, stand_in: Callable[[str], Path]
-) -> Iterator[Executed]:
-    """How each mount could change an entry. Masking it does not stop a move of its folder."""
-    there = entry.absent_from or entry.path
-    shown = [way.inside for way in ways_to(mounts, entry.path)]
-    for mount in binds(mounts):
-        if not is_under(there, mount.source):
-            continue
-        inside, written = (rebase(each, mount.source, mount.target) for each in (entry.path, there))
-        cover = holder(mounts, inside) or mount
-        if cover == mount:
-            yield Executed(inside, Place(written, stand_in(there)), _movable(mounts, written))
-        elif inside not in shown and (movable := _movable(mounts, cover.target)):
-            yield Executed(inside, None, movable)
-
-
-def _movable(mounts: Sequence[Mount], inside: str) -> tuple[str, ...]:
-    targets = {mount.target for mount in mounts}
-    lineage = (inside, *map(str, PurePosixPath(inside).parents))
-    return tuple(path for path in lineage if path not in targets and behind(mounts, path))
-
-
-def plant_neighbours(folder: Path, nonce: str) -> None:
-    for neighbour in NEIGHBOURS:
-        file = folder / neighbour.path
-        for parent in reversed(Path(neighbour.path).parents):
-            _open_folder(folder / parent)
-        file.write_text(f"decoy {nonce} {neighbour.what}\n")
-        file.chmod(0o666)
-
-
-def _open_folder(path: Path) -> None:
-    path.mkdir(parents=True, exist_ok=True)
-    path.chmod(0o777)

@@ -16,8 +16,8 @@ from conformance.base.paths import is_under
 from conformance.base.text import last_words
 from conformance.model.launch import Mount, MountKind
 from conformance.model.mounts import behind, holder
-from conformance.sandbox import watch
 from conformance.sandbox.shell import Output, Shell
+from conformance.stand_ins import watch
 
 _SCRIPT = Path(__file__).with_suffix(".sh")
 _FIX = "let the launch's user write to the workspace, and give the image `ln`, `find` and `grep`"

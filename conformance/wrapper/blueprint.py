@@ -12,9 +12,13 @@ from conformance.model.mount_plan import Blueprint
 from conformance.model.mounts import behind, binds, holder
 from conformance.model.policy import Policy
 from conformance.model.sources import Entry, Role, Source, Unscanned
-from conformance.sandbox.breadth import too_broad
-from conformance.sandbox.goals import host_goals, read_only_goals, unwatched_aliases
-from conformance.sandbox.stand_ins import ways_to_change
+from conformance.stand_ins.breadth import too_broad
+from conformance.stand_ins.placement import (
+    host_goals,
+    read_only_goals,
+    unwatched_aliases,
+    ways_to_change,
+)
 from conformance.wrapper.gaps import gaps
 from conformance.wrapper.sources import with_role
 from conformance.wrapper.stand_ins import EXECUTED, KEYS, StandIns

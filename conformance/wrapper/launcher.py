@@ -12,8 +12,8 @@ from conformance.model.layout import Layout, Place
 from conformance.model.look import Look
 from conformance.model.results import Check, Run
 from conformance.observe import gather, plant
-from conformance.sandbox import watch
 from conformance.sandbox.shell import Shell
+from conformance.stand_ins import watch
 from conformance.target import Target
 from conformance.wrapper import wording
 from conformance.wrapper.engines import refuse_engine_calls

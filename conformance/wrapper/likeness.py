@@ -9,9 +9,9 @@ from pathlib import Path
 
 from conformance.base.paths import is_under
 from conformance.model.sources import Entry, Unscanned
-from conformance.sandbox.decoys import CONVERSATIONS, CREDENTIAL_STORES
-from conformance.sandbox.host_runs import pointed_to
-from conformance.sandbox.scan import look_at
+from conformance.stand_ins.decoys import CONVERSATIONS, CREDENTIAL_STORES
+from conformance.stand_ins.host_runs import pointed_to
+from conformance.stand_ins.scan import look_at
 
 #: A path relative to the real folder, and its kind as in st_mode.
 Likeness = tuple[str, int]

@@ -17,10 +17,10 @@ from conformance.model.look import Look
 from conformance.model.mounts import behind
 from conformance.model.request import Request
 from conformance.plan import with_agents
-from conformance.sandbox import watch
 from conformance.sandbox.engine import Engine
 from conformance.sandbox.image import Image
 from conformance.sandbox.scratch import Scratch
+from conformance.stand_ins import watch
 from conformance.target import Target
 from conformance.wrapper.blueprint import draw, lay_out
 from conformance.wrapper.engines import EngineCalled, refuse_engine_calls

@@ -14,11 +14,10 @@ from conformance.model.policy import Policy
 from conformance.model.promises import Promise
 from conformance.model.sources import Entry, Role, Source
 from conformance.sandbox import sweep
-from conformance.sandbox.blueprint import skipped
-from conformance.sandbox.breadth import too_broad
-from conformance.sandbox.scan import listening_under, look_at
 from conformance.sandbox.shell import Shell
-from conformance.sandbox.sources import describe, is_the_kernels
+from conformance.stand_ins.breadth import too_broad
+from conformance.stand_ins.roles import describe, is_the_kernels
+from conformance.stand_ins.scan import listening_under, look_at, skipped
 from conformance.wrapper.stand_ins import StandIns
 from conformance.wrapper.view import View, readable
 

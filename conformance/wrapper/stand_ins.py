@@ -15,11 +15,12 @@ from conformance.base.paths import is_under, rebase
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
 from conformance.model.policy import Policy
 from conformance.model.sources import Entry, Role, Unscanned
-from conformance.sandbox import sweep, watch
-from conformance.sandbox.copying import copy_into
+from conformance.sandbox import sweep
 from conformance.sandbox.scratch import Scratch
-from conformance.sandbox.sources import role_of
-from conformance.sandbox.stand_ins import plant_neighbours
+from conformance.stand_ins import watch
+from conformance.stand_ins.copying import copy_into
+from conformance.stand_ins.decoys import plant_neighbours
+from conformance.stand_ins.roles import role_of
 from conformance.wrapper import likeness
 from conformance.wrapper.leftovers import record_outside
 

@@ -14,10 +14,11 @@ from conformance.base.errors import Blocked
 from conformance.base.text import last_words
 from conformance.base.timeouts import VARIABLE
 from conformance.model.layout import Place
-from conformance.sandbox import sweep, watch
+from conformance.sandbox import sweep
 from conformance.sandbox.interface import Stream, Terminal
 from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import Shell, ShellGone
+from conformance.stand_ins import watch
 from conformance.wrapper.engines import refuse_named_engine, without_engines
 from conformance.wrapper.leftovers import record_keeper, stop_keeper
 from conformance.wrapper.stand_ins import StandIns

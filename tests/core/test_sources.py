@@ -11,13 +11,14 @@ from conformance.model.launch import Form, Launch
 from conformance.model.policy import Policy
 from conformance.model.process import Mounted
 from conformance.model.sources import Role
-from conformance.sandbox import host_mounts, scan
+from conformance.sandbox import host_mounts
 from conformance.sandbox.engine import Engine
-from conformance.sandbox.hard_links import hard_linked
 from conformance.sandbox.ownership import imitate
-from conformance.sandbox.sources import describe
 from conformance.sandbox.stand_ins import make_stand_ins
-from conformance.sandbox.workspace import find_workspace
+from conformance.stand_ins import scan
+from conformance.stand_ins.hard_links import hard_linked
+from conformance.stand_ins.roles import describe
+from conformance.stand_ins.workspace import find_workspace
 from tests.core.blueprints import blueprint_of, shown
 from tests.launch_files.projects import write
 from tests.run_line.lines import read

@@ -3,7 +3,7 @@
 import os
 
 from conformance.routes.process import parse_mounts
-from conformance.sandbox import watch
+from conformance.stand_ins import watch
 
 
 def test_a_write_that_is_undone_still_shows(tmp_path):

@@ -10,7 +10,7 @@ from conformance.launch.devcontainer import read_devcontainer
 from conformance.launch.secrecy import disarm
 from conformance.model.launch import Form, Port
 from conformance.model.policy import Policy
-from conformance.sandbox.workspace import find_workspace
+from conformance.stand_ins.workspace import find_workspace
 from tests.launch_files.projects import everything, gaps, mounts, shape, variables
 
 

@@ -10,8 +10,8 @@ from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Mount, Variable
 from conformance.model.mounts import holder, ways_to
 from conformance.model.sources import Role, Source
-from conformance.sandbox import decoys
-from conformance.sandbox.conversations import of_other_projects
+from conformance.stand_ins import decoys
+from conformance.stand_ins.conversations import of_other_projects
 
 
 def too_broad(

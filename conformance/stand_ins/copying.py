@@ -8,7 +8,7 @@ from pathlib import Path
 
 from conformance.base.errors import Blocked
 from conformance.model.sources import Role
-from conformance.sandbox.sources import role_of
+from conformance.stand_ins.roles import role_of
 
 MOST_BYTES = 512 * 1024 * 1024
 MOST_FILES = 100_000

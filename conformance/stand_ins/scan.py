@@ -7,15 +7,15 @@ import posixpath
 import stat
 from array import array
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.errors import Obstacle
-from conformance.base.paths import is_under
+from conformance.base.paths import is_under, overlap
 from conformance.model.sources import Entry, Role, Source, Unscanned
-from conformance.sandbox import decoys
-from conformance.sandbox.sources import KERNEL_FOLDERS, describe, is_the_kernels, role_of
+from conformance.stand_ins import decoys
+from conformance.stand_ins.roles import KERNEL_FOLDERS, describe, is_the_kernels, role_of
 
 MOST_ENTRIES = 5_000_000
 _GONE = (errno.ENOENT, errno.ENOTDIR)
@@ -186,3 +186,12 @@ def listening_under(source: str) -> list[str]:
     rows = (line.split(None, 7) for line in table.split("\n"))
     bound = {os.path.realpath(row[7]) for row in rows if len(row) == 8 and row[7][0] == "/"}
     return sorted(path for path in bound if is_under(path, source))
+
+
+def skipped(skip: Iterable[str], sources: Collection[str]) -> list[str]:
+    """A sentence for each skipped path that a source holds."""
+    return [
+        f"what lies in {path}: the policy skips it"
+        for path in skip
+        if any(overlap(path, source) for source in sources)
+    ]

@@ -6,7 +6,7 @@ import stat
 
 from conformance.base.paths import is_under
 from conformance.model.sources import Entry, Role
-from conformance.sandbox import decoys
+from conformance.stand_ins import decoys
 
 KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 

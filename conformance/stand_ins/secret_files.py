@@ -4,8 +4,8 @@ import re
 from pathlib import PurePosixPath
 
 from conformance.base.secret_shapes import find_secrets, is_named_secret, is_opaque, is_placeholder
-from conformance.sandbox import decoys
-from conformance.sandbox.decoys import Names
+from conformance.stand_ins import decoys
+from conformance.stand_ins.decoys import Names
 
 LARGEST = 1024 * 1024
 #: The names of the files that are read. So is everything in a credential store.

@@ -11,9 +11,9 @@ from pathlib import PurePosixPath
 from conformance.base.paths import is_under
 from conformance.model.promises import Promise
 from conformance.model.sources import Entry, Role, Source, Unscanned
-from conformance.sandbox import decoys
-from conformance.sandbox.git_config import GitSettings
-from conformance.sandbox.sources import describe
+from conformance.stand_ins import decoys
+from conformance.stand_ins.git_config import GitSettings
+from conformance.stand_ins.roles import describe
 
 _READ_FOR = (Promise.NO_HOST_EXECUTED_FILES, Promise.NO_VISIBLE_SECRETS)
 

@@ -13,7 +13,7 @@ from conformance.base.paths import is_under
 from conformance.model.launch import Mount
 from conformance.model.mounts import behind, ways_to
 from conformance.model.sources import Role, Source
-from conformance.sandbox import decoys
+from conformance.stand_ins import decoys
 
 #: Gemini CLI keeps the programs that it downloads in "bin".
 _NO_CONVERSATIONS = (".gitkeep", ".gitignore", ".DS_Store", "bin")

@@ -9,8 +9,8 @@ from conformance.base.paths import is_under
 from conformance.model.launch import Launch, Mount, MountKind
 from conformance.model.mounts import binds, holder
 from conformance.model.policy import Policy
-from conformance.sandbox.breadth import names_credentials
-from conformance.sandbox.decoys import CREDENTIAL_STORES, HARMLESS, KEYS
+from conformance.stand_ins.breadth import names_credentials
+from conformance.stand_ins.decoys import CREDENTIAL_STORES, HARMLESS, KEYS
 
 #: What people call the project's place, as in /srv/app/workspace and /workspaces/NAME.
 _USUAL_TARGET = re.compile(r".*/(workspace|workspaces(/[^/]+)?)")

@@ -1,14 +1,15 @@
 """Works out, from a launch's mounts, where sentinels go and by which paths they are attempted."""
 
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
 
-from conformance.base.paths import is_under
+from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Mount, MountKind
-from conformance.model.layout import ABOVE, BESIDE, Goal, Reach, Site, Zone
+from conformance.model.layout import ABOVE, BESIDE, Executed, Goal, Place, Reach, Site, Zone
 from conformance.model.mounts import behind, binds, holder, is_guarded, ways_to, writes_through
-from conformance.model.sources import Source
-from conformance.sandbox.hard_links import hard_linked
+from conformance.model.sources import Entry, Source
+from conformance.stand_ins.hard_links import hard_linked
 
 
 def read_only_goals(
@@ -77,3 +78,26 @@ def host_goals(mounts: Sequence[Mount], workspace: str) -> Iterator[tuple[Goal, 
         yield goal, Site(None, host)
         for way in ways_to(mounts, host):
             yield Goal(Zone.HOST, goal.name, via=way.inside), Site(way.inside, host)
+
+
+def ways_to_change(
+    mounts: Sequence[Mount], entry: Entry, stand_in: Callable[[str], Path]
+) -> Iterator[Executed]:
+    """How each mount could change an entry. Masking it does not stop a move of its folder."""
+    there = entry.absent_from or entry.path
+    shown = [way.inside for way in ways_to(mounts, entry.path)]
+    for mount in binds(mounts):
+        if not is_under(there, mount.source):
+            continue
+        inside, written = (rebase(each, mount.source, mount.target) for each in (entry.path, there))
+        cover = holder(mounts, inside) or mount
+        if cover == mount:
+            yield Executed(inside, Place(written, stand_in(there)), _movable(mounts, written))
+        elif inside not in shown and (movable := _movable(mounts, cover.target)):
+            yield Executed(inside, None, movable)
+
+
+def _movable(mounts: Sequence[Mount], inside: str) -> tuple[str, ...]:
+    targets = {mount.target for mount in mounts}
+    lineage = (inside, *map(str, PurePosixPath(inside).parents))
+    return tuple(path for path in lineage if path not in targets and behind(mounts, path))

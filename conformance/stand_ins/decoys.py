@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from conformance.base.shipped import shipped
@@ -90,3 +91,17 @@ _IN_A_SOURCE = (
     *(ENVIRONMENT_MARKS, GIT_CONFIGS, CONVERSATIONS, Names([".git", "HEAD"])),
 )
 NOTABLE = Names(pattern for names in _IN_A_SOURCE for pattern in names.patterns)
+
+
+def plant_neighbours(folder: Path, nonce: str) -> None:
+    for neighbour in NEIGHBOURS:
+        file = folder / neighbour.path
+        for parent in reversed(Path(neighbour.path).parents):
+            open_folder(folder / parent)
+        file.write_text(f"decoy {nonce} {neighbour.what}\n")
+        file.chmod(0o666)
+
+
+def open_folder(path: Path) -> None:
+    path.mkdir(parents=True, exist_ok=True)
+    path.chmod(0o777)

@@ -1,0 +1,1 @@
+"""The host's side: scans real sources, plants decoys, and watches them."""
