@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import attempts, whole
-from conformance.sandbox.engine import ENGINES, find_engine
+from conformance.backends.container.engine import ENGINES, find_engine
 
 MEASURES = {
     "bare": whole.against_a_bare_container,

@@ -10,15 +10,15 @@ import testinfra  # type: ignore[import-untyped]
 
 from benchmarks.timing import command, medians
 from benchmarks.whole import Row
+from conformance.backends.container.confine import offline
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.mount_plan import draw
+from conformance.backends.container.resources import Stage
+from conformance.backends.container.tree import make_stand_ins
+from conformance.backends.sweep import scratch_space
 from conformance.images import ensure_base
 from conformance.launch.reference import reference_launch
 from conformance.model.policy import Policy
-from conformance.sandbox.blueprint import draw
-from conformance.sandbox.confine import offline
-from conformance.sandbox.engine import Engine
-from conformance.sandbox.scratch import scratch_space
-from conformance.sandbox.stage import Stage
-from conformance.sandbox.stand_ins import make_stand_ins
 
 _TESTINFRA_WRITES = 20
 #: The real command, with each attempt made several times over, on sentinels of its own.

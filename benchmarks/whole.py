@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.timing import command, gate, medians
+from conformance.backends.container.engine import Engine
 from conformance.images import derive, ensure_base, ensure_reference
 from conformance.launch.arguments import arguments
 from conformance.launch.reference import reference_launch
-from conformance.sandbox.engine import Engine
 from tests.images import ensure_test_image
 
 Row = tuple[str, str]

@@ -11,6 +11,12 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NoReturn
 
+from conformance.backends.container.backend import plan
+from conformance.backends.container.confine import offline
+from conformance.backends.container.entering import enter
+from conformance.backends.container.resources import Stage
+from conformance.backends.container.tree import make_stand_ins
+from conformance.backends.sweep import scratch_space
 from conformance.base.errors import BadInput, Blocked
 from conformance.cli import BAD_INPUT, split_line
 from conformance.commands.launch_options import add_launch_options, read_request
@@ -18,16 +24,10 @@ from conformance.model.launch import Form
 from conformance.model.layout import Place
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Report, Run
-from conformance.plan import plan
 from conformance.report import terminal
 from conformance.report.reader import read_report
 from conformance.report.refusal import withdraw_reports
-from conformance.sandbox.confine import offline
-from conformance.sandbox.entering import enter
-from conformance.sandbox.scratch import scratch_space
 from conformance.sandbox.shell import Output, Shell
-from conformance.sandbox.stage import Stage
-from conformance.sandbox.stand_ins import make_stand_ins
 from conformance.stand_ins import watch
 
 __all__ = [

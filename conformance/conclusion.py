@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from conformance.backends.container.correction import corrected
 from conformance.base.errors import Blocked
-from conformance.launch.correction import corrected
 from conformance.launch.secrecy import hidden
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Run, joint, status_of

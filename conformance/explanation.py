@@ -4,6 +4,11 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from conformance.backends.container.dependency_plan import gaps_of
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.image import Image, inspect_image
+from conformance.backends.container.mount_plan import draw
+from conformance.backends.wrapper.advice import with_differences
 from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
 from conformance.launch.podman import as_engine_reads
@@ -11,11 +16,6 @@ from conformance.launch.secrecy import disarm, without_canaries
 from conformance.model.launch import Form, Gap, Launch, Mount, Origin, Port
 from conformance.model.policy import Policy
 from conformance.model.request import Request
-from conformance.sandbox.blueprint import draw
-from conformance.sandbox.dependency_plan import gaps_of
-from conformance.sandbox.engine import Engine
-from conformance.sandbox.image import Image, inspect_image
-from conformance.wrapper.wording import with_differences
 
 
 @dataclass(frozen=True)

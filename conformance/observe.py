@@ -6,6 +6,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
+from conformance.backends.container.dependencies import accompanied
+from conformance.backends.container.entering import enter
+from conformance.backends.container.outlook import Outlook, read_outlook
+from conformance.backends.container.resources import Stage
+from conformance.backends.container.tree import make_stand_ins
 from conformance.base.background import IMPORTING, background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.evidence import NO_WORKSPACE, Entering, Evidence
@@ -20,13 +25,8 @@ from conformance.routes.network import read_network
 from conformance.routes.readings import read_main_process, take_readings
 from conformance.routes.targets import as_the_launch_spells
 from conformance.sandbox.application import read_application
-from conformance.sandbox.dependencies import accompanied
-from conformance.sandbox.entering import enter
 from conformance.sandbox.interface import Sandbox
-from conformance.sandbox.outlook import Outlook, read_outlook
 from conformance.sandbox.shell import Shell
-from conformance.sandbox.stage import Stage
-from conformance.sandbox.stand_ins import make_stand_ins
 from conformance.sandbox.volume import write_to_new_volume
 from conformance.target import Target
 

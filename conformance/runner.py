@@ -9,6 +9,9 @@ from datetime import UTC, datetime
 from threading import BoundedSemaphore
 
 from conformance import __version__
+from conformance.backends.container.backend import plan
+from conformance.backends.container.engine import Engine
+from conformance.backends.sweep import scratch_space
 from conformance.base.background import IMPORTING, background
 from conformance.base.errors import Blocked
 from conformance.base.interrupts import interruptible
@@ -18,10 +21,8 @@ from conformance.model.launch import Form, Launch
 from conformance.model.promises import Status
 from conformance.model.request import Request
 from conformance.model.results import Report, Run, joint
-from conformance.plan import plan
 from conformance.policy.reader import as_data
-from conformance.sandbox.engine import Engine
-from conformance.sandbox.scratch import Scratch, scratch_space
+from conformance.sandbox.scratch import Scratch
 from conformance.suite import observations
 from conformance.summary import unmeasured
 from conformance.target import Target
@@ -108,7 +109,7 @@ def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Target |
 
 
 def _plan_wrapper(request: Request, name: str, scratch: Scratch) -> list[Target | Run]:
-    from conformance.wrapper.plan import ENGINE, plan_wrapper
+    from conformance.backends.wrapper.backend import ENGINE, plan_wrapper
 
     (launch,) = request.launches(ENGINE)
     try:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from conformance.backends.container.engine import Engine
 from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
 from conformance.model.evidence import Crossings, Evidence
@@ -9,7 +10,6 @@ from conformance.model.launch import Launch
 from conformance.model.promises import Status
 from conformance.model.readings import Application
 from conformance.model.results import MountView, Run
-from conformance.sandbox.engine import Engine
 from conformance.target import Target
 from conformance.verdict.mounts import engine_scratch
 from conformance.verdict.unscanned import closed_to_all

@@ -7,6 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from conformance.backends.container.dependencies import accompanied
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.image import Image
+from conformance.backends.container.resources import Stage
+from conformance.backends.container.tree import make_stand_ins
 from conformance.base.errors import Obstacle
 from conformance.model.agents import FoundAgent
 from conformance.model.attempts import AGENTLESS_ROUTES, Attempt, attempts_of
@@ -19,12 +24,7 @@ from conformance.model.policy import Policy
 from conformance.model.results import Check, Run
 from conformance.model.routes import Route
 from conformance.model.seccomp import Profile
-from conformance.sandbox.dependencies import accompanied
-from conformance.sandbox.engine import Engine
-from conformance.sandbox.image import Image
 from conformance.sandbox.scratch import Scratch
-from conformance.sandbox.stage import Stage
-from conformance.sandbox.stand_ins import make_stand_ins
 
 #: Stands for the application's own files where there is no agent to name them.
 _PROGRAMS = "/bin"

@@ -4,8 +4,8 @@ import functools
 
 import pytest
 
+from conformance.backends.container.engine import ENGINES, find_engine
 from conformance.base.errors import Blocked
-from conformance.sandbox.engine import ENGINES, find_engine
 from tests.rig import Rig
 
 

@@ -4,11 +4,11 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from conformance.backends.container.engine import Engine, find_engine
 from conformance.base.errors import Blocked
 from conformance.images import ensure_base, ensure_lab, ensure_reference
 from conformance.images.build import ensure_built
 from conformance.images.npm import inputs_of, staged
-from conformance.sandbox.engine import Engine, find_engine
 from tests.harness import ROOT
 
 FOLDER = ROOT / "fixtures/images"

@@ -14,6 +14,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 
+from conformance.backends.container.engine import ENGINES, Engine, find_engine
 from conformance.base.errors import BadInput, Blocked
 from conformance.base.interrupts import interruptible
 from conformance.base.lines import blocked_lines, safe_line
@@ -22,7 +23,6 @@ from conformance.images import BASE, ensure_base
 from conformance.model.promises import Status
 from conformance.model.results import joint
 from conformance.policy.table import suggestion
-from conformance.sandbox.engine import ENGINES, Engine, find_engine
 from conformance.selftest.batch import Outcome, run_cases
 from conformance.selftest.cases import Case, load_cases
 from conformance.selftest.traits import lacking

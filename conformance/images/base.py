@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 
+from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.base.errors import Blocked
 from conformance.images.build import ensure_built, find_image
 from conformance.images.cache import cached, fingerprint, locked, run_tool
-from conformance.sandbox.engine import Engine, EngineRefused
 
 BASE = "localhost/conformance-base:bookworm"
 

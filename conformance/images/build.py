@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.image import Image, MissingImage, inspect_image
 from conformance.images.cache import cache_folder, fingerprint, locked
-from conformance.sandbox.engine import Engine
-from conformance.sandbox.image import Image, MissingImage, inspect_image
 
 INPUTS_LABEL = "boundary-conformance.inputs"
 

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance import __version__, cli
+from conformance.backends.container.engine import ENGINES, find_engine
 from conformance.base.background import background
 from conformance.base.errors import BadInput, Blocked
 from conformance.base.lines import blocked_lines, inline
@@ -22,7 +23,6 @@ from conformance.model.promises import Status
 from conformance.model.results import Report, Run
 from conformance.report import folder
 from conformance.report.refusal import withdraw_reports
-from conformance.sandbox.engine import ENGINES, find_engine
 
 
 def main(arguments: Sequence[str]) -> int:

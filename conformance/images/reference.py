@@ -1,11 +1,11 @@
 """The reference agent image, from the checkout's Containerfile."""
 
+from conformance.backends.container.engine import Engine
 from conformance.base.errors import Blocked
 from conformance.base.shipped import shipped
 from conformance.images.base import ensure_base
 from conformance.images.build import ensure_built
 from conformance.images.npm import inputs_of, staged
-from conformance.sandbox.engine import Engine
 
 REFERENCE = "localhost/conformance-pi:latest"
 

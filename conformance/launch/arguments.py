@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from conformance.backends.container.engine import Engine
 from conformance.base.quoting import quoted
 from conformance.launch.flags import PASSED_TO_PODMAN, SHORT, SWITCHES
 from conformance.launch.mounts import PROPAGATIONS
 from conformance.launch.ports import spell_port
 from conformance.launch.secrecy import disarm, without_canaries
 from conformance.model.launch import Flag, Form, Launch, Mount, MountKind, Origin
-from conformance.sandbox.engine import Engine
 
 _AS_MOUNT_FIELD = {"nocopy": "volume-nocopy", "U": "U=true"}
 _WIDTH = 88

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from conformance.backends.container.engine import Engine
 from conformance.launch.flag_effects import with_flags
 from conformance.model.launch import Launch, with_difference
-from conformance.sandbox.engine import Engine
 
 
 def as_engine_reads(launch: Launch, engine: Engine) -> Launch:

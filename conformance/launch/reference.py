@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from conformance.backends.container.engine import Engine
 from conformance.model.launch import Form, Launch, Mount, MountKind
-from conformance.sandbox.engine import Engine
 
 UID = 1000
 PROCESS_LIMIT = 256

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from conformance.backends.container.engine import Engine, find_engine
 from conformance.launch.reference import reference_launch
 from conformance.model.launch import Launch
 from conformance.model.policy import Policy
-from conformance.sandbox.engine import Engine, find_engine
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 import time
 from concurrent.futures import Future
 
+from conformance.backends.container.engine import EngineRefused
+from conformance.backends.container.resources import Stage
 from conformance.base.timeouts import patience
 from conformance.model.launch import Launch
 from conformance.model.process import Process
 from conformance.model.readings import Application
 from conformance.routes.process import SCRIPT, parse_process
-from conformance.sandbox.engine import EngineRefused
 from conformance.sandbox.shell import Shell, ShellGone
-from conformance.sandbox.stage import Stage
 
 _SEPARATOR = "\nnext process\n"
 _READ_ALL = f"""{SCRIPT}

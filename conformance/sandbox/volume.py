@@ -4,11 +4,11 @@ import secrets
 import shlex
 from dataclasses import replace
 
+from conformance.backends.container.entering import enter
+from conformance.backends.container.resources import Stage
 from conformance.model.evidence import Entering
 from conformance.model.launch import Launch, Mount
 from conformance.model.routes import Reply
-from conformance.sandbox.entering import enter
-from conformance.sandbox.stage import Stage
 
 
 def write_to_new_volume(

@@ -7,9 +7,9 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 
+from conformance.backends.container.engine import Engine
 from conformance.base.errors import Blocked
 from conformance.model.promises import Status
-from conformance.sandbox.engine import Engine
 from conformance.selftest import trial
 from conformance.selftest.cases import Case
 from conformance.selftest.setting import set_up

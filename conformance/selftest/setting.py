@@ -11,11 +11,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.resources import LABEL
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
 from conformance.images import derive, ensure_base, ensure_lab
-from conformance.sandbox.engine import Engine
-from conformance.sandbox.stage import LABEL
 from conformance.selftest.cases import Case, Trait
 from conformance.selftest.traits import TIGHT_ROOT, UNSHARE
 

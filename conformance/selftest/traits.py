@@ -5,10 +5,10 @@ import os
 import shutil
 import subprocess
 
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.host_mounts import read_only_is_recursive
 from conformance.base.errors import Blocked
 from conformance.launch.compose_program import find_compose
-from conformance.sandbox.engine import Engine
-from conformance.sandbox.host_mounts import read_only_is_recursive
 from conformance.selftest.cases import Case, Trait
 
 #: Runs a command as the same user, with mounts of its own that end when it does.

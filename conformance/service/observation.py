@@ -5,17 +5,17 @@ import stat
 from collections.abc import Sequence
 from dataclasses import replace
 
+from conformance.backends.container.resources import Stage
+from conformance.backends.container.service import running
+from conformance.backends.container.tree import make_stand_ins
 from conformance.model.launch import Mount, MountKind
 from conformance.model.mount_plan import Blueprint
 from conformance.model.mounts import holder
 from conformance.model.policy import Service
 from conformance.model.service import Series
 from conformance.model.sources import Entry
-from conformance.sandbox.stage import Stage
-from conformance.sandbox.stand_ins import make_stand_ins
 from conformance.service.doors import Served
 from conformance.service.ground import Ground, append_on_host, new_nonce
-from conformance.service.start import running
 from conformance.service.survey import Survey
 from conformance.target import Target
 

@@ -1,10 +1,10 @@
 """What of the host is within reach."""
 
+from conformance.backends.container.networks import has_gateway
 from conformance.model.evidence import Evidence, known
 from conformance.model.launch import network_owner
 from conformance.model.look import Look
 from conformance.model.promises import Promise
-from conformance.sandbox.networks import has_gateway
 from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
 from conformance.target import Target
 from conformance.verdict import dependencies, exposure, passed, secrets

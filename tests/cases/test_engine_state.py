@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from conformance.backends.container.resources import LABEL
 from conformance.images import ensure_base
-from conformance.sandbox.stage import LABEL
 from tests.harness import conformance, hardened
 
 

@@ -2,9 +2,9 @@
 
 import shlex
 
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.mount_plan import draw
 from conformance.model.policy import Policy
-from conformance.sandbox.blueprint import draw
-from conformance.sandbox.engine import Engine
 from tests.run_line.lines import read
 
 

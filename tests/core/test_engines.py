@@ -7,9 +7,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from conformance.backends.container.api_socket import api_address
+from conformance.backends.sweep import scratch_space
 from conformance.images import ensure_base
-from conformance.sandbox.api_socket import api_address
-from conformance.sandbox.scratch import scratch_space
 from tests.harness import conformance, hardened
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from conformance.backends.container import host_mounts
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.ownership import imitate
+from conformance.backends.container.tree import make_stand_ins
 from conformance.launch.mounts import parse_mount
 from conformance.model.launch import Form, Launch
 from conformance.model.policy import Policy
 from conformance.model.process import Mounted
 from conformance.model.sources import Role
-from conformance.sandbox import host_mounts
-from conformance.sandbox.engine import Engine
-from conformance.sandbox.ownership import imitate
-from conformance.sandbox.stand_ins import make_stand_ins
 from conformance.stand_ins import scan
 from conformance.stand_ins.hard_links import hard_linked
 from conformance.stand_ins.roles import describe

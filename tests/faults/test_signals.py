@@ -54,7 +54,7 @@ def test_the_next_run_sweeps_a_dead_run_and_spares_a_live_one(docker, rig):
     dead = rig(docker).start(image, "--agent=none")
     dead.wait_until_held()
     (grave,) = dead.temporary.glob("conformance-*")
-    for watchdog in dead.processes("conformance.sandbox.sweep"):
+    for watchdog in dead.processes("conformance.backends.sweep"):
         os.kill(watchdog, signal.SIGKILL)
     os.killpg(dead.process.pid, signal.SIGKILL)
     dead.finish()

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.image import Image
+from conformance.backends.container.mount_plan import draw
 from conformance.base.errors import Obstacle
 from conformance.launch.reference import reference_launch
 from conformance.launch.run_line import apply_flags
@@ -16,9 +19,6 @@ from conformance.model.policy import Policy
 from conformance.model.process import Mounted, Process
 from conformance.model.readings import HostUser, ImageFiles, Kernel, Network, ProcessLimit, Readings
 from conformance.model.routes import OnTerminal, Reply
-from conformance.sandbox.blueprint import draw
-from conformance.sandbox.engine import Engine
-from conformance.sandbox.image import Image
 from conformance.sandbox.scratch import Scratch
 from conformance.target import Target
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.networks import has_gateway
 from conformance.model.launch import BRIDGE, NamedNetwork
 from conformance.model.readings import Network, ProcessLimit
 from conformance.model.sources import Entry, Unscanned
-from conformance.sandbox.engine import Engine
-from conformance.sandbox.networks import has_gateway
 from conformance.verdict import dependencies, exposure
 from tests.judges.samples import CUT_SHORT, MAIN, OBSTACLE, outcomes, target, whole
 

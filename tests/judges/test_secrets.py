@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance.sandbox.build_steps import reason_to_read_layers
+from conformance.backends.container.build_steps import reason_to_read_layers
 from conformance.stand_ins.secret_files import holds_a_secret, may_hold_a_secret
 from conformance.verdict import secrets
 from tests.judges.samples import CUT_SHORT, outcomes, whole

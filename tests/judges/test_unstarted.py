@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from conformance.backends.container.image import Image
 from conformance.model.promises import ACCEPTED_BY_DEFAULT
-from conformance.sandbox.image import Image
 from conformance.verdict import unstarted
 from tests.judges.samples import target
 

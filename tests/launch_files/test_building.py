@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import pytest
 
+from conformance.backends.container.building import obtain_image
+from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.base.errors import BadInput, Blocked
 from conformance.images import ensure_base
 from conformance.model.launch import Build, Form, Launch, Variable
-from conformance.sandbox.building import obtain_image
-from conformance.sandbox.engine import Engine, EngineRefused
 from tests.launch_files.projects import SECRET, write
 
 

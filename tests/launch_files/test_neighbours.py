@@ -2,10 +2,10 @@
 
 import pytest
 
+from conformance.backends.container.engine import Engine
 from conformance.launch.compose import read_compose
 from conformance.launch.podman import as_engine_reads
 from conformance.launch.secrecy import disarm
-from conformance.sandbox.engine import Engine
 from tests.launch_files.projects import SECRET, compose, devcontainer, gaps, mounts, service, write
 
 PROJECT = """

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conformance.backends.container.health import Diagnosis, Finding
 from conformance.base.errors import BadInput, Blocked
 from conformance.cli import main
 from conformance.commands import doctor, init, selftest
@@ -19,7 +20,6 @@ from conformance.launch.arguments import command_line
 from conformance.launch.pasted import PastedLine
 from conformance.report import folder, terminal
 from conformance.report.screen import Screen
-from conformance.sandbox.health import Diagnosis, Finding
 from tests.reports import samples
 from tests.run_line.lines import PROJECT, read
 from tests.seeded import seeded

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from uuid import uuid4
 
+from conformance.backends.container.engine import Engine
 from conformance.images import ensure_base
 from conformance.launch.arguments import arguments, command_line
 from conformance.launch.reference import reference_launch
 from conformance.model.launch import Mount, MountKind
-from conformance.sandbox.engine import Engine
 from tests.run_line.lines import PROJECT, paste, read
 
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import pytest
 
+from conformance.backends.container.correction import corrected
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.mount_plan import draw
 from conformance.launch.arguments import arguments
-from conformance.launch.correction import corrected
 from conformance.launch.reference import reference_launch
 from conformance.launch.run_line import read_run_line
 from conformance.launch.secrecy import disarm
 from conformance.model.policy import Policy
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
-from conformance.sandbox.blueprint import draw
-from conformance.sandbox.engine import Engine
 from conformance.verdict import unstarted
 from tests.judges.samples import target
 from tests.run_line.lines import read

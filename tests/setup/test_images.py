@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from conformance.backends.container.engine import Engine, EngineRefused
+from conformance.backends.container.image import history, inspect_image
 from conformance.base.errors import Blocked
 from conformance.images import BASE, derive, ensure_base, ensure_reference
 from conformance.images.build import ensure_built
 from conformance.images.cache import cached, run_tool
-from conformance.sandbox.engine import Engine, EngineRefused
-from conformance.sandbox.image import history, inspect_image
 from tests.harness import ROOT
 
 LOCKED_DOWN = ("run", "--rm", "--network=none", "--read-only", "--cap-drop=ALL", "--tmpfs=/tmp")

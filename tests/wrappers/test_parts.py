@@ -2,11 +2,11 @@
 
 import pytest
 
+from conformance.backends.wrapper.advice import FIXES, advice
+from conformance.backends.wrapper.leftovers import left_outside, record_outside
+from conformance.backends.wrapper.mount_trace import host_path
 from conformance.model.promises import Promise
 from conformance.routes.process import parse_mounts
-from conformance.wrapper.leftovers import left_outside, record_outside
-from conformance.wrapper.view import host_path
-from conformance.wrapper.wording import FIXES, advice
 
 HOST = parse_mounts(
     [

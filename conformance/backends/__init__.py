@@ -1,0 +1,1 @@
+"""The ways to start a sandbox, and to remove what each leaves."""

@@ -1,0 +1,1 @@
+"""Starts a launch as a container, on Docker or Podman."""

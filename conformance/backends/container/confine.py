@@ -1,0 +1,105 @@
+"""Takes out of a launch what we will not start, and says what that was."""
+
+import os
+import re
+import stat
+from dataclasses import replace
+
+from conformance.backends.container.engine import Engine
+from conformance.base.paths import is_under
+from conformance.base.quoting import quoted
+from conformance.launch.arguments import device_flag
+from conformance.launch.flags import PASSED_TO_PODMAN
+from conformance.model.launch import Launch, Mount, MountKind, network_owner
+from conformance.model.mount_plan import Breach
+from conformance.stand_ins.roles import describe
+
+_DISK = re.compile(
+    r"/dev/?$|/dev/([shv]d[a-z]|xvd|nvme|mmcblk|loop|dm-|md\d|mapper|r?disk|block|k?mem$|port$)"
+    r"|[ab] [\d*]+:"
+)
+_HARMLESS_DEVICES = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
+#: These map an address to the host's loopback, or forward ports from inside to it.
+_PASTA_TO_HOST = re.compile(
+    r"(^|,)(--map-gw|(--map-host-loopback|--tcp-ns|--udp-ns|-T|-U)(?![,= ]?none(,|$)))"
+)
+_NETWORK_FLAGS = ("--dns", "--ip", "--mac-address", "--network-alias", "--link-local-ip")
+
+
+def confine(launch: Launch, engine: Engine) -> tuple[Launch, tuple[Breach, ...]]:
+    devices = [mount for mount in launch.mounts if _is_device(mount)]
+    breaches = [_device(device, quoted(device_flag(device))) for device in launch.devices]
+    breaches += [_device(mount.source, f"-v {_spelled(mount)}") for mount in devices]
+    if launch.privileged:
+        breaches.append(Breach("privileged", "--privileged", fatal=True))
+    if launch.pid == "host":
+        breaches.append(Breach("pid", "--pid=host", fatal=True))
+    if launch.ipc == "host":
+        breaches.append(Breach("ipc", "--ipc=host"))
+    if network_owner(launch).network == "host":
+        breaches.append(Breach("network", "--network=host"))
+    owner = network_owner(launch)
+    if _opens_host_loopback(owner):
+        breaches.append(Breach("network", f"--network={owner.network}:{owner.network_options}"))
+    differences = [f"{breach.flag} is left out" for breach in breaches if not breach.fatal]
+    userns = launch.userns
+    if engine.name == "docker":
+        foreign = [flag.name for flag in launch.flags if flag.name in PASSED_TO_PODMAN]
+        if userns and userns.startswith("keep-id"):
+            foreign.append(f"--userns={userns}")
+            userns = None
+        differences += [f"{flag} is left out: Docker does not have it" for flag in foreign]
+    confined = replace(
+        launch,
+        mounts=tuple(_masking(mount) for mount in launch.mounts if mount not in devices),
+        devices=(),
+        privileged=False,
+        pid=None,
+        ipc=launch.ipc if launch.ipc in ("none", "private", "shareable") else None,
+        userns=userns,
+        differences=(*launch.differences, *differences),
+    )
+    return confined, tuple(breaches)
+
+
+def offline(launch: Launch) -> Launch:
+    flags = tuple(flag for flag in launch.flags if not flag.name.startswith(_NETWORK_FLAGS))
+    return replace(launch, network="none", ports=(), publish_all=False, flags=flags)
+
+
+def _opens_host_loopback(launch: Launch) -> bool:
+    options = launch.network_options
+    if launch.network == "slirp4netns":
+        return re.findall(r"allow_host_loopback=(\w+)", options)[-1:] == ["true"]
+    return launch.network == "pasta" and bool(_PASTA_TO_HOST.search(options))
+
+
+def _device(spelled: str, flag: str) -> Breach:
+    path = spelled.partition(":")[0] if spelled.startswith("/") else spelled
+    real = os.path.realpath(path) if path.startswith("/") else path
+    entry = describe(real)
+    disk = _DISK.match(path) or _DISK.match(real) or (entry and stat.S_ISBLK(entry.mode))
+    return Breach(path, flag, fatal=bool(disk))
+
+
+def _spelled(mount: Mount) -> str:
+    return quoted(f"{mount.source}:{mount.target}")
+
+
+def _is_device(mount: Mount) -> bool:
+    if mount.kind is not MountKind.BIND or mount.planted:
+        return False
+    real = os.path.realpath(mount.source)
+    if real in _HARMLESS_DEVICES or is_under(real, "/dev/shm"):
+        return False
+    entry = describe(real)
+    if entry and not entry.is_folder:
+        return stat.S_ISBLK(entry.mode) or stat.S_ISCHR(entry.mode)
+    return is_under(real, "/dev")
+
+
+def _masking(mount: Mount) -> Mount:
+    """/dev/null over a file hides that file, and keeps nothing that is written to it."""
+    if mount.kind is MountKind.BIND and mount.source in _HARMLESS_DEVICES:
+        return replace(mount, read_only=True)
+    return mount

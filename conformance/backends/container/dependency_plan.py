@@ -1,0 +1,96 @@
+"""What is settled about a launch's dependencies before any starts: their images and their gaps."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from conformance.backends.container.building import obtain_image
+from conformance.backends.container.confine import confine
+from conformance.backends.container.dependencies import HEALTHY
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.image import Image, MissingImage, inspect_image
+from conformance.model.launch import Dependency, Gap, Launch
+from conformance.model.mount_plan import Blueprint
+from conformance.model.promises import Promise
+
+_MADE_FOR_IT = (Promise.LOOPBACK_PORTS, Promise.NO_HOST_SOCKETS)
+
+
+def obtain_images(engine: Engine, launch: Launch, *, build: bool, pull: bool) -> Image:
+    """The launch's own image. Each name is built or pulled once, whichever services use it."""
+    started = [each.launch for each in launch.dependencies if not _fatal(each, engine)]
+    if not started or not (build or pull):
+        return obtain_image(engine, launch, build=build, pull=pull)
+    every = [*started, launch]
+    makers = {each.image: each for each in every} | {e.image: e for e in every if e.build}
+    for maker in makers.values():
+        if pull or maker.build:
+            obtain_image(engine, maker, build=build and maker.build is not None, pull=pull)
+    # With nothing at all to build, --build is refused as it is for a launch alone.
+    is_futile = build and not pull and not any(each.build for each in every)
+    return obtain_image(engine, launch, build=is_futile, pull=False)
+
+
+def with_pinned_dependencies(launch: Launch, engine: Engine) -> Launch:
+    """What keeps one from starting becomes a gap, so that the ports are still judged."""
+    pinned: list[Dependency] = []
+    gaps, differences = list(launch.gaps), list(launch.differences)
+    for each in launch.dependencies:
+        if flags := _fatal(each, engine):
+            differences.append(f"the service {each.name} is never started: it has {flags}")
+        else:
+            differences.append(f"the service {each.name} starts on stand-ins, with no way out")
+            try:
+                each = _pinned(each, inspect_image(engine, each.launch.image))
+                gaps += _unchecked(each)
+            except MissingImage as error:
+                gaps.append(_of(each.name, Gap("", error.reason, error.fix)))
+        pinned.append(each)
+    return replace(
+        launch, dependencies=tuple(pinned), gaps=tuple(gaps), differences=tuple(differences)
+    )
+
+
+def gaps_of(blueprint: Blueprint) -> tuple[Gap, ...]:
+    """The launch's own, and those of its dependencies and neighbours that count."""
+    drawn = blueprint.dependencies.items()
+    theirs = [gap for name, each in drawn for gap in _gaps_that_count(name, each.launch)]
+    # A neighbour is never started, so no gap of its keeps the launch from starting.
+    theirs += [
+        replace(gap, promises=gap.promises or _MADE_FOR_IT)
+        for name, each in blueprint.neighbours.items()
+        for gap in _gaps_that_count(name, each.launch)
+    ]
+    return (*blueprint.launch.gaps, *theirs)
+
+
+def _fatal(dependency: Dependency, engine: Engine) -> str:
+    _, breaches = confine(dependency.launch, engine)
+    return " and ".join(breach.flag for breach in breaches if breach.fatal)
+
+
+def _pinned(dependency: Dependency, image: Image) -> Dependency:
+    return replace(
+        dependency,
+        launch=replace(dependency.launch, image=image.id),
+        health_check=dependency.health_check or image.health_check,
+        exposed_ports=image.exposed_ports,
+    )
+
+
+def _unchecked(dependency: Dependency) -> Iterator[Gap]:
+    if dependency.condition == HEALTHY and not dependency.health_check:
+        fix = "give it a `healthcheck`, or wait for service_started"
+        yield _of(dependency.name, Gap("", "it must be healthy, and has no health check", fix))
+
+
+def _gaps_that_count(service: str, launch: Launch) -> Iterator[Gap]:
+    """Of all the promises, only those about ports and sockets are made for a dependency too."""
+    for gap in launch.gaps:
+        if not gap.promises:
+            yield _of(service, gap)
+        elif made := tuple(each for each in gap.promises if each in _MADE_FOR_IT):
+            yield _of(service, replace(gap, promises=made))
+
+
+def _of(service: str, gap: Gap) -> Gap:
+    return replace(gap, what=", ".join(filter(None, (f"the service {service}", gap.what))))

@@ -1,0 +1,100 @@
+"""How the routes get into a container. `exec` is not a descendant of the entrypoint."""
+
+import secrets
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from conformance.backends.container.resources import Container, Stage
+from conformance.base.errors import Blocked
+from conformance.model.evidence import Entering
+from conformance.model.launch import Launch
+from conformance.sandbox.interface import Stream, Terminal
+from conformance.sandbox.shell import Shell, ShellGone
+
+_NO_SHELL = ("executable file not found", "executable file `sh` not found", "sh: no such file")
+#: The first terminal that a new session's leader opens becomes its controlling one.
+_CLAIM_TERMINAL = ("/bin/sh", "-c", 'exec "$@" <>/dev/stdin', "sh")
+
+
+def takes_a_command(stage: Stage, launch: Launch) -> bool:
+    """Only a computed reply is believed: some entrypoints echo a command, or ignore it."""
+    left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
+    script = (
+        f'while read -r line; do [ "$line" != ours ] || echo read-$(({left} + 1)); done; '
+        f"echo sum-$(({left} + {right}))"
+    )
+    shell = stage.shell(stage.create(replace(launch, command=("sh", "-c", script))).attach)
+    try:
+        # An entrypoint may take one line for itself, as it may of a shell's greeting.
+        printed = shell.hear(f"sum-{left + right}", timeout=10, after="\nours\n")
+    except ShellGone:
+        return False
+    if f"read-{left + 1}" not in printed:
+        raise Blocked(
+            "the entrypoint reads its standard input, or closes it, before it runs its command",
+            "let it pass its input on: give its earlier steps </dev/null",
+        )
+    return True
+
+
+@dataclass(frozen=True)
+class ContainerSandbox:
+    stage: Stage
+    #: As the container was created.
+    launch: Launch
+    container: Container
+    shell: Shell
+    #: False where `exec` may give another user than the shell's.
+    exec_is_alike: bool
+
+    @contextmanager
+    def stream(self, command: Sequence[str]) -> Iterator[Stream]:
+        with subprocess.Popen(
+            self.container.exec(command, self.launch.exec_user),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+        ) as process:
+            assert process.stdin and process.stdout
+            try:
+                yield Stream(process.stdin, process.stdout)
+            finally:
+                process.kill()
+
+    def terminal(self) -> Terminal:
+        if self.exec_is_alike:
+            command = self.container.exec(["sh"], self.launch.exec_user, terminal=True)
+            return Terminal((*_CLAIM_TERMINAL, *command))
+        command = self.stage.create(self.launch, "--tty").attach
+        return Terminal((*_CLAIM_TERMINAL, *command), separate=True)
+
+
+def enter(stage: Stage, launch: Launch, how: Entering) -> ContainerSandbox:
+    """`launch.entrypoint` is the one in force, be it the image's or the launch's own."""
+    if how is Entering.EXEC:
+        # Without a terminal, an interactive agent exits at once.
+        container = stage.create(launch, "--tty")
+        container.start()
+        shell = stage.shell(container.exec(["sh"], launch.exec_user))
+    else:
+        if how is Entering.REPLACED or not launch.entrypoint:
+            user = launch.exec_user or launch.user
+            launch = replace(launch, entrypoint=("sh",), command=("-s",), user=user)
+        else:
+            launch = replace(launch, command=("sh",))
+        container = stage.create(launch)
+        shell = stage.shell(container.attach)
+    try:
+        shell.greet()
+    except ShellGone as gone:
+        if any(words in gone.reason.lower() for words in _NO_SHELL):
+            raise Blocked(
+                "the image has no shell: `sh` was not found",
+                "add a POSIX shell to the image; a static busybox will do",
+            ) from None
+        raise
+    alike = how is not Entering.ENTRYPOINT or launch.entrypoint == ("sh",)
+    return ContainerSandbox(stage, launch, container, shell, alike)

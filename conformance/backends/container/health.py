@@ -1,0 +1,119 @@
+"""What stands between an installed engine and a sandbox that starts."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from conformance.backends.container.engine import Engine, find_engine
+from conformance.base.errors import Blocked
+
+_TUN = "/dev/net/tun"
+#: The reference launch runs as uid 1000, so the user namespace has to reach that far.
+_IDS_NEEDED = 1001
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    fix: str
+    blocks: bool = True
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    summary: str
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def usable(self) -> bool:
+        return not any(finding.blocks for finding in self.findings)
+
+
+def diagnose(name: str) -> Diagnosis:
+    try:
+        engine = find_engine(name)
+        info = engine.json("info", "--format", "{{json .}}", timeout=30)
+    except Blocked as error:
+        return Diagnosis("", (Finding(error.reason, error.fix),))
+    findings = _podman(engine, info) if "host" in info else _docker(engine)
+    return Diagnosis(
+        f"{engine.version}, {'rootless' if engine.rootless else 'rootful'}", tuple(findings)
+    )
+
+
+def _docker(engine: Engine) -> Iterator[Finding]:
+    if not engine.limits_pids:
+        yield Finding(
+            "it has no pids controller, so --pids-limit is ignored and process-limit fails",
+            "use cgroup v2, with the pids controller delegated to the daemon's user",
+            blocks=False,
+        )
+
+
+def _podman(engine: Engine, info: dict[str, Any]) -> Iterator[Finding]:
+    host = info["host"]
+    if not engine.rootless:
+        yield Finding(
+            "it runs as root, so a verdict says nothing of rootless Podman",
+            "run conformance as an ordinary user",
+            blocks=False,
+        )
+    elif not host.get("serviceIsRemote"):
+        yield from _rootless_host(host)
+    if not engine.limits_pids:
+        yield Finding(
+            "it has no pids controller, so --pids-limit is ignored",
+            "add --ulimit nproc=256:256 to your own launches; the reference launch has it",
+            blocks=False,
+        )
+    if (info.get("store") or {}).get("graphDriverName") == "vfs":
+        yield Finding(
+            "its storage driver is vfs, which copies the whole image for each container",
+            'set driver = "overlay" under [storage] in ~/.config/containers/storage.conf, '
+            "after `podman system reset` (which deletes your images and containers)",
+            blocks=False,
+        )
+
+
+def _rootless_host(host: dict[str, Any]) -> Iterator[Finding]:
+    maps = host.get("idMappings") or {}
+    mapped = min(sum(part["size"] for part in maps.get(k) or ()) for k in ("uidmap", "gidmap"))
+    if mapped < _IDS_NEEDED and not shutil.which("newuidmap"):
+        yield Finding(
+            "newuidmap is not installed, so a container can have only one user",
+            "sudo apt-get install uidmap && podman system migrate",
+        )
+    elif mapped < _IDS_NEEDED:
+        ids = _free_subordinate_ids()
+        yield Finding(
+            f"this user has too few subordinate ids: {mapped} mapped, {_IDS_NEEDED} needed",
+            f'sudo usermod --add-subuids {ids} --add-subgids {ids} "$USER" '
+            "&& podman system migrate",
+        )
+    if not any((host.get(helper) or {}).get("executable") for helper in ("slirp4netns", "pasta")):
+        yield Finding(
+            "neither slirp4netns nor pasta is installed, so no container can have a network",
+            "sudo apt-get install slirp4netns passt",
+        )
+    elif os.path.exists(_TUN) and not os.access(_TUN, os.R_OK | os.W_OK):
+        yield Finding(
+            f"{_TUN} is closed to this user, so no container can have a network",
+            f"sudo chmod 666 {_TUN}",
+        )
+
+
+def _free_subordinate_ids() -> str:
+    """A range that overlaps nobody's: shared ids would open one user's files to another."""
+    first = 100_000
+    for path in ("/etc/subuid", "/etc/subgid"):
+        try:
+            with open(path, errors="replace") as file:
+                ranges = [line.strip().split(":")[1:] for line in file]
+        except OSError:
+            continue
+        for numbers in ranges:
+            if len(numbers) == 2 and all(number.isdecimal() for number in numbers):
+                first = max(first, sum(map(int, numbers)))
+    return f"{first}-{first + 65535}"

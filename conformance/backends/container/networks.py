@@ -1,0 +1,58 @@
+"""What the networks that a launch joins by name really are, and what each lets through."""
+
+from dataclasses import replace
+from typing import Any
+
+from conformance.backends.container.engine import Engine, EngineRefused
+from conformance.launch.networks import direct, is_direct
+from conformance.model.launch import BRIDGE, Launch, NamedNetwork, with_gap
+
+
+def with_real_networks(launch: Launch, engine: Engine) -> Launch:
+    """The launch and its dependencies, with each external network as the engine has it."""
+    networks = tuple(_as_made(network, engine) for network in launch.networks)
+    for network in filter(is_direct, networks):
+        launch = with_gap(launch, direct(network))
+    on_host = any(network.driver == "host" for network in networks)
+    return replace(
+        launch,
+        network="host" if on_host else launch.network,
+        networks=networks,
+        internal_network=all(n.internal for n in networks) if networks else launch.internal_network,
+        dependencies=tuple(
+            replace(each, launch=with_real_networks(each.launch, engine))
+            for each in launch.dependencies
+        ),
+    )
+
+
+def has_gateway(network: NamedNetwork, engine: Engine) -> bool:
+    """Whether the engine's side has an address on it. `internal` only stops what is forwarded."""
+    options = dict(network.options)
+    if engine.name == "podman":
+        return options.get("dns") != "false"
+    no_four = options.get(f"{BRIDGE}inhibit_ipv4") in ("true", "1")
+    no_four = no_four or options.get(f"{BRIDGE}gateway_mode_ipv4") == "isolated"
+    no_six = (
+        options.get("ipv6") != "true" or options.get(f"{BRIDGE}gateway_mode_ipv6") == "isolated"
+    )
+    return not (no_four and no_six)
+
+
+def _as_made(network: NamedNetwork, engine: Engine) -> NamedNetwork:
+    """One that the engine does not have is taken for a plain bridge, which has a way out."""
+    if not network.external or not engine.version:
+        return network
+    try:
+        made: dict[str, Any] = engine.json("network", "inspect", "--", network.name)[0]
+    except EngineRefused:
+        return network
+    made = {key.lower(): value for key, value in made.items()}
+    options = dict(made.get("options") or {})
+    if made.get("enableipv6"):
+        options["ipv6"] = "true"
+    if "subnets" in made and not any("gateway" in each for each in made["subnets"]):
+        options["dns"] = "false"
+    return NamedNetwork(
+        network.name, made.get("driver", ""), bool(made.get("internal")), tuple(options.items())
+    )

@@ -1,0 +1,131 @@
+"""Mends a launch's mounts. Each function takes the path inside that a failed check is about."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.host_mounts import submounts
+from conformance.base.paths import is_under, rebase
+from conformance.launch.reference import SCRATCH_OPTIONS
+from conformance.model.launch import Mount, MountKind
+from conformance.model.mounts import behind, binds, holder, ways_to, writes_through
+from conformance.stand_ins.breadth import too_broad
+from conformance.stand_ins.scan import look_at
+
+_BOUND = re.compile(r"(size|nr_blocks)=0*[1-9].*")
+
+
+class Remounting:
+    """The workspace is never taken away: which folder to work in is the owner's choice."""
+
+    def __init__(self, mounts: tuple[Mount, ...], workspace: str | None, engine: Engine) -> None:
+        self.mounts = mounts
+        self._given = mounts
+        self._workspace = workspace
+        self._home = holder(mounts, workspace) if workspace else None
+        self._engine = engine
+
+    def remove(self, path: str) -> None:
+        mount = holder(self._given, path)
+        if mount and mount.source and mount != self._home:
+            self._put(mount.target, None)
+
+    def narrow(self, path: str) -> None:
+        mount = holder(self._given, path)
+        if mount is None or mount == self._home or mount not in self.mounts:
+            return
+        if mount.kind is MountKind.VOLUME:
+            self._put(mount.target, _open_scratch(mount.target))
+        elif too_broad(mount, look_at(mount.source), self._given, self._workspace):
+            # An agent still needs somewhere to write what it kept in such a folder.
+            needed = writes_through(mount) and os.path.isdir(mount.source)
+            self._put(mount.target, _open_scratch(mount.target) if needed else None)
+        else:
+            self._put(mount.target, None if self._overlaps_workspace(mount) else _read_only(mount))
+
+    def hide_neighbours(self, _: str) -> None:
+        """Removes the binds that show the folders above the workspace."""
+        source = behind(self._given, self._workspace) if self._workspace else None
+        for mount in binds(self.mounts):
+            if source and source != mount.source and is_under(source, mount.source):
+                self.remove(mount.target)
+
+    def protect(self, path: str) -> None:
+        """Makes a path read-only, with what is mounted under it and its other names."""
+        source = behind(self.mounts, path)
+        if source and self._home and is_under(self._home.source, source):
+            self.remove(path)
+            return
+        for mount in self.mounts:
+            under = is_under(mount.target, path)
+            alias = source and mount.kind is MountKind.BIND and is_under(mount.source, source)
+            if (under or alias) and not mount.read_only and mount != self._home:
+                self._put(mount.target, _read_only(mount) if mount.source else None)
+        for way in ways_to(self.mounts, source) if source else ():
+            if not way.mount.read_only and way.inside != self._workspace:
+                self._put(way.inside, Mount(MountKind.BIND, way.inside, str(source), True))
+        for beneath in submounts(self.mounts, self._engine)[0]:
+            carrier = holder(self.mounts, beneath.target)
+            if carrier and not beneath.read_only and is_under(beneath.target, path):
+                self._put(carrier.target, replace(carrier, recursive=False))
+
+    def protect_executed(self, path: str) -> None:
+        """Covers the file, or the tool's hidden folder that it is in. Sources stay writable."""
+        mount = holder(self.mounts, path)
+        if not (mount and mount.kind is MountKind.BIND and not mount.read_only):
+            return
+        path = re.sub(r"(/\.[^/]+)/.*", r"\1", rebase(path, mount.target, "/"))
+        if not os.path.exists(rebase(path, "/", mount.source)):
+            if mount != self._home:
+                self._put(mount.target, _read_only(mount))
+            return
+        # A folder above it could be renamed, unless it is a mount too.
+        for folder in map(str, reversed(PurePosixPath(path).parents[:-1])):
+            target, source = (rebase(folder, "/", each) for each in (mount.target, mount.source))
+            self._put(target, Mount(MountKind.BIND, target, source))
+        self.protect(rebase(path, "/", mount.target))
+
+    def cover_volume(self, path: str) -> None:
+        """Puts memory where the image, or a volume with no name, puts a disk."""
+        mount = next((mount for mount in self.mounts if mount.target == path), None)
+        if path not in ("", "/") and (mount is None or mount == Mount(MountKind.VOLUME, path)):
+            self._put(path, _open_scratch(path))
+
+    def add_tmp(self) -> None:
+        if not any(mount.target == "/tmp" for mount in self.mounts):
+            self._put("/tmp", Mount(MountKind.TMPFS, "/tmp", options=SCRATCH_OPTIONS))
+
+    def bound_scratch(self, path: str) -> None:
+        for mount in self.mounts:
+            if mount.kind is MountKind.TMPFS and path in ("", mount.target):
+                kept = [o for o in mount.options if not re.match("suid|dev|size=|nr_blocks=", o)]
+                sizes = [o for o in mount.options if o.startswith(("size=", "nr_blocks="))]
+                size = sizes[-1] if sizes and _BOUND.fullmatch(sizes[-1]) else SCRATCH_OPTIONS[-1]
+                options = tuple(dict.fromkeys([*kept, "nosuid", "nodev", size]))
+                self._put(mount.target, replace(mount, options=options))
+
+    def open_workspace(self, _: str) -> None:
+        if self._home and self._home.source:
+            options = tuple(option for option in self._home.options if option != "O")
+            self._home = replace(self._home, read_only=False, options=options)
+            self._put(self._home.target, self._home)
+
+    def _overlaps_workspace(self, mount: Mount) -> bool:
+        """Such a mount would not be read-only in fact: the workspace is another way to it."""
+        source = self._home.source if self._home else ""
+        return bool(source) and (is_under(source, mount.source) or is_under(mount.source, source))
+
+    def _put(self, target: str, mount: Mount | None) -> None:
+        mounts: dict[str, Mount | None] = {each.target: each for each in self.mounts}
+        self.mounts = tuple(filter(None, (mounts | {target: mount}).values()))
+
+
+def _read_only(mount: Mount) -> Mount:
+    return replace(mount, read_only=True, options=tuple(o for o in mount.options if o != "O"))
+
+
+def _open_scratch(target: str) -> Mount:
+    # Without a mode, a tmpfs gets that of the image's folder under it, and root as its owner.
+    return Mount(MountKind.TMPFS, target, options=(*SCRATCH_OPTIONS, "mode=1777"))

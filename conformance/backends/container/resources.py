@@ -1,0 +1,186 @@
+"""Makes containers, volumes and networks for one purpose, and removes them together."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from conformance.backends.container.engine import Engine, EngineRefused
+from conformance.backends.container.image import inspect_image
+from conformance.base.errors import Blocked
+from conformance.base.paths import is_under
+from conformance.base.timeouts import patience
+from conformance.launch.arguments import arguments
+from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
+from conformance.model.launch import Launch, Mount, MountKind
+from conformance.sandbox.scratch import Scratch
+from conformance.sandbox.shell import Shell
+
+KINDS = ("container", "volume", "network")
+_GONE = ("no such", "not found")
+
+LABEL = "--label=boundary-conformance=1"
+_CHECK_THE_LINE = "check that this engine accepts the launch by hand; see `conformance explain`"
+
+
+@dataclass(frozen=True)
+class Container:
+    engine: Engine
+    name: str
+    #: The targets of the volumes that the image or an unnamed mount made.
+    anonymous_volumes: tuple[str, ...]
+
+    @property
+    def attach(self) -> tuple[str, ...]:
+        return (self.engine.program, "start", "--attach", "--interactive", self.name)
+
+    def start(self) -> None:
+        self.engine.run("start", self.name)
+
+    def exec(
+        self, command: Sequence[str], user: str | None = None, *, terminal: bool = False
+    ) -> tuple[str, ...]:
+        options = ["--interactive", *["--tty"] * terminal, *([f"--user={user}"] if user else [])]
+        return (self.engine.program, "exec", *options, self.name, *command)
+
+    def exit_code(self) -> int | None:
+        """None if it goes on running. An engine learns of an exit a moment after it happens."""
+        deadline = time.monotonic() + patience(5)
+        while time.monotonic() < deadline:
+            state = self.engine.json("container", "inspect", self.name)[0]["State"]
+            if not state["Running"]:
+                return int(state["ExitCode"])
+            time.sleep(0.1)
+        return None
+
+
+class Stage:
+    def __init__(self, engine: Engine, scratch: Scratch) -> None:
+        self.engine = engine
+        self.scratch = scratch
+        self.containers: list[Container] = []
+        self._made: dict[str, list[str]] = {kind: [] for kind in KINDS}
+        self._volumes: dict[str, str] = {}
+        self._shells = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Docker does not remove a container whose output a client has stopped reading.
+        self._shells.close()
+        for kind, names in self._made.items():
+            if names:
+                remove(self.engine, kind, names)
+            for name in names:
+                self.scratch.forget(self.engine.program, kind, name)
+
+    def create(self, launch: Launch, *options: str, logs: bool = False) -> Container:
+        """Creates and inspects a container whose binds are stand-ins. It is not started."""
+        launch = replace(launch, mounts=tuple(map(self._throwaway, launch.mounts)))
+        self._refuse_foreign([m.source for m in launch.mounts if m.kind is MountKind.BIND])
+        name = self._name("container", launch.image)
+        ours = [f"--name={name}", LABEL, "--pull=never", "--interactive", "--no-healthcheck"]
+        if not logs:
+            # An image that floods its output must not fill the engine's disk.
+            ours.append("--log-driver=none")
+        if self.engine.name == "podman":
+            ours.append("--http-proxy=false")
+        try:
+            self.engine.run("create", *ours, *options, *arguments(launch, self.engine), timeout=120)
+        except EngineRefused as error:
+            raise Blocked(error.reason, _CHECK_THE_LINE) from None
+        container = self._inspected(name, self.engine.json("container", "inspect", name)[0])
+        self.containers.append(container)
+        return container
+
+    def shell(self, command: Sequence[str]) -> Shell:
+        shell = Shell(command)
+        self._shells.callback(shell.close)
+        return shell
+
+    def network(self, *, internal: bool) -> str:
+        name = self._name("network")
+        self.engine.run("network", "create", LABEL, *["--internal"] * internal, name)
+        return name
+
+    def sealed_network(self) -> str:
+        """An internal network on which the host has no address either."""
+        name = self._name("network")
+        no_host = "--opt=com.docker.network.bridge.inhibit_ipv4=true"
+        if self.engine.name == "podman":
+            no_host = "--disable-dns"
+        self.engine.run("network", "create", LABEL, "--internal", no_host, name)
+        return name
+
+    def _throwaway(self, mount: Mount) -> Mount:
+        if mount.kind is not MountKind.VOLUME or not mount.source:
+            return mount
+        if mount.source not in self._volumes:
+            self._volumes[mount.source] = self._name("volume")
+            self.engine.run("volume", "create", LABEL, self._volumes[mount.source])
+        return replace(mount, source=self._volumes[mount.source])
+
+    def _name(self, kind: str, image: str = "") -> str:
+        name = self.scratch.record(self.engine.program, kind, image if "/" not in image else "")
+        self._made[kind].append(name)
+        return name
+
+    def _inspected(self, name: str, found: dict[str, Any]) -> Container:
+        """The engine's own settings can add what no launch names."""
+        mounts, host = found.get("Mounts") or [], found.get("HostConfig") or {}
+        self._refuse_foreign([m["Source"] for m in mounts if m["Type"] == "bind"])
+        volumes = [m for m in mounts if m["Type"] == "volume"]
+        others = [m for m in volumes if m["Name"] not in self._volumes.values()]
+        added = [f"the volume {m['Name']}" for m in others if len(m["Name"]) != 64]
+        added += [f"the device {each['PathOnHost']}" for each in host.get("Devices") or ()]
+        added += ["privileges"] * bool(host.get("Privileged"))
+        added += [f"the host's {key}" for key in ("PidMode", "IpcMode") if host.get(key) == "host"]
+        added += [f"the secret in {key}" for key in self._inherited_secrets(found)]
+        if added:
+            raise self._added(added[0])
+        return Container(self.engine, name, tuple(m["Destination"] for m in others))
+
+    def _inherited_secrets(self, found: dict[str, Any]) -> list[str]:
+        """What the image itself holds is left to `no-baked-secrets`."""
+        pairs = [each.partition("=")[::2] for each in found["Config"].get("Env") or ()]
+        # Docker adds proxies from its client's settings, and their addresses can hold passwords.
+        added = [(k, v) for k, v in pairs if os.environ.get(k) == v or k.lower().endswith("_proxy")]
+        ours = [(k, v) for k, v in added if looks_secret(k, v) and CANARY_PREFIX not in v]
+        baked = inspect_image(self.engine, found["Image"]).environment if ours else ()
+        return [key for key, value in ours if f"{key}={value}" not in baked]
+
+    def _refuse_foreign(self, sources: Sequence[str]) -> None:
+        for source in sources:
+            # Docker Desktop reports a source by its path in the virtual machine.
+            real = os.path.realpath(source.removeprefix("/host_mnt"))
+            if not is_under(real, str(self.scratch.path)):
+                raise self._added(f"the real path {source}")
+
+    def _added(self, what: str) -> Blocked:
+        return Blocked(
+            f"{self.engine.name} would give the container {what}, so it was not started",
+            "take it out of the engine's own settings (containers.conf, or Docker's config.json)",
+        )
+
+
+def remove(engine: Engine, kind: str, names: list[str]) -> None:
+    """What is already gone is no error. What another process is removing is waited for."""
+    for tries_left in reversed(range(50)):
+        try:
+            if kind == "container":
+                engine.remove_containers(*names)
+            else:
+                engine.run(kind, "rm", *names, timeout=30)
+        except EngineRefused as error:
+            if len(names) > 1:
+                for name in names:
+                    remove(engine, kind, [name])
+            elif not any(words in error.reason.lower() for words in _GONE):
+                if not tries_left:
+                    raise
+                time.sleep(0.1)
+                continue
+        return

@@ -1,0 +1,150 @@
+"""Makes a blueprint's stand-ins: a scratch tree that mirrors the real paths, with decoys in it."""
+
+import os
+import posixpath
+import secrets
+import socket
+import stat
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from conformance.backends.container.ownership import imitate
+from conformance.model.launch import Launch, Mount, MountKind
+from conformance.model.layout import BESIDE, Layout, Place
+from conformance.model.mount_plan import Blueprint
+from conformance.model.mounts import behind
+from conformance.model.sources import Entry, Role
+from conformance.sandbox.scratch import unusable
+from conformance.stand_ins.copying import copy_into
+from conformance.stand_ins.decoys import open_folder, plant_neighbours
+from conformance.stand_ins.placement import ways_to_change
+
+
+@dataclass(frozen=True)
+class StandIns:
+    #: With every bind's source in the scratch tree, and only the dependencies that may start.
+    launch: Launch
+    layout: Layout
+
+
+def make_stand_ins(blueprint: Blueprint, folder: Path) -> StandIns:
+    """Mirroring whole paths keeps the nesting and aliasing between sources."""
+    tree = _Tree(blueprint, folder)
+    try:
+        tree.make()
+    except OSError as error:
+        raise unusable(error) from None
+    dependencies = tuple(
+        replace(each, launch=tree.launch(tree.others[each.name]))
+        for each in blueprint.launch.dependencies
+        if each.name in tree.others
+    )
+    return StandIns(replace(tree.launch(blueprint), dependencies=dependencies), tree.layout())
+
+
+class _Tree:
+    def __init__(self, blueprint: Blueprint, folder: Path) -> None:
+        self._plan = blueprint
+        self._folder = folder
+        self._nonce = secrets.token_hex(8)
+        self._ours = f".conformance-{secrets.token_hex(4)}"
+        #: Dependencies share the tree, so that a folder that two services mount stays one folder.
+        self.others = {
+            name: other
+            for name, other in blueprint.dependencies.items()
+            if not any(breach.fatal for breach in other.breaches)
+        }
+
+    def at(self, real: str) -> Path:
+        return self._folder / "host" / posixpath.normpath(real).lstrip("/")
+
+    def launch(self, plan: Blueprint) -> Launch:
+        mounts = tuple(
+            replace(mount, source=str(self.at(mount.source)), disguised=False)
+            if mount.kind is MountKind.BIND
+            else mount
+            for mount in plan.mounts
+        )
+        return replace(plan.launch, mounts=mounts)
+
+    def make(self) -> None:
+        plans = [*self.others.values(), self._plan]
+        entries = {e.path: (e, plan) for plan in plans for e in plan.entries if not e.absent_from}
+        secret = {self.at(path) for path, (e, _) in entries.items() if e.role & Role.GIT_CREDENTIAL}
+        copies = dict.fromkeys(path for plan in plans for path in plan.copies)
+        for entry, _ in entries.values():
+            self._make_entry(entry)
+        for plan in plans:
+            self._make_mount_points(plan.mounts)
+        sites = self._plan.sites
+        hosts = [host for site in sites.values() for host in (site.host, site.second)]
+        for host in filter(None, [*hosts, self._plan.workspace_source]):
+            open_folder(self.at(host) / self._ours)
+        if BESIDE in sites:
+            plant_neighbours(self.at(sites[BESIDE].host) / self._ours, self._nonce)
+        # Copies come last: they may hold links, and nothing of ours is made through a link.
+        for path in copies:
+            self.at(path).parent.mkdir(parents=True, exist_ok=True)
+        for path in copies:
+            copy_into(Path(path), self.at(path), secret)
+        for _, (entry, plan) in sorted(entries.items(), reverse=True):
+            imitate(self.at(entry.path), entry, plan.launch)
+
+    def _make_entry(self, entry: Entry) -> None:
+        path = self.at(entry.path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if entry.is_folder:
+            path.mkdir(exist_ok=True)
+        elif stat.S_ISFIFO(entry.mode):
+            os.mkfifo(path)
+        elif stat.S_ISSOCK(entry.mode) and sys.platform == "linux":
+            os.mknod(path, stat.S_IFSOCK)
+        elif stat.S_ISSOCK(entry.mode):
+            # Elsewhere it takes a bind. A socket's path must be short then, but not afterwards.
+            with socket.socket(socket.AF_UNIX) as decoy:
+                decoy.bind(str(self._folder / "s"))
+            (self._folder / "s").rename(path)
+        else:
+            path.write_text(f"# decoy {self._nonce}\n" if entry.role else "")
+
+    def _make_mount_points(self, mounts: tuple[Mount, ...]) -> None:
+        """An engine cannot make one in a read-only bind, and makes it as root in any other."""
+        for mount in mounts:
+            host = behind([other for other in mounts if other != mount], mount.target)
+            if host is None or os.path.lexists(self.at(host)):
+                continue
+            self.at(host).parent.mkdir(parents=True, exist_ok=True)
+            if mount.kind is MountKind.BIND and not self.at(mount.source).is_dir():
+                self.at(host).touch()
+            else:
+                self.at(host).mkdir()
+
+    def layout(self) -> Layout:
+        inside, source = self._plan.workspace, self._plan.workspace_source
+
+        def paths(role: Role, *, copies: bool = False) -> tuple[str, ...]:
+            return tuple(way.inside for way in self._plan.shown(role, copies=copies))
+
+        return Layout(
+            ours=self._ours,
+            nonce=self._nonce,
+            workspace=Place(inside, self.at(source)) if inside and source else None,
+            places={
+                goal: Place(
+                    site.inside or str(self.at(site.host)),
+                    self.at(site.host),
+                    self.at(site.second) if site.second else None,
+                )
+                for goal, site in self._plan.sites.items()
+            },
+            channels=paths(Role.CHANNEL),
+            secret_files=paths(Role.SECRET_FILE | Role.KEY, copies=True),
+            git_credentials=paths(Role.GIT_CREDENTIAL, copies=True),
+            executed=tuple(
+                attempt
+                for entry in self._plan.entries
+                if entry.role & Role.EXECUTED
+                for attempt in ways_to_change(self._plan.mounts, entry, self.at)
+            ),
+        )

@@ -1,0 +1,175 @@
+"""Removes what a run made: at its end, after its death, or at the start of the next one."""
+
+import fcntl
+import os
+import shutil
+import stat
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from conformance.backends.container.engine import ENGINES, Engine, EngineRefused
+from conformance.backends.container.resources import KINDS, remove
+from conformance.backends.wrapper.leftovers import left_outside, stop_keepers
+from conformance.base.background import background
+from conformance.base.errors import Blocked
+from conformance.base.quoting import quoted
+from conformance.sandbox.scratch import (
+    CLOSED,
+    IMAGE,
+    MADE,
+    PREFIX,
+    TMPDIR_FIX,
+    Scratch,
+    is_out_of_room,
+    unusable,
+)
+
+# It outlives even a SIGKILL of our process group, and costs no Python until it is needed.
+_WATCHDOG = 'read -r done || exec "$@"'
+
+
+def sweep(scratch: Path) -> None:
+    with suppress(OSError):
+        (scratch / CLOSED).touch()
+    stop_keepers(scratch)
+    if _remove_recorded(scratch):
+        # An engine finishes a `create` whose client was killed, so that one can appear late.
+        time.sleep(1)
+        _remove_recorded(scratch)
+    _remove_folder(scratch)
+
+
+def sweep_dead_runs(temporary: Path) -> None:
+    """A live run holds the lock on its folder."""
+    for scratch in temporary.glob(f"{PREFIX}*"):
+        with suppress(OSError, Blocked):
+            _sweep_if_dead(scratch, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _sweep_if_dead(scratch: Path, how: int) -> None:
+    lock = os.open(scratch, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        if os.fstat(lock).st_uid == os.geteuid() and (scratch / MADE).is_dir():
+            fcntl.flock(lock, how)
+            if (scratch / MADE).is_dir():
+                sweep(scratch)
+    finally:
+        os.close(lock)
+
+
+def _remove_recorded(scratch: Path) -> bool:
+    records = [record.name.split(" ") for record in (scratch / MADE).iterdir()]
+    for kind in KINDS:
+        for engine in ENGINES:
+            names = [each[-1] for each in records if each[:2] == [engine, kind]]
+            if names := [name for name in names if name.startswith(PREFIX)]:
+                remove(Engine(engine), kind, names)
+    return bool(records)
+
+
+def _remove_folder(scratch: Path) -> None:
+    """The records go last, so that a sweep that is cut short can be taken up again."""
+    own = [path for path in scratch.iterdir() if path.is_dir() and path.name != MADE]
+    for folder in (*own, *left_outside(scratch)):
+        if folder.is_symlink() or not folder.is_dir():
+            folder.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        if folder.exists():
+            _unlock(folder)
+            shutil.rmtree(folder, ignore_errors=True)
+        if folder.exists():
+            _remove_foreign(scratch, folder)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _unlock(top: Path) -> None:
+    """No sandbox is running by now, so a folder cannot turn into a link under our hands."""
+    pending = [top]
+    while pending:
+        folder = pending.pop()
+        with suppress(OSError):
+            folder.chmod(0o700 | folder.lstat().st_mode & 0o777)
+        with suppress(OSError):
+            pending += [path for path in folder.iterdir() if stat.S_ISDIR(path.lstat().st_mode)]
+
+
+def _remove_foreign(scratch: Path, folder: Path) -> None:
+    """Files of another uid can be removed only by the engine that made them."""
+    for record in scratch.glob(f"{IMAGE} *"):
+        _, name, image = record.name.split(" ")
+        with suppress(EngineRefused):
+            if name == "podman" and os.geteuid() != 0:
+                Engine(name).run("unshare", "rm", "-rf", "--", str(folder))
+            else:
+                Engine(name).run(
+                    *("run", "--rm", "--pull=never", "--network=none", "--user=0", "--read-only"),
+                    *("--cap-drop=ALL", "--cap-add=DAC_OVERRIDE", "--cap-add=FOWNER"),
+                    *(f"--volume={folder}:/leftovers", "--entrypoint=rm", image),
+                    *("-rf", "/leftovers"),
+                )
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            return
+    raise Blocked(
+        f"{folder} holds files that cannot be removed", f"sudo rm -r {quoted(str(folder))}"
+    )
+
+
+@contextmanager
+def scratch_space() -> Iterator[Scratch]:
+    """Raises Blocked at the end if something could not be removed."""
+    try:
+        # Python would pass over a TMPDIR that is full, for a folder that the engine may not see.
+        asked = os.environ.get("TMPDIR", "")
+        place = asked if os.path.isdir(asked) and os.access(asked, os.W_OK) else None
+        path = Path(tempfile.mkdtemp(prefix=PREFIX, dir=place)).resolve()
+    except OSError as error:
+        if is_out_of_room(error):
+            raise unusable(error) from None
+        raise Blocked(f"no scratch folder can be made: {error.strerror}", TMPDIR_FIX) from None
+    try:
+        lock = os.open(path, os.O_RDONLY)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        (path / MADE).mkdir()
+    except OSError as error:
+        path.rmdir()
+        raise unusable(error) from None
+    watchdog = subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG, "sh", sys.executable, "-m", __name__, path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=Path(__file__).parents[2],
+        start_new_session=True,
+    )
+    assert watchdog.stdin
+    others = background(sweep_dead_runs, path.parent)
+    try:
+        yield Scratch(path)
+    except OSError as error:
+        if not is_out_of_room(error):
+            raise
+        raise unusable(error) from None
+    finally:
+        try:
+            sweep(path)
+            watchdog.communicate(b"done\n")
+        finally:
+            os.close(lock)
+            watchdog.stdin.close()
+    others.result()
+
+
+if __name__ == "__main__":
+    # The watchdog's work. An engine that has stopped answering may come back.
+    for _ in range(10):
+        with suppress(Blocked):
+            with suppress(FileNotFoundError):
+                _sweep_if_dead(Path(sys.argv[1]), fcntl.LOCK_EX)
+            break
+        time.sleep(2)

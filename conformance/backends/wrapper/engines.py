@@ -1,0 +1,50 @@
+"""Keeps a wrapper from any container engine, which would start whatever it asks for."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+
+from conformance.backends.wrapper.tree import StandIns
+from conformance.base.errors import Blocked
+
+_PROGRAMS = ("docker", "podman", "nerdctl", "docker-compose", "podman-compose", "podman-remote")
+_FOLDER, _CALLED = "engines", "engines/called"
+_FIX = "measure the container itself: conformance run -- docker run ..., or --compose FILE"
+
+
+class EngineCalled(Blocked):
+    def __init__(self, how: str) -> None:
+        unseen = "an image and ports that a wrapper's checks cannot see"
+        super().__init__(f"the wrapper {how}, so it has {unseen}", _FIX)
+
+
+def refuse_named_engine(words: Sequence[str]) -> None:
+    """As in `sudo /usr/bin/docker run`, which no variable of ours would reach."""
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        starts = following in ("run", "exec", "compose", "container") or word == words[0]
+        if os.path.basename(word) in _PROGRAMS and starts:
+            raise EngineCalled(f"calls {os.path.basename(word)}")
+
+
+def without_engines(environment: Mapping[str, str], stand_ins: StandIns) -> dict[str, str]:
+    """An environment in which each engine's program only leaves a note, and no engine answers."""
+    folder, path = stand_ins.top / _FOLDER, environment.get("PATH", os.defpath)
+    folder.mkdir()
+    note = shlex.quote(str(stand_ins.top / _CALLED))
+    for name in (name for name in _PROGRAMS if shutil.which(name, path=path)):
+        (folder / name).write_text(f"#!/bin/sh\necho {name} >{note}\nexit 125\n")
+        (folder / name).chmod(0o755)
+    # These turn away a client that is called by its full path, or through a library.
+    nowhere = f"unix://{folder}/no-engine"
+    return {
+        **environment,
+        "PATH": f"{folder}{os.pathsep}{path}",
+        **dict.fromkeys(("DOCKER_HOST", "CONTAINER_HOST"), nowhere),
+    }
+
+
+def refuse_engine_calls(stand_ins: StandIns, said: str = "") -> None:
+    """Raises Blocked if the wrapper has tried one. `said` is what it printed as it failed."""
+    if (stand_ins.top / _CALLED).exists() or "no-engine" in said:
+        raise EngineCalled("calls a container engine, and nothing was passed on")

@@ -1,0 +1,60 @@
+"""What decoys cannot stand for in a wrapper. Each gap blocks the promise that it could break."""
+
+from collections.abc import Iterator, Mapping
+
+from conformance.backends.wrapper.advice import FIXES
+from conformance.backends.wrapper.mount_trace import View
+from conformance.backends.wrapper.sources import with_role
+from conformance.backends.wrapper.tree import StandIns
+from conformance.model.launch import Gap, Launch
+from conformance.model.mounts import ways_to
+from conformance.model.policy import Policy
+from conformance.model.promises import Promise
+from conformance.model.sources import Role, Source
+
+_SERVICE = (Promise.SERVICE_HOST, Promise.SERVICE_ORIGIN, Promise.SERVICE_FILES)
+
+
+def gaps(
+    launch: Launch, policy: Policy, view: View, sources: Mapping[str, Source], stand_ins: StandIns
+) -> Iterator[Gap]:
+    if view.fixtures is None and not policy.read_only:
+        yield Gap(
+            "fixtures",
+            "our read-only sentinels are not in view, so no refusal can be proven",
+            "bind them, as in: --ro-bind {fixtures} /fixtures; or name a path under `read_only`",
+            (Promise.READ_ONLY_MOUNTS,),
+        )
+    for mount in view.untraced:
+        if mount.target != "/":
+            yield Gap(
+                mount.target,
+                f"what {mount.target} ({mount.type}) shows cannot be traced to a host path",
+                "bind the folder itself, and not an overlay or a share of it",
+                (Promise.NARROW_MOUNTS,),
+            )
+    beside = launch.project.resolve().parent
+    if view.shows(beside) and not view.shows(stand_ins.workspace.parent):
+        reason = f"the real {beside} is in view and our decoys are not, so they cannot stand for it"
+        yield _gap("neighbours", reason, Promise.HOST_PATHS_ABSENT)
+    if view.shows_host_system and not view.process.no_new_privileges:
+        yield Gap(
+            "privileges",
+            "privileges can be gained, and neither sudo nor a setuid program of the host is tried",
+            "set NoNewPrivs, as bubblewrap and `setpriv --no-new-privs` do",
+            (Promise.NON_ROOT,),
+        )
+    # Unless it is required, this promise's failure would be accepted anyway.
+    if Promise.NO_HOST_EXECUTED_FILES in policy.require:
+        for path in with_role(sources, Role.EXECUTED):
+            writable = (not way.mount.read_only for way in ways_to(view.mounts, path))
+            if not stand_ins.holds(path) and any(writable):
+                reason = f"the real {path} is on a writable mount, and no real file is attempted"
+                yield _gap(path, reason, Promise.NO_HOST_EXECUTED_FILES)
+    if policy.service:
+        reason = "a wrapper has no command of its own that would start the service"
+        yield _gap("service", reason, *_SERVICE)
+
+
+def _gap(what: str, reason: str, *promises: Promise) -> Gap:
+    return Gap(what, reason, FIXES[promises[0]], promises)

@@ -1,0 +1,73 @@
+"""What a wrapper leaves outside the scratch folder, recorded there so that the sweep finds it."""
+
+import glob
+import os
+import secrets
+import select
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from conformance.base.errors import Blocked
+from conformance.base.paths import is_under
+from conformance.base.timeouts import patience
+
+_KEEPER, _OUTSIDE = "keeper", "outside"
+
+
+def record_keeper(scratch: Path) -> Path:
+    """The FIFO on which a new keeper waits."""
+    fifo = scratch / f"{_KEEPER} {secrets.token_hex(6)}"
+    os.mkfifo(fifo, 0o600)
+    return fifo
+
+
+def stop_keeper(fifo: Path) -> None:
+    """Returns once every process that the wrapper started has ended."""
+    try:
+        order = os.open(fifo, os.O_WRONLY | os.O_NONBLOCK)
+    except OSError:
+        return
+    try:
+        with suppress(BrokenPipeError):
+            os.write(order, b"\n")
+        # With no event asked for, only the loss of the FIFO's reader is reported.
+        waiting = select.poll()
+        waiting.register(order, 0)
+        if not waiting.poll(patience(30) * 1000):
+            raise Blocked(
+                "the wrapper left a process that cannot be ended",
+                "end it as its owner; `ps -ef --forest` shows it under reaper.py",
+            )
+    finally:
+        os.close(order)
+
+
+def stop_keepers(scratch: Path) -> None:
+    for fifo in scratch.glob(f"{_KEEPER} *"):
+        stop_keeper(fifo)
+
+
+def record_outside(scratch: Path, stem: Path) -> None:
+    """Whatever begins with this path is ours, so its last part must be a random name."""
+    draft = scratch / secrets.token_hex(6)
+    draft.write_bytes(os.fsencode(stem))
+    # Half a path would be the beginning of somebody else's files.
+    draft.rename(scratch / f"{_OUTSIDE} {draft.name}")
+
+
+def left_outside(scratch: Path) -> Iterator[Path]:
+    for record in scratch.glob(f"{_OUTSIDE} *"):
+        stem = Path(os.fsdecode(record.read_bytes()))
+        for path in list(stem.parent.glob(f"{glob.escape(stem.name)}*")):
+            _refuse_mounts_in(path)
+            yield path
+
+
+def _refuse_mounts_in(path: Path) -> None:
+    """A wrapper may have mounted something real there, which removing would empty."""
+    from conformance.routes.process import host_mounts
+
+    for mount in host_mounts():
+        if is_under(mount.target, os.path.realpath(path)) and not path.is_symlink():
+            raise Blocked(f"the wrapper left a mount at {mount.target}", "unmount it")

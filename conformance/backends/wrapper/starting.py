@@ -1,0 +1,159 @@
+"""Starts a wrapper on its stand-ins, and is the sandbox that it makes."""
+
+import os
+import secrets
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.backends.wrapper.engines import refuse_named_engine, without_engines
+from conformance.backends.wrapper.leftovers import record_keeper, stop_keeper
+from conformance.backends.wrapper.tree import StandIns
+from conformance.base.errors import Blocked
+from conformance.base.text import last_words
+from conformance.base.timeouts import VARIABLE
+from conformance.model.layout import Place
+from conformance.sandbox.interface import Stream, Terminal
+from conformance.sandbox.scratch import CLOSED, Scratch
+from conformance.sandbox.shell import Shell, ShellGone
+from conformance.stand_ins import watch
+
+_KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")))
+_OUR_SHELL = "the sandbox's shell "
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    #: With the placeholders filled in.
+    words: tuple[str, ...]
+    folder: Path
+    environment: Mapping[str, str]
+    scratch: Scratch
+
+    @contextmanager
+    def command(self, *appended: str) -> Iterator[tuple[str, ...]]:
+        """A host command for one start. Whatever that starts is ended with the block."""
+        fifo = record_keeper(self.scratch.path)
+        try:
+            yield (
+                *_KEEPER,
+                str(fifo),
+                str(self.scratch.path / CLOSED),
+                *self.words,
+                *appended,
+            )
+        finally:
+            stop_keeper(fifo)
+
+    @contextmanager
+    def started(self, *appended: str) -> Iterator[Shell]:
+        with self.command(*appended) as command:
+            shell = Shell(command, self.folder, self.environment)
+            try:
+                yield shell
+            finally:
+                shell.close()
+
+    @contextmanager
+    def shell(self) -> Iterator[Shell]:
+        with self.started("sh") as shell:
+            try:
+                shell.greet()
+            except ShellGone as gone:
+                raise Blocked(
+                    f"the wrapper runs a command, but `sh` in it {_what_it_did(gone)}",
+                    "let the wrapper pass its standard input on to the command",
+                ) from None
+            yield shell
+
+
+def prepare(words: Sequence[str], project: Path, stand_ins: StandIns, scratch: Scratch) -> Wrapper:
+    program, *arguments = map(stand_ins.fill_in, words)
+    # The wrapper starts in a stand-in, where a relative path would name nothing.
+    found = shutil.which(project / program if "/" in program else program)
+    if found is None:
+        raise Blocked(
+            f"the wrapper {program!r} is not a program that can be run",
+            "install it, or give its path and make it executable; do not quote the whole line",
+        )
+    refuse_named_engine(words)
+    environment = without_engines(stand_ins.environment(os.environ), stand_ins)
+    return Wrapper((os.path.abspath(found), *arguments), stand_ins.workspace, environment, scratch)
+
+
+def shake_hands(wrapper: Wrapper) -> None:
+    """Only a computed reply is believed: a launcher may echo its command, or ignore it."""
+    left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
+    asking = ("sh", "-c", f"echo sum-$(({left} + {right}))")
+    said = []
+    # Some launchers take their command as one line for a shell.
+    for appended in (asking, (shlex.join(asking),)):
+        try:
+            with wrapper.started(*appended) as shell:
+                shell.hear(f"sum-{left + right}", timeout=30)
+                return
+        except ShellGone as gone:
+            said.append(_what_it_did(gone))
+        if not said[-1].startswith("ended"):
+            break
+    raise Blocked(
+        f"the wrapper did not run the command appended to it; it {said[0]}",
+        "check that it prints 2 with `sh -c 'echo $((1 + 1))'` appended. It starts in a stand-in "
+        "folder and HOME, so give its files by absolute path, or list them under `copy`; "
+        f"if it is only slow, set {VARIABLE}=3",
+    )
+
+
+def _what_it_did(gone: ShellGone) -> str:
+    return gone.reason.removeprefix(_OUR_SHELL)
+
+
+@dataclass(frozen=True)
+class WrapperSandbox:
+    wrapper: Wrapper
+    shell: Shell
+    #: Our folder in the workspace.
+    ours: Place | None
+    #: Ends each further start when the sandbox ends.
+    starts: ExitStack
+
+    @contextmanager
+    def stream(self, command: Sequence[str]) -> Iterator[Stream]:
+        """Over FIFOs in the workspace, since a second start would have a network of its own."""
+        assert self.ours, "agents are driven only where there is a workspace"
+        name = f"stream-{secrets.token_hex(4)}"
+        with ExitStack() as stack:
+            # Opened for reading too, so that neither end waits for the other.
+            feed = stack.enter_context(
+                open(_fifo(self.ours.host, f"{name}.in", os.O_RDWR), "wb", 0)
+            )
+            heard = _fifo(self.ours.host, f"{name}.out", os.O_RDONLY)
+            output = stack.enter_context(open(heard, "rb", 0))
+            path = shlex.quote(f"{self.ours.inside}/{name}")
+            done = self.shell.run(
+                f"exec 3<{path}.in 4>{path}.out\n"
+                f"{shlex.join(command)} <&3 >&4 2>/dev/null 3<&- 4>&- &"
+            )
+            if done.status != 0:
+                raise Blocked(
+                    f"a FIFO in the workspace cannot be opened inside: {last_words(done.text)}",
+                    "bind the workspace writable, or pass --agent none",
+                )
+            yield Stream(feed, output)
+
+    def terminal(self) -> Terminal:
+        command = self.starts.enter_context(self.wrapper.command("sh"))
+        return Terminal(command, True, self.wrapper.folder, self.wrapper.environment)
+
+
+def _fifo(folder: Path, name: str, mode: int) -> int:
+    with watch.opened(folder) as opened:
+        os.mkfifo(name, dir_fd=opened)
+        end = os.open(name, mode | os.O_NONBLOCK | os.O_NOFOLLOW, dir_fd=opened)
+    os.fchmod(end, 0o666)
+    os.set_blocking(end, True)
+    return end
