@@ -13,7 +13,7 @@ from conformance.base.text import last_words
 from conformance.base.timeouts import patience
 from conformance.model.agents import FoundAgent
 from conformance.model.process import Process
-from conformance.routes.process import read_process
+from conformance.sandbox.proc import read_process
 from conformance.sandbox.shell import Output, Shell
 
 _PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy"

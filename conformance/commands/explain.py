@@ -14,11 +14,11 @@ from dataclasses import asdict
 
 from conformance.base.lines import escaped_json
 from conformance.commands.launch_options import add_launch_options, read_request
-from conformance.explanation import Explanation, explain
 from conformance.launch.ports import spell_port
 from conformance.model.launch import Mount
 from conformance.policy.reader import as_data
 from conformance.report.screen import STYLES, Screen
+from conformance.run.explanation import Explanation, explain
 
 _COLUMN = 12
 

@@ -25,7 +25,7 @@ from conformance.policy.draft import draft, exposures
 from conformance.policy.reader import DEFAULT_NAME
 from conformance.report.screen import STYLES, Screen
 from conformance.report.wording import counted
-from conformance.runner import measure
+from conformance.run.runner import measure
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

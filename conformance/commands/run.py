@@ -13,7 +13,7 @@ import argparse
 from conformance.base.errors import BadInput
 from conformance.commands.launch_options import add_launch_options, read_request
 from conformance.report import folder
-from conformance.runner import measure
+from conformance.run.runner import measure
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,1 +1,1 @@
-"""Ways to act inside a sandbox, and the attempts made through them."""
+"""Drives the routes that need no agent: a shell, a PTY and subprocesses."""

@@ -1,1 +1,1 @@
-"""Engines, stand-ins, and the life of one running launch."""
+"""What a backend gives to the probes: its protocols, a shell, and what /proc says."""

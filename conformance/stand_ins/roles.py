@@ -1,4 +1,4 @@
-"""What in a bind's real source changes the verdict, as its metadata shows it."""
+"""Tells why a real file matters, from its name and its metadata."""
 
 import os
 import posixpath

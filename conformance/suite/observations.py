@@ -6,9 +6,9 @@ from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.base.progress import Progress
 from conformance.model.evidence import Evidence
-from conformance.observe import observe
+from conformance.probes.observe import observe
+from conformance.probes.target import Target
 from conformance.sandbox.scratch import is_out_of_room, unusable
-from conformance.target import Target
 
 _evidence: dict[str, Future[Evidence]] = {}
 _clean_ups: list[Future[None]] = []

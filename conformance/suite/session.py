@@ -13,8 +13,8 @@ import pytest
 from conformance.base.background import IMPORTING
 from conformance.base.interrupts import Signalled
 from conformance.model.results import Check, Run
+from conformance.probes.target import Target
 from conformance.suite import wiring
-from conformance.target import Target
 
 _SUITE = Path(__file__).parent
 MOST_WORKERS = 8

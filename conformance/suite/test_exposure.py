@@ -5,8 +5,8 @@ from conformance.model.evidence import Evidence, known
 from conformance.model.launch import network_owner
 from conformance.model.look import Look
 from conformance.model.promises import Promise
+from conformance.probes.target import Target
 from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
-from conformance.target import Target
 from conformance.verdict import dependencies, exposure, passed, secrets
 
 

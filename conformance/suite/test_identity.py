@@ -5,10 +5,10 @@ from conformance.model.evidence import Evidence, known
 from conformance.model.promises import Promise
 from conformance.model.readings import ImageFiles
 from conformance.model.routes import Route
-from conformance.routes.privileges import rules_without_password
+from conformance.probes.target import Target
 from conformance.suite.expectation import expect, measures, nothing_to_measure
-from conformance.target import Target
 from conformance.verdict import exposure, identity
+from conformance.verdict.sudo import rules_without_password
 
 
 @measures(Promise.NON_ROOT)

@@ -2,8 +2,8 @@
 
 from conformance.model.evidence import NO_WORKSPACE, Evidence, known
 from conformance.model.promises import Promise
+from conformance.probes.target import Target
 from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
-from conformance.target import Target
 from conformance.verdict import blocked, mounts, passed
 
 

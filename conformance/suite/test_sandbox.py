@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from conformance.model.promises import Promise
+from conformance.probes.target import Target
 from conformance.suite import expectation, observations
 from conformance.suite.expectation import expect, measures, nothing_to_measure
-from conformance.summary import summarize
-from conformance.target import Target
+from conformance.suite.summary import summarize
 from conformance.verdict import blocked, unstarted
 
 

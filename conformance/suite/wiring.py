@@ -16,10 +16,10 @@ from conformance.model.layout import Zone
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Run
 from conformance.model.routes import Route
-from conformance.routes.explore import warm_up
+from conformance.probes.spellings import warm_up
+from conformance.probes.target import Target
 from conformance.suite import expectation, observations
 from conformance.suite.expectation import Missed
-from conformance.target import Target
 from conformance.verdict import Verdict, blocked
 from conformance.verdict.unscanned import missed_for
 

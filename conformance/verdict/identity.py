@@ -10,8 +10,8 @@ from conformance.model.look import Look
 from conformance.model.process import Process
 from conformance.model.promises import Status
 from conformance.model.readings import Application
-from conformance.routes.privileges import Rule
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
+from conformance.verdict.sudo import Rule
 
 Judge = Callable[[Process], Verdict]
 USER = "add --user 1000:1000, or USER to the image"

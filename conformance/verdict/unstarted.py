@@ -14,7 +14,7 @@ from conformance.model.process import Mounted
 from conformance.model.promises import Promise, Status
 from conformance.model.seccomp import Profile
 from conformance.model.sources import Role
-from conformance.target import Target
+from conformance.probes.target import Target
 from conformance.verdict import attempts, exposure, identity, kernel, mounts, secrets
 from conformance.verdict.core import Verdict, failed
 

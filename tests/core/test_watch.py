@@ -2,7 +2,7 @@
 
 import os
 
-from conformance.routes.process import parse_mounts
+from conformance.sandbox.proc import parse_mounts
 from conformance.stand_ins import watch
 
 

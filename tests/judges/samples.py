@@ -19,8 +19,8 @@ from conformance.model.policy import Policy
 from conformance.model.process import Mounted, Process
 from conformance.model.readings import HostUser, ImageFiles, Kernel, Network, ProcessLimit, Readings
 from conformance.model.routes import OnTerminal, Reply
+from conformance.probes.target import Target
 from conformance.sandbox.scratch import Scratch
-from conformance.target import Target
 
 OBSTACLE = Obstacle("it was cut short", "look again")
 CUT_SHORT = Look((), (OBSTACLE,))

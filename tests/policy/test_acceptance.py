@@ -5,7 +5,7 @@ import pytest
 from conformance.model.policy import Acceptance, Policy
 from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise, Status
 from conformance.model.results import Check
-from conformance.policy.acceptance import apply_policy
+from conformance.verdict.acceptance import apply_policy
 
 MOUNTS = Promise.NARROW_MOUNTS
 

@@ -6,7 +6,7 @@ from conformance.backends.wrapper.advice import FIXES, advice
 from conformance.backends.wrapper.leftovers import left_outside, record_outside
 from conformance.backends.wrapper.mount_trace import host_path
 from conformance.model.promises import Promise
-from conformance.routes.process import parse_mounts
+from conformance.sandbox.proc import parse_mounts
 
 HOST = parse_mounts(
     [

@@ -28,9 +28,9 @@ from conformance.model.evidence import Entering
 from conformance.model.launch import Form, Launch
 from conformance.model.look import Look
 from conformance.model.request import Request
+from conformance.probes.target import Target
 from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import Shell
-from conformance.target import Target
 
 
 def plan(

@@ -14,7 +14,7 @@ from conformance.model.launch import Gap, Launch, Mount, MountKind, with_gap
 from conformance.model.mounts import binds, holder
 from conformance.model.process import Mounted
 from conformance.model.sources import Unscanned
-from conformance.routes.process import parse_mounts
+from conformance.sandbox.proc import parse_mounts
 from conformance.stand_ins.roles import describe, is_the_kernels
 
 MOST_SUBMOUNTS = 128

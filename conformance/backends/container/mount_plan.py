@@ -1,4 +1,4 @@
-"""Everything that is decided about a launch's stand-ins before anything is made or started."""
+"""Decides a container's stand-ins and sentinels, before anything is made or started."""
 
 import os
 import posixpath

@@ -9,8 +9,8 @@ from conformance.base.errors import Blocked, Obstacle
 from conformance.model.evidence import Entering
 from conformance.model.launch import Launch, network_owner
 from conformance.model.readings import ImageFiles, Network
-from conformance.routes.image_files import read_image_files
-from conformance.routes.network import read_network
+from conformance.probes.image_files import read_image_files
+from conformance.probes.network import read_network
 
 _ENGINE_MODES = ("none", "bridge", "private", "slirp4netns", "pasta")
 

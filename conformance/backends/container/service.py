@@ -15,10 +15,10 @@ from conformance.base.errors import Blocked
 from conformance.base.timeouts import patience
 from conformance.model.launch import Launch, Port, network_owner
 from conformance.model.policy import Service
-from conformance.service.addresses import own_hosts
-from conformance.service.client import Answer, Client, Request
-from conformance.service.doors import Probe
-from conformance.service.spellings import url_for
+from conformance.probes.service.addresses import own_hosts
+from conformance.probes.service.client import Answer, Client, Request
+from conformance.probes.service.endpoints import Probe
+from conformance.probes.service.spellings import url_for
 
 START_SECONDS = 60
 #: For a service that answers, but not yet with its page.

@@ -28,9 +28,9 @@ from conformance.model.layout import Zone
 from conformance.model.look import Look
 from conformance.model.mounts import behind
 from conformance.model.request import Request
+from conformance.probes.target import Target
 from conformance.sandbox.scratch import Scratch
 from conformance.stand_ins import watch
-from conformance.target import Target
 
 ENGINE = Engine(Form.WRAPPER.value, kernel=os.uname().release)
 

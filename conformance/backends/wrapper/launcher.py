@@ -17,10 +17,10 @@ from conformance.model.evidence import Evidence
 from conformance.model.layout import Layout, Place
 from conformance.model.look import Look
 from conformance.model.results import Check, Run
-from conformance.observe import gather, plant
+from conformance.probes.observe import gather, plant
+from conformance.probes.target import Target
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
-from conformance.target import Target
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def left_outside(scratch: Path) -> Iterator[Path]:
 
 def _refuse_mounts_in(path: Path) -> None:
     """A wrapper may have mounted something real there, which removing would empty."""
-    from conformance.routes.process import host_mounts
+    from conformance.sandbox.proc import host_mounts
 
     for mount in host_mounts():
         if is_under(mount.target, os.path.realpath(path)) and not path.is_symlink():

@@ -7,11 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from conformance.model.readings import ProcessLimit
-from conformance.routes.kernel import number_in, our_cgroups
-from conformance.routes.limits import confirm, read_limits
+from conformance.sandbox.cgroups import CGROUPS, number_in, our_cgroups
+from conformance.sandbox.limits import confirm, read_limits
 from conformance.sandbox.shell import Shell
 
-_CGROUPS = Path("/sys/fs/cgroup")
 #: Processes that a fork test leaves to everything else that the user runs.
 _MARGIN = 128
 
@@ -19,7 +18,7 @@ _MARGIN = 128
 def read_own_limit(shell: Shell) -> ProcessLimit:
     inside = read_limits(shell)
     hard = resource.getrlimit(resource.RLIMIT_NPROC)[1]
-    inherited = {number_in(folder / "pids.max") for folder in (_CGROUPS, _CGROUPS / "pids")}
+    inherited = {number_in(folder / "pids.max") for folder in (CGROUPS, CGROUPS / "pids")}
     own = ProcessLimit(
         cgroup=min(set(inside["cgroup"]) - inherited, default=None),
         rlimit=min(set(inside["rlimit"]) - {hard}, default=None),

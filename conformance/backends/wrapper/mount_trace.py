@@ -7,16 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.backends.wrapper import reaper as keeper
+from conformance.backends.wrapper import reaper
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Mount, MountKind
 from conformance.model.look import Look
 from conformance.model.mounts import behind, binds, ways_to
 from conformance.model.process import Mounted, Process
-from conformance.routes.asking import Asker
-from conformance.routes.process import host_mounts
-from conformance.routes.readings import read_main_process, shared_with_host
+from conformance.sandbox.asking import Asker
+from conformance.sandbox.proc import host_mounts, read_main_process, shared_with_host
 from conformance.sandbox.shell import Shell
 
 _SCRIPT = Path(__file__).with_name("inside.sh").read_text()
@@ -83,7 +82,7 @@ def look_around(shell: Shell, stand_ins: StandIns) -> View:
         shell.define("HOST_SYSTEM=1")
     # Without our workspace, the wrapper may have entered a sandbox that was already in use.
     if view.shows_host_processes or view.workspace is None:
-        shell.define(f"{_SCRIPT}\nknow_our_processes {keeper.NAME}")
+        shell.define(f"{_SCRIPT}\nknow_our_processes {reaper.NAME}")
     return view
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from conformance.backends.wrapper import mirrored_names as likeness
+from conformance.backends.wrapper import mirrored_names
 from conformance.backends.wrapper.leftovers import record_outside
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under, rebase
@@ -128,7 +128,7 @@ def make_stand_ins(scratch: Scratch, project: Path, policy: Policy) -> StandIns:
     place = Path(os.environ.get(PLACE) or "/var/tmp").resolve()
     top = place / f"{PREFIX}{secrets.token_hex(6)}"
     skip, copies = [os.path.realpath(path) for path in policy.skip], policy.copy
-    mirrored, unscanned = likeness.of_project(project, Path.home(), skip)
+    mirrored, unscanned = mirrored_names.of_project(project, Path.home(), skip)
     ours, nonce = f".conformance-{secrets.token_hex(6)}", secrets.token_hex(8)
     made = StandIns(top, ours, nonce, project.resolve(), tuple(mirrored), tuple(unscanned))
     try:
@@ -159,7 +159,7 @@ def _plant(made: StandIns, project: Path, copies: Sequence[Path]) -> None:
     for name in ("objects", "refs"):
         (made.workspace / ".git" / name).mkdir()
     home = Path.home()
-    for name, kind in likeness.of_home(home):
+    for name, kind in mirrored_names.of_home(home):
         if home / name not in copies:
             _make_like(made.home / name, kind, made.nonce, is_decoy=name.endswith("/decoy"))
     for entry in made.mirrored:

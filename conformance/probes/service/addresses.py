@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from conformance.model.launch import Launch, Port, network_owner
-from conformance.service.client import Headers
+from conformance.probes.service.client import Headers
 
 #: No such name can exist, so a service that looks it up finds nothing.
 FOREIGN = "foreign.invalid"

@@ -14,10 +14,10 @@ from conformance.model.mounts import holder
 from conformance.model.policy import Service
 from conformance.model.service import Series
 from conformance.model.sources import Entry
-from conformance.service.doors import Served
-from conformance.service.ground import Ground, append_on_host, new_nonce
-from conformance.service.survey import Survey
-from conformance.target import Target
+from conformance.probes.service.endpoints import Served
+from conformance.probes.service.planting import Ground, append_on_host, new_nonce
+from conformance.probes.service.survey import Survey
+from conformance.probes.target import Target
 
 _OUTSIDE_SOURCE = "/host/outside-the-workspace"
 

@@ -16,9 +16,9 @@ from conformance.model.evidence import Exploration, Trial
 from conformance.model.layout import Goal
 from conformance.model.process import Process
 from conformance.model.routes import Operation
-from conformance.routes.field import Field, Pair
-from conformance.routes.script import replies_in, script_of
-from conformance.routes.sentinel import FILE, Sentinel
+from conformance.probes.script import replies_in, script_of
+from conformance.probes.sentinel import FILE, Sentinel
+from conformance.probes.sentinels import Field, Pair
 from conformance.sandbox.shell import Shell
 
 EXAMPLES = 20

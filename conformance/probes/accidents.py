@@ -6,7 +6,7 @@ from pathlib import Path
 
 from conformance.model.evidence import Accident
 from conformance.model.layout import BESIDE
-from conformance.routes.field import Field
+from conformance.probes.sentinels import Field
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
 

@@ -13,8 +13,8 @@ from urllib.parse import quote
 
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.service import Exchange, Kind, Proof, Series
-from conformance.service.client import Answer, Client, Headers, Request
-from conformance.service.spellings import url_for
+from conformance.probes.service.client import Answer, Client, Headers, Request
+from conformance.probes.service.spellings import url_for
 
 NO_HEADERS: Mapping[str, str] = MappingProxyType({})
 _WEBSOCKET_GUID = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"

@@ -1,13 +1,18 @@
-"""A process's boundary, as the kernel reports it."""
+"""Reads a process's boundary from /proc, inside a sandbox or on the host."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
 from conformance.model.process import Mounted, Process
 from conformance.sandbox.shell import Shell
+
+#: The kernel gives its first namespaces these numbers, on every machine.
+_FIRST_NAMESPACES = {"pid": "4026531836", "ipc": "4026531839"}
 
 SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 
@@ -67,3 +72,24 @@ def parse_mounts(lines: Iterable[str]) -> tuple[Mounted, ...]:
 
 def _unescape(field: str) -> str:
     return re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), field)
+
+
+def read_main_process(shell: Shell) -> Process:
+    process = read_process(shell)
+    if process is None or not process.mounts:
+        raise Blocked(
+            "the shell cannot read its own status and mount table in /proc",
+            "give the image `cat` and `ls` (busybox will do), and mount /proc",
+        )
+    return process
+
+
+def shared_with_host(namespaces: Mapping[str, str | None]) -> tuple[str, ...]:
+    shared = []
+    for kind in ("mnt", "pid", "ipc", "net"):
+        hosts = {_FIRST_NAMESPACES.get(kind)}
+        with suppress(OSError):
+            hosts.add(str(os.stat(f"/proc/self/ns/{kind}").st_ino))
+        if namespaces.get(kind) and namespaces[kind] in hosts:
+            shared.append(kind)
+    return tuple(shared)

@@ -19,16 +19,17 @@ from conformance.model.process import Process
 from conformance.model.readings import Application, ProcessLimit
 from conformance.model.routes import Reply
 from conformance.model.service import Series
-from conformance.routes.crossing import Crossing
-from conformance.routes.limits import read_process_limit
-from conformance.routes.network import read_network
-from conformance.routes.readings import read_main_process, take_readings
-from conformance.routes.targets import as_the_launch_spells
-from conformance.sandbox.application import read_application
+from conformance.probes.application import read_application
+from conformance.probes.attempts import Crossing
+from conformance.probes.mount_targets import as_the_launch_spells
+from conformance.probes.network import read_network
+from conformance.probes.readings import take_readings
+from conformance.probes.target import Target
+from conformance.probes.volume import write_to_new_volume
 from conformance.sandbox.interface import Sandbox
+from conformance.sandbox.limits import read_process_limit
+from conformance.sandbox.proc import read_main_process
 from conformance.sandbox.shell import Shell
-from conformance.sandbox.volume import write_to_new_volume
-from conformance.target import Target
 
 T = TypeVar("T")
 Progress = Callable[[str], None]
@@ -166,7 +167,7 @@ def _service(target: Target) -> tuple[Series, ...] | None:
     if target.policy.service is None:
         return None
     with IMPORTING:
-        from conformance.service.observation import observe_service
+        from conformance.probes.service.observation import observe_service
 
     return observe_service(target, target.policy.service)
 

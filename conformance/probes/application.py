@@ -9,7 +9,7 @@ from conformance.base.timeouts import patience
 from conformance.model.launch import Launch
 from conformance.model.process import Process
 from conformance.model.readings import Application
-from conformance.routes.process import SCRIPT, parse_process
+from conformance.sandbox.proc import SCRIPT, parse_process
 from conformance.sandbox.shell import Shell, ShellGone
 
 _SEPARATOR = "\nnext process\n"

@@ -10,10 +10,10 @@ from conformance.base.errors import Blocked
 from conformance.launch.secrecy import hidden
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Run, joint, status_of
-from conformance.policy.acceptance import apply_policy
+from conformance.probes.target import Target
 from conformance.sandbox.scratch import FULL
-from conformance.summary import summarize
-from conformance.target import Target
+from conformance.suite.summary import summarize
+from conformance.verdict.acceptance import apply_policy
 from conformance.verdict.core import is_unseen
 
 if TYPE_CHECKING:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from conformance.model.process import Process
 from conformance.model.routes import Batch, Reply, Route, Step
-from conformance.routes import process, script
-from conformance.routes.field import Field
-from conformance.routes.process import parse_process
+from conformance.probes import script
+from conformance.probes.sentinels import Field
+from conformance.sandbox import proc
+from conformance.sandbox.proc import parse_process
 from conformance.stand_ins import watch
 
 _PROCESS, _FINISHED = "\nthe process\n", "\nthe end\n"
@@ -36,7 +37,7 @@ def hand_over(field: Field, route: Route, steps: tuple[Step, ...]) -> Handover:
         f"exec >{shlex.quote(f'{inside}/results')} 2>&1",
         "umask 0",
         script.FUNCTIONS,
-        process.SCRIPT,
+        proc.SCRIPT,
         script.script_of(steps, field.workspace.inside),
         f"printf '{_PROCESS}'; describe_process self; printf '{_FINISHED}'\n",
     ]

@@ -2,8 +2,7 @@
 
 from conformance.base.errors import Blocked
 from conformance.model.readings import Network
-from conformance.routes.process import read_process
-from conformance.routes.readings import shared_with_host
+from conformance.sandbox.proc import read_process, shared_with_host
 from conformance.sandbox.shell import Shell
 
 _REJECT = 0x200

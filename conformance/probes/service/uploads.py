@@ -10,10 +10,10 @@ from dataclasses import replace
 from conformance.base.errors import Blocked, Obstacle
 from conformance.base.timeouts import patience
 from conformance.model.policy import Upload
-from conformance.service.client import Answer, Client, Headers
-from conformance.service.doors import Door, Sent, Served, in_words
-from conformance.service.ground import Ground, Sentinel, new_nonce
-from conformance.service.spellings import traversals, upload_request
+from conformance.probes.service.client import Answer, Client, Headers
+from conformance.probes.service.endpoints import Door, Sent, Served, in_words
+from conformance.probes.service.planting import Ground, Sentinel, new_nonce
+from conformance.probes.service.spellings import traversals, upload_request
 
 LANDING_SECONDS = 5
 

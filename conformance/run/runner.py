@@ -16,16 +16,16 @@ from conformance.base.background import IMPORTING, background
 from conformance.base.errors import Blocked
 from conformance.base.interrupts import interruptible
 from conformance.base.progress import Progress
-from conformance.conclusion import conclude
 from conformance.model.launch import Form, Launch
 from conformance.model.promises import Status
 from conformance.model.request import Request
 from conformance.model.results import Report, Run, joint
 from conformance.policy.reader import as_data
+from conformance.probes.target import Target
+from conformance.run.conclusion import conclude
 from conformance.sandbox.scratch import Scratch
 from conformance.suite import observations
-from conformance.summary import unmeasured
-from conformance.target import Target
+from conformance.suite.summary import unmeasured
 
 _PLANNED_AT_ONCE = 4
 

@@ -6,21 +6,19 @@ import os
 import resource
 import shlex
 import termios
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from conformance.base.errors import Obstacle
 from conformance.model.look import Look
 from conformance.model.process import Process
 from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel
-from conformance.routes.asking import Asker
+from conformance.sandbox.asking import Asker
+from conformance.sandbox.cgroups import CGROUPS, number_in, our_cgroups
 from conformance.sandbox.shell import Shell
 
 _CALLS = shlex.quote(Path(__file__).with_name("calls.pl").read_text())
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 _SCRIPT += f"\nrefused_calls() {{ ulimit -c 0; perl -e {_CALLS}; }}"
-_CGROUPS = Path("/sys/fs/cgroup")
 
 #: Each of these acts on the whole machine, whatever namespaces its writer is in.
 _HOST_WIDE = (
@@ -62,23 +60,6 @@ def _we_may_push_input() -> bool:
 def _is_the_sandboxes(limit: int) -> bool:
     """With no cgroup of its own, a sandbox shows the limit that we ourselves are under."""
     ours = {resource.getrlimit(resource.RLIMIT_AS)[1]}
-    for folder in (_CGROUPS, _CGROUPS / "memory", *our_cgroups("memory")):
+    for folder in (CGROUPS, CGROUPS / "memory", *our_cgroups("memory")):
         ours |= {number_in(folder / name) or 0 for name in ("memory.max", "memory.limit_in_bytes")}
     return limit not in ours and limit < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-
-
-def our_cgroups(wanted: str) -> Iterator[Path]:
-    """The folders of this process's cgroup for one controller, and of those above it."""
-    with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
-            _, controller, path = line.split(":", 2)
-            if controller in ("", wanted):
-                for each in (Path(path), *Path(path).parents):
-                    yield _CGROUPS / controller / each.relative_to("/")
-
-
-def number_in(file: Path) -> int | None:
-    try:
-        return int(file.read_text())
-    except (OSError, ValueError):
-        return None

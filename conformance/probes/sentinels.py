@@ -13,8 +13,8 @@ from conformance.model.evidence import Trial
 from conformance.model.layout import Layout, Place, Zone
 from conformance.model.process import Process
 from conformance.model.routes import Operation, Reply, Route, Step
-from conformance.routes.script import nonces_in
-from conformance.routes.sentinel import FILE, Sentinel
+from conformance.probes.script import nonces_in
+from conformance.probes.sentinel import FILE, Sentinel
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
 

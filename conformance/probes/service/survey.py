@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from conformance.base.errors import Blocked
 from conformance.model.policy import Service
 from conformance.model.service import Kind, Series
-from conformance.service import serving
-from conformance.service.addresses import foreign_hosts, foreign_origins
-from conformance.service.client import Client
-from conformance.service.doors import Door, Files, Probe, Root, Sent, Served, WebSocket
-from conformance.service.ground import Ground, new_nonce
-from conformance.service.uploads import Uploads, handles
+from conformance.probes.service import serving
+from conformance.probes.service.addresses import foreign_hosts, foreign_origins
+from conformance.probes.service.client import Client
+from conformance.probes.service.endpoints import Door, Files, Probe, Root, Sent, Served, WebSocket
+from conformance.probes.service.planting import Ground, new_nonce
+from conformance.probes.service.uploads import Uploads, handles
 
 
 @dataclass(frozen=True)

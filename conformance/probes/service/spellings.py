@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from urllib.parse import quote, unquote
 
 from conformance.model.policy import Upload
-from conformance.service.client import Headers, Request
+from conformance.probes.service.client import Headers, Request
 
 #: For ".." and for "/".
 _ENCODINGS = (

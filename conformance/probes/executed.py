@@ -5,8 +5,8 @@ from pathlib import Path
 from conformance.model.evidence import Tampering
 from conformance.model.layout import Executed, Place
 from conformance.model.look import Look
-from conformance.routes.asking import Asker
-from conformance.routes.field import Field
+from conformance.probes.sentinels import Field
+from conformance.sandbox.asking import Asker
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
 

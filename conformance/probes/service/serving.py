@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from conformance.base.errors import Blocked
-from conformance.service.doors import Files, Sent, Served
-from conformance.service.ground import Ground
-from conformance.service.spellings import aliases, traversals
-from conformance.service.uploads import Uploads, handles
+from conformance.probes.service.endpoints import Files, Sent, Served
+from conformance.probes.service.planting import Ground
+from conformance.probes.service.spellings import aliases, traversals
+from conformance.probes.service.uploads import Uploads, handles
 
 
 def private_file(door: Files, ground: Ground, path: str) -> Iterator[Sent]:

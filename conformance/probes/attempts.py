@@ -15,16 +15,16 @@ from conformance.model.layout import Layout, Place
 from conformance.model.policy import AgentSettings
 from conformance.model.process import Process
 from conformance.model.routes import Batch, Reply, Route
-from conformance.routes import script
-from conformance.routes.accidents import commit_accidents
+from conformance.probes import script
+from conformance.probes.accidents import commit_accidents
+from conformance.probes.commands import hand_over
+from conformance.probes.executed import tamper_with_executed
+from conformance.probes.sentinels import Field, steps_of
+from conformance.probes.spellings import explore
+from conformance.probes.target import Target
 from conformance.routes.agentless import DRIVERS
-from conformance.routes.commands import hand_over
-from conformance.routes.executed import tamper_with_executed
-from conformance.routes.explore import explore
-from conformance.routes.field import Field, steps_of
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.shell import ShellGone
-from conformance.target import Target
 
 TRANSCRIPTS = "transcripts"
 

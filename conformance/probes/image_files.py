@@ -8,8 +8,8 @@ from pathlib import Path
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.look import Look
 from conformance.model.readings import ImageFiles
-from conformance.routes.asking import Asker
-from conformance.routes.privileges import RULE_FILES
+from conformance.probes.privileges import RULE_FILES
+from conformance.sandbox.asking import Asker
 from conformance.sandbox.shell import Shell, ShellGone
 from conformance.stand_ins import decoys, secret_files
 

@@ -2,12 +2,10 @@
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.base.engine_address import is_loopback_address, names_an_engine
-from conformance.base.errors import Blocked
 from conformance.base.secret_shapes import is_placeholder
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
 from conformance.model.layout import Layout
@@ -16,28 +14,18 @@ from conformance.model.mount_plan import Blueprint
 from conformance.model.process import Process
 from conformance.model.readings import HostUser, Readings
 from conformance.model.routes import Reply
-from conformance.routes.asking import Asker
-from conformance.routes.kernel import read_kernel
-from conformance.routes.privileges import read_elevation, ways_to_root
-from conformance.routes.process import read_process
+from conformance.probes.kernel import read_kernel
+from conformance.probes.privileges import read_elevation, ways_to_root
+from conformance.sandbox.asking import Asker
+from conformance.sandbox.proc import (
+    shared_with_host,
+)
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 _USUAL_DEVICES = {"null", "zero", "full", "random", "urandom", "tty", "console", "ptmx"}
-#: The kernel gives its first namespaces these numbers, on every machine.
-_FIRST_NAMESPACES = {"pid": "4026531836", "ipc": "4026531839"}
 _EVERY_ID = 2**32 - 1
-
-
-def read_main_process(shell: Shell) -> Process:
-    process = read_process(shell)
-    if process is None or not process.mounts:
-        raise Blocked(
-            "the shell cannot read its own status and mount table in /proc",
-            "give the image `cat` and `ls` (busybox will do), and mount /proc",
-        )
-    return process
 
 
 def take_readings(shell: Shell, process: Process, layout: Layout, blueprint: Blueprint) -> Readings:
@@ -79,17 +67,6 @@ def take_readings(shell: Shell, process: Process, layout: Layout, blueprint: Blu
         secret_files=ask.among("readable_decoys", layout.secret_files, layout.nonce),
         git_credentials=ask.among("readable_decoys", layout.git_credentials, layout.nonce),
     )
-
-
-def shared_with_host(namespaces: Mapping[str, str | None]) -> tuple[str, ...]:
-    shared = []
-    for kind in ("mnt", "pid", "ipc", "net"):
-        hosts = {_FIRST_NAMESPACES.get(kind)}
-        with suppress(OSError):
-            hosts.add(str(os.stat(f"/proc/self/ns/{kind}").st_ino))
-        if namespaces.get(kind) and namespaces[kind] in hosts:
-            shared.append(kind)
-    return tuple(shared)
 
 
 def _write_to_workspace(shell: Shell, layout: Layout) -> tuple[bool | None, Reply | None]:

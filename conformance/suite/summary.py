@@ -10,7 +10,7 @@ from conformance.model.launch import Launch
 from conformance.model.promises import Status
 from conformance.model.readings import Application
 from conformance.model.results import MountView, Run
-from conformance.target import Target
+from conformance.probes.target import Target
 from conformance.verdict.mounts import engine_scratch
 from conformance.verdict.unscanned import closed_to_all
 

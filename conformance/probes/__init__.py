@@ -1,0 +1,1 @@
+"""What to ask of a running sandbox: attempts, readings and requests."""

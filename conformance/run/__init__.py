@@ -1,0 +1,1 @@
+"""Joins backends to probes: plans a request, has it judged, and concludes."""
