@@ -2,6 +2,7 @@
 
 import sys
 from importlib.metadata import distributions
+from pathlib import Path
 
 import nox
 
@@ -45,11 +46,14 @@ def slow(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Run ruff and mypy."""
+    """Run ruff, mypy and the import contracts."""
     install(session, ".[dev]")
     python(session, "ruff", "check")
     python(session, "ruff", "format", "--check")
     python(session, "mypy")
+    session.run(
+        str(Path(sys.executable).with_name("lint-imports")) if INSTALLED else "lint-imports"
+    )
 
 
 @nox.session
