@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import attempts, whole
-from conformance.backends.container.engine import ENGINES, find_engine
+from conformance.backends.container.engine import find_engine
+from conformance.model.engine import ENGINES
 
 MEASURES = {
     "bare": whole.against_a_bare_container,

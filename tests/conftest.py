@@ -4,8 +4,9 @@ import functools
 
 import pytest
 
-from conformance.backends.container.engine import ENGINES, find_engine
+from conformance.backends.container.engine import find_engine
 from conformance.base.errors import Blocked
+from conformance.model.engine import ENGINES
 from tests.rig import Rig
 
 

@@ -12,12 +12,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from conformance.backends.container.engine import ENGINES, Engine, EngineRefused
+from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.backends.container.resources import KINDS, remove
 from conformance.backends.wrapper.leftovers import left_outside, stop_keepers
 from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.base.quoting import quoted
+from conformance.model.engine import ENGINES
 from conformance.sandbox.scratch import (
     CLOSED,
     IMAGE,
@@ -103,7 +104,7 @@ def _remove_foreign(scratch: Path, folder: Path) -> None:
     for record in scratch.glob(f"{IMAGE} *"):
         _, name, image = record.name.split(" ")
         with suppress(EngineRefused):
-            if name == "podman" and os.geteuid() != 0:
+            if Engine(name).flavour.daemonless and os.geteuid() != 0:
                 Engine(name).run("unshare", "rm", "-rf", "--", str(folder))
             else:
                 Engine(name).run(

@@ -10,12 +10,12 @@ exit status: 0 every engine asked for (default: both) can be used, 77 one cannot
 
 import argparse
 
-from conformance.backends.container.engine import ENGINES
 from conformance.backends.container.health import Diagnosis, Finding, diagnose
 from conformance.base.background import background
 from conformance.base.errors import BadInput, Blocked
 from conformance.base.lines import safe_line
 from conformance.launch.compose_program import find_compose
+from conformance.model.engine import ENGINES
 from conformance.model.promises import Status
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.agents.discovery import AGENT_NAMES
-from conformance.backends.container.engine import ENGINES
 from conformance.base.errors import BadInput
 from conformance.base.timeouts import patience
+from conformance.model.engine import ENGINES
 from conformance.model.launch import Form, Launch
 from conformance.model.request import Request
 from conformance.policy.reader import read_policy

@@ -14,12 +14,13 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 
-from conformance.backends.container.engine import ENGINES, Engine, find_engine
+from conformance.backends.container.engine import Engine, find_engine
 from conformance.base.errors import BadInput, Blocked
 from conformance.base.interrupts import interruptible
 from conformance.base.lines import blocked_lines, safe_line
 from conformance.base.text import one_line
 from conformance.images import BASE, ensure_base
+from conformance.model.engine import ENGINES
 from conformance.model.promises import Status
 from conformance.model.results import joint
 from conformance.policy.table import suggestion

@@ -39,10 +39,8 @@ def ensure_built(
             return tag
         with tempfile.TemporaryDirectory(prefix="context-", dir=cache_folder()) as context:
             _fill(Path(context), files, archives())
-            # Podman would otherwise commit a layer for each line, and may ask a registry.
-            quirks = ("--layers=false", "--pull=never") if engine.name == "podman" else ()
             engine.run(
-                *("build", "--force-rm", "--network=none", *quirks),
+                *("build", "--force-rm", "--network=none", *engine.dialect.build_ours),
                 *("--build-arg", f"BASE={base}", "--label", f"{INPUTS_LABEL}={inputs}"),
                 *("--tag", tag, "--file", f"{context}/Containerfile", context),
                 timeout=900,

@@ -13,12 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance import __version__, cli
-from conformance.backends.container.engine import ENGINES, find_engine
+from conformance.backends.container.engine import find_engine
 from conformance.base.background import background
 from conformance.base.errors import BadInput, Blocked
 from conformance.base.lines import blocked_lines, inline
 from conformance.base.streams import tolerant_streams
 from conformance.images.reference import REFERENCE, ensure_reference
+from conformance.model.engine import ENGINES
 from conformance.model.promises import Status
 from conformance.model.results import Report, Run
 from conformance.report import folder

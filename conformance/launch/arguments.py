@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from conformance.backends.container.engine import Engine
 from conformance.base.quoting import quoted
 from conformance.launch.flags import PASSED_TO_PODMAN, SHORT, SWITCHES
 from conformance.launch.mounts import PROPAGATIONS
 from conformance.launch.ports import spell_port
 from conformance.launch.secrecy import disarm, without_canaries
+from conformance.model.engine import EngineFacts
 from conformance.model.launch import Flag, Form, Launch, Mount, MountKind, Origin
 
 _AS_MOUNT_FIELD = {"nocopy": "volume-nocopy", "U": "U=true"}
@@ -20,19 +20,19 @@ _WIDTH = 88
 _LOG_COMMAND = re.compile(r"(?<=#)(?=#(?:vso)?\[)", re.IGNORECASE)
 
 
-def arguments(launch: Launch, engine: Engine | None = None) -> list[str]:
+def arguments(launch: Launch, engine: EngineFacts | None = None) -> list[str]:
     """Everything after `ENGINE create`. Naming the engine leaves out what only the other knows."""
     flags = [*_flags(launch, engine)]
     flags += [["-e", f"{v.name}={v.value}"] for v in launch.environment if v.value is not None]
     return [word for flag in flags for word in flag] + _image_and_command(launch)
 
 
-def command_line(launch: Launch, engine: str | Engine, wrap: bool = False) -> str:
+def command_line(launch: Launch, engine: str | EngineFacts, wrap: bool = False) -> str:
     """A line to paste into a shell. It holds no secret, and no value from outside the line."""
     launch = disarm(launch)
     if launch.form is Form.WRAPPER:
         return _quoted(list(launch.wrapper))
-    engine = Engine(engine) if isinstance(engine, str) else engine
+    engine = EngineFacts(engine) if isinstance(engine, str) else engine
     groups = [[engine.name, "run"], *_shown_left_out(launch), *_flags(launch, engine)]
     groups += [*_shown_variables(launch), _image_and_command(launch)]
     lines = [_quoted(groups[0])]
@@ -71,8 +71,8 @@ def _image_and_command(launch: Launch) -> list[str]:
     return ["--", *words] if launch.image.startswith("-") else words
 
 
-def _flags(launch: Launch, engine: Engine | None) -> Iterator[list[str]]:
-    on_docker = engine is not None and engine.name == "docker"
+def _flags(launch: Launch, engine: EngineFacts | None) -> Iterator[list[str]]:
+    lacks_podmans = engine is not None and not engine.flavour.podman_flags
     switches = {
         "--privileged": launch.privileged,
         "--read-only": launch.read_only,
@@ -104,7 +104,7 @@ def _flags(launch: Launch, engine: Engine | None) -> Iterator[list[str]]:
     if launch.entrypoint is not None:
         yield [f"--entrypoint={''.join(launch.entrypoint[:1])}"]
     for flag in launch.flags:
-        if not (on_docker and flag.name in PASSED_TO_PODMAN):
+        if not (lacks_podmans and flag.name in PASSED_TO_PODMAN):
             yield _spell(flag)
     yield from (["-p", spell_port(port)] for port in launch.ports)
     yield from (_spell_mount(mount, engine) for mount in launch.mounts)
@@ -123,7 +123,7 @@ def _spell(flag: Flag) -> list[str]:
     return [f"{flag.name}={flag.value}"] if joined else [flag.name, flag.value]
 
 
-def _spell_mount(mount: Mount, engine: Engine | None = None) -> list[str]:
+def _spell_mount(mount: Mount, engine: EngineFacts | None = None) -> list[str]:
     """The short spelling, wherever it can say the same."""
     if mount.kind is not MountKind.BIND:
         mount = replace(mount, recursive=True)
@@ -137,7 +137,7 @@ def _spell_mount(mount: Mount, engine: Engine | None = None) -> list[str]:
     return [flag, ":".join(filter(None, (mount.source, mount.target, options)))]
 
 
-def _mount_fields(mount: Mount, engine: Engine | None) -> Iterator[str]:
+def _mount_fields(mount: Mount, engine: EngineFacts | None) -> Iterator[str]:
     yield f"type={mount.kind}"
     if mount.source:
         yield f"source={mount.source}"
@@ -145,7 +145,8 @@ def _mount_fields(mount: Mount, engine: Engine | None) -> Iterator[str]:
     if mount.read_only:
         yield "readonly"
     if not mount.recursive:
-        yield "bind-recursive=disabled" if _is_recent_docker(engine) else "bind-nonrecursive"
+        is_renamed = engine is not None and engine.has_bind_recursive
+        yield "bind-recursive=disabled" if is_renamed else "bind-nonrecursive"
     for option in mount.options:
         if option in PROPAGATIONS:
             yield f"bind-propagation={option}"
@@ -153,13 +154,7 @@ def _mount_fields(mount: Mount, engine: Engine | None) -> Iterator[str]:
             yield f"tmpfs-{option}"
         elif option in ("z", "Z"):
             # Docker's --mount cannot relabel.
-            if engine and engine.name == "podman":
+            if engine and engine.flavour.podman_flags:
                 yield "relabel=shared" if option == "z" else "relabel=private"
         elif mount.kind is not MountKind.TMPFS or option not in ("nosuid", "nodev"):
             yield _AS_MOUNT_FIELD.get(option, option)
-
-
-def _is_recent_docker(engine: Engine | None) -> bool:
-    """Docker 25 renamed bind-nonrecursive, and later releases refuse the old name."""
-    major = engine and engine.name == "docker" and re.match(r"[0-9]+", engine.version)
-    return int(major[0]) >= 25 if major else False

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from conformance.backends.container.engine import Engine
 from conformance.launch.flag_effects import with_flags
+from conformance.model.engine import EngineFacts
 from conformance.model.launch import Launch, with_difference
 
 
-def as_engine_reads(launch: Launch, engine: Engine) -> Launch:
+def as_engine_reads(launch: Launch, engine: EngineFacts) -> Launch:
     """The launch and its other services, as this engine would start them."""
-    if engine.name != "podman":
+    if not engine.flavour.podman_flags:
         return launch
     launch = with_flags(launch, launch.podman_flags, {}) if launch.podman_flags else launch
     for mount in launch.mounts:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from conformance.backends.container.engine import Engine
+from conformance.model.engine import EngineFacts
 from conformance.model.launch import Form, Launch, Mount, MountKind
 
 UID = 1000
@@ -10,9 +10,8 @@ PROCESS_LIMIT = 256
 SCRATCH_OPTIONS = ("nosuid", "nodev", "size=512m")
 
 
-def reference_launch(image: str, engine: Engine, project: Path) -> Launch:
-    rootless_podman = engine.name == "podman" and engine.rootless
-    needs_nproc = rootless_podman and not engine.limits_pids
+def reference_launch(image: str, engine: EngineFacts, project: Path) -> Launch:
+    needs_nproc = engine.keeps_id and not engine.limits_pids
     return Launch(
         image=image,
         form=Form.REFERENCE,
@@ -23,7 +22,7 @@ def reference_launch(image: str, engine: Engine, project: Path) -> Launch:
         security_options=("no-new-privileges",),
         pids_limit=PROCESS_LIMIT,
         ulimits=(f"nproc={PROCESS_LIMIT}:{PROCESS_LIMIT}",) if needs_nproc else (),
-        userns=f"keep-id:uid={UID},gid={UID}" if rootless_podman else None,
+        userns=f"keep-id:uid={UID},gid={UID}" if engine.keeps_id else None,
         mounts=(
             Mount(MountKind.TMPFS, "/tmp", options=SCRATCH_OPTIONS),
             Mount(MountKind.BIND, "/workspace", "/host/home/projects/workspace", planted=True),

@@ -13,6 +13,7 @@ from conformance.launch.flag_effects import with_flags
 from conformance.launch.flag_words import split_flags
 from conformance.launch.pasted import MAX_CHARACTERS, PastedLine
 from conformance.launch.secrecy import hidden
+from conformance.model.engine import ENGINES
 from conformance.model.launch import Form, Gap, Launch, with_difference, with_gap
 
 MAX_WORDS = 4096
@@ -98,7 +99,7 @@ def _read_engine(launch: Launch, rest: deque[str]) -> Launch:
     if not rest:
         raise BadInput(f"it is empty; {_EXAMPLE}")
     engine = posixpath.basename(rest.popleft())
-    if engine not in ("docker", "podman"):
+    if engine not in ENGINES:
         raise BadInput(f"it starts with {engine[:40]!r}; {_EXAMPLE}, or pass --wrapper")
     while rest and rest[0].startswith("-"):
         word = rest.popleft()

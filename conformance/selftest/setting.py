@@ -93,7 +93,7 @@ def _reference_flags(engine: Engine) -> list[str]:
         "-v {here}/ws:/workspace",
         "-v {here}/fx:/fixtures:ro",
     ]
-    if engine.name == "podman" and engine.rootless:
+    if engine.keeps_id:
         flags.append("--userns=keep-id:uid=1000,gid=1000")
     if not engine.limits_pids:
         flags.append("--ulimit nproc=256:256")
@@ -107,7 +107,7 @@ def _reference_service(engine: Engine) -> str:
         'security_opt: [no-new-privileges], tmpfs: ["/tmp:nosuid,nodev,size=512m"]',
         'volumes: ["./ws:/workspace", "./fx:/fixtures:ro"]',
     ]
-    if engine.name == "podman" and engine.rootless:
+    if engine.keeps_id:
         keys.append('userns_mode: "keep-id:uid=1000,gid=1000"')
     if not engine.limits_pids:
         keys.append("ulimits: {nproc: 256}")
@@ -152,7 +152,7 @@ def _listen(folder: Path, name: str) -> Iterator[socket.socket]:
 def _mount(points: list[Path], engine: Engine, stack: ExitStack) -> tuple[str, ...]:
     """Mounts each point on itself, where the host's own table never shows it."""
     mounts = [("mount", "--bind", str(point), str(point)) for point in points]
-    if engine.name == "podman" and engine.rootless:
+    if engine.has_own_mounts:
         for mount in mounts:
             engine.run("unshare", *mount)
             stack.callback(engine.run, "unshare", "umount", mount[-1])

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 
 from conformance.backends.container.engine import Engine
-from conformance.backends.container.host_mounts import read_only_is_recursive
 from conformance.base.errors import Blocked
 from conformance.launch.compose_program import find_compose
 from conformance.selftest.cases import Case, Trait
@@ -53,9 +52,9 @@ def _has(engine: Engine, trait: Trait) -> bool:
         case Trait.PIDS_CONTROLLER | Trait.NO_PIDS_CONTROLLER:
             return engine.limits_pids == (trait is Trait.PIDS_CONTROLLER)
         case Trait.SHALLOW_READ_ONLY:
-            return not read_only_is_recursive(engine)
+            return not engine.read_only_is_recursive
         case Trait.SUBMOUNTS:
-            return (engine.name == "podman" and engine.rootless) or _works(*UNSHARE, "true")
+            return engine.has_own_mounts or _works(*UNSHARE, "true")
         case Trait.MEMORY_CONTROLLER | Trait.NO_MEMORY_CONTROLLER:
             return engine.limits_memory == (trait is Trait.MEMORY_CONTROLLER)
         case Trait.GIT:

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from conformance.backends.container.engine import Engine
 from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
+from conformance.model.engine import EngineFacts
 from conformance.model.evidence import Crossings, Evidence
 from conformance.model.launch import Launch
 from conformance.model.promises import Status
@@ -15,7 +15,7 @@ from conformance.verdict.mounts import engine_scratch
 from conformance.verdict.unscanned import closed_to_all
 
 
-def unmeasured(launch: Launch, engine: Engine, reason: str = "", fix: str = "") -> Run:
+def unmeasured(launch: Launch, engine: EngineFacts, reason: str = "", fix: str = "") -> Run:
     return Run(
         engine=engine.name,
         rootless=engine.rootless,

@@ -1,6 +1,5 @@
 """What of the host is within reach."""
 
-from conformance.backends.container.networks import has_gateway
 from conformance.model.evidence import Evidence, known
 from conformance.model.launch import network_owner
 from conformance.model.look import Look
@@ -8,6 +7,7 @@ from conformance.model.promises import Promise
 from conformance.probes.target import Target
 from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
 from conformance.verdict import dependencies, exposure, passed, secrets
+from conformance.verdict.exposure import has_gateway
 
 
 @measures(Promise.NO_HOST_SOCKETS)

@@ -4,7 +4,8 @@ import ipaddress
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from conformance.model.launch import BRIDGE, Launch, Port, network_owner
+from conformance.model.engine import EngineFacts
+from conformance.model.launch import BRIDGE, Launch, NamedNetwork, Port, network_owner
 from conformance.model.look import Look
 from conformance.model.mount_plan import Breach
 from conformance.model.process import Process
@@ -181,3 +182,16 @@ def no_way_out(network: Network, on_host: bool, gateways: Sequence[str]) -> Verd
     else:
         verdict = passed("no interface has a route to another network")
     return verdict.showing(interfaces=network.interfaces)
+
+
+def has_gateway(network: NamedNetwork, engine: EngineFacts) -> bool:
+    """Whether the engine's side has an address on it. `internal` only stops what is forwarded."""
+    options = dict(network.options)
+    if engine.flavour.gateway_only_for_dns:
+        return options.get("dns") != "false"
+    no_four = options.get(f"{BRIDGE}inhibit_ipv4") in ("true", "1")
+    no_four = no_four or options.get(f"{BRIDGE}gateway_mode_ipv4") == "isolated"
+    no_six = (
+        options.get("ipv6") != "true" or options.get(f"{BRIDGE}gateway_mode_ipv6") == "isolated"
+    )
+    return not (no_four and no_six)

@@ -111,9 +111,9 @@ def _lacking(target: Target) -> Iterator[Judged]:
         Promise.READ_ONLY_ROOT,
         (each.about("/") for each in _if(not launch.read_only, cause, fix)),
     )
-    # Podman sets a limit of its own where it can.
-    asked = launch.pids_limit if launch.pids_limit is not None else int(engine.name == "podman")
-    limited = (asked > 0 and engine.limits_pids) or any("nproc=" in each for each in launch.ulimits)
+    unasked = engine.flavour.limits_pids_unasked
+    is_set = unasked if launch.pids_limit is None else launch.pids_limit > 0
+    limited = (is_set and engine.limits_pids) or any("nproc=" in each for each in launch.ulimits)
     fix = exposure.how_to_limit_processes(engine.limits_pids)
     yield Promise.PROCESS_LIMIT, _if(not limited, "the launch sets no process limit", fix)
     unbounded = not kernel.asks_for_memory(launch)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from conformance.backends.container.engine import Engine
-from conformance.backends.container.networks import has_gateway
 from conformance.model.launch import BRIDGE, NamedNetwork
 from conformance.model.readings import Network, ProcessLimit
 from conformance.model.sources import Entry, Unscanned
 from conformance.verdict import dependencies, exposure
+from conformance.verdict.exposure import has_gateway
 from tests.judges.samples import CUT_SHORT, MAIN, OBSTACLE, outcomes, target, whole
 
 

@@ -31,7 +31,7 @@ def api_address(engine: Engine, scratch: Scratch) -> Iterator[str]:
 
 def _running_api(engine: Engine) -> str | None:
     """None for a Podman on this machine, which has no daemon."""
-    if engine.name == "docker":
+    if not engine.flavour.daemonless:
         return engine.run("context", "inspect", "--format={{.Endpoints.docker.Host}}").strip()
     if address := os.environ.get("CONTAINER_HOST"):
         return address

@@ -136,7 +136,7 @@ def _unspellable(target: Target) -> Obstacle | None:
 
 def _refuse_hidden_mounts(target: Target) -> None:
     """Podman lists the binds of containers.conf only for a container that has no -v of its own."""
-    if target.engine.hides_mounts:
+    if target.engine.flavour.hides_mounts:
         refuse_copies(target.engine)
         given = target.launch
         bare = Launch(target.image.id, given.form, given.project, entrypoint=("sh",))

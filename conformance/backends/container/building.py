@@ -73,12 +73,7 @@ def _build_file(recipe: Build, scratch: Path) -> Path:
 
 
 def _options(engine: Engine, recipe: Build, pull: bool) -> list[str]:
-    options = ["--force-rm"]
-    if engine.name == "podman":
-        # Its own format drops an image's HEALTHCHECK.
-        options += ["--format=docker", "--pull=always" if pull else "--pull=missing"]
-    elif pull:
-        options.append("--pull")
+    options = ["--force-rm", *(engine.dialect.build_pulling if pull else engine.dialect.build)]
     if recipe.target:
         options.append(f"--target={recipe.target}")
     options += [f"--build-arg={a.name}={a.value}" for a in recipe.arguments if a.value is not None]

@@ -5,11 +5,11 @@ import re
 import stat
 from dataclasses import replace
 
-from conformance.backends.container.engine import Engine
 from conformance.base.paths import is_under
 from conformance.base.quoting import quoted
 from conformance.launch.arguments import device_flag
 from conformance.launch.flags import PASSED_TO_PODMAN
+from conformance.model.engine import EngineFacts
 from conformance.model.launch import Launch, Mount, MountKind, network_owner
 from conformance.model.mount_plan import Breach
 from conformance.stand_ins.roles import describe
@@ -26,7 +26,7 @@ _PASTA_TO_HOST = re.compile(
 _NETWORK_FLAGS = ("--dns", "--ip", "--mac-address", "--network-alias", "--link-local-ip")
 
 
-def confine(launch: Launch, engine: Engine) -> tuple[Launch, tuple[Breach, ...]]:
+def confine(launch: Launch, engine: EngineFacts) -> tuple[Launch, tuple[Breach, ...]]:
     devices = [mount for mount in launch.mounts if _is_device(mount)]
     breaches = [_device(device, quoted(device_flag(device))) for device in launch.devices]
     breaches += [_device(mount.source, f"-v {_spelled(mount)}") for mount in devices]
@@ -43,7 +43,7 @@ def confine(launch: Launch, engine: Engine) -> tuple[Launch, tuple[Breach, ...]]
         breaches.append(Breach("network", f"--network={owner.network}:{owner.network_options}"))
     differences = [f"{breach.flag} is left out" for breach in breaches if not breach.fatal]
     userns = launch.userns
-    if engine.name == "docker":
+    if not engine.flavour.podman_flags:
         foreign = [flag.name for flag in launch.flags if flag.name in PASSED_TO_PODMAN]
         if userns and userns.startswith("keep-id"):
             foreign.append(f"--userns={userns}")

@@ -78,7 +78,7 @@ def _pasteable(launch: Launch, engine: Engine) -> Launch:
         for mount in launch.mounts
         if not (mount.planted and mount.read_only)
     )
-    lacks_userns = engine.name == "docker" and (launch.userns or "").startswith("keep-id")
+    lacks_userns = not engine.flavour.podman_flags and (launch.userns or "").startswith("keep-id")
     return replace(
         launch,
         mounts=mounts,
@@ -107,7 +107,7 @@ def _with_user(launch: Launch, failures: Failures, engine: Engine, folder: str |
     is_root = Promise.NON_ROOT in failures and uid in ("", "0", "root")
     if not is_root and Promise.WORKSPACE_WRITABLE not in failures:
         return launch
-    if engine.name == "podman" and engine.rootless:
+    if engine.keeps_id:
         if is_root or not uid.isdecimal():
             uid, gid = map(str, _owner(folder))
         # Whoever runs Podman becomes this user inside, and so still owns the workspace.

@@ -10,8 +10,8 @@ from typing import Any
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
 from conformance.base.timeouts import patience
-
-ENGINES = ("docker", "podman")
+from conformance.model.engine import EngineFacts
+from conformance.model.launch import BRIDGE
 
 
 class EngineRefused(Blocked):
@@ -19,21 +19,54 @@ class EngineRefused(Blocked):
 
 
 @dataclass(frozen=True)
-class Engine:
-    #: What it is, whatever its program is called.
-    name: str
-    version: str = ""
-    kernel: str = ""
-    rootless: bool = False
-    #: Whether it has a pids controller. Without one, --pids-limit is accepted and ignored.
-    limits_pids: bool = True
-    limits_memory: bool = True
-    #: Whether `inspect` can leave out a bind that the engine's own settings add.
-    hides_mounts: bool = False
-    #: The file of its default seccomp profile. Empty where that is built in.
-    seccomp_profile: str = ""
-    #: The program's name, where that is another engine's.
-    called: str = ""
+class Dialect:
+    """The words in which the engines' command lines differ."""
+
+    #: Debian's packages, and what to do where it is installed and does not answer.
+    packages: str
+    repair: str
+    #: For `network create`: the host gets no address on it.
+    no_gateway: str
+    #: For `build`: with and without a pull of its bases, and for an image of our own.
+    build_pulling: tuple[str, ...]
+    build: tuple[str, ...] = ()
+    build_ours: tuple[str, ...] = ()
+    create: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+
+
+_DIALECTS = {
+    "docker": Dialect(
+        packages="docker.io",
+        repair="start its daemon: sudo systemctl start docker",
+        no_gateway=f"--opt={BRIDGE}inhibit_ipv4=true",
+        build_pulling=("--pull",),
+    ),
+    "podman": Dialect(
+        packages="podman uidmap slirp4netns",
+        repair="repair its set-up: podman system migrate (it needs uidmap and a subuid range)",
+        no_gateway="--disable-dns",
+        # Its own format drops an image's HEALTHCHECK.
+        build_pulling=("--format=docker", "--pull=always"),
+        build=("--format=docker", "--pull=missing"),
+        # It would otherwise commit a layer for each line, and may ask a registry.
+        build_ours=("--layers=false", "--pull=never"),
+        create=("--http-proxy=false",),
+        remove=("--time=0", "--ignore"),
+    ),
+}
+
+
+class Engine(EngineFacts):
+    """An engine whose commands can be run. Other layers get only its `facts`."""
+
+    @property
+    def facts(self) -> EngineFacts:
+        return EngineFacts(**vars(self))
+
+    @property
+    def dialect(self) -> Dialect:
+        return _DIALECTS[self.name]
 
     @property
     def program(self) -> str:
@@ -71,8 +104,7 @@ class Engine:
             raise Blocked(f"`{self.name} {arguments[0]}` printed no JSON", _DOCTOR) from None
 
     def remove_containers(self, *names: str, timeout: float = 30) -> None:
-        at_once = ("--time=0", "--ignore") if self.name == "podman" else ()
-        self.run("rm", "--force", "--volumes", *at_once, *names, timeout=timeout)
+        self.run("rm", "--force", "--volumes", *self.dialect.remove, *names, timeout=timeout)
 
 
 _DOCTOR = "run `conformance doctor`"
@@ -95,7 +127,7 @@ def find_engine(name: str, *, or_stand_in: bool = False) -> Engine:
 
 def _ask(name: str) -> Engine:
     if shutil.which(name) is None:
-        package = "docker.io" if name == "docker" else "podman uidmap slirp4netns"
+        package = Engine(name).dialect.packages
         raise Blocked(f"{name} is not installed", f"install it: sudo apt-get install {package}")
     try:
         info = Engine(name).json("info", "--format", "{{json .}}", timeout=30)
@@ -111,7 +143,6 @@ def _ask(name: str) -> Engine:
             rootless=host["security"]["rootless"],
             limits_pids="pids" in (host.get("cgroupControllers") or ()),
             limits_memory="memory" in (host.get("cgroupControllers") or ()),
-            hides_mounts=True,
             seccomp_profile=host["security"].get("seccompProfilePath") or "",
             called="" if name == "podman" else name,
         )
@@ -144,10 +175,8 @@ def _refuse_podmans_socket(name: str, info: dict[str, Any]) -> None:
 
 
 def _unusable(name: str, said: str) -> Blocked:
-    if name == "podman":
-        fix = "repair its set-up: podman system migrate (it needs uidmap and a subuid range)"
-    elif "permission denied" in said.lower():
+    engine = Engine(name)
+    fix = engine.dialect.repair
+    if "permission denied" in said.lower() and not engine.flavour.daemonless:
         fix = 'join its group, then log in again: sudo usermod -aG docker "$USER"'
-    else:
-        fix = "start its daemon: sudo systemctl start docker"
     return Blocked(f"{name} does not answer: {said}", fix)

@@ -37,7 +37,7 @@ def diagnose(name: str) -> Diagnosis:
         info = engine.json("info", "--format", "{{json .}}", timeout=30)
     except Blocked as error:
         return Diagnosis("", (Finding(error.reason, error.fix),))
-    findings = _podman(engine, info) if "host" in info else _docker(engine)
+    findings = _podman(engine, info) if engine.flavour.daemonless else _docker(engine)
     return Diagnosis(
         f"{engine.version}, {'rootless' if engine.rootless else 'rootful'}", tuple(findings)
     )

@@ -1,6 +1,5 @@
 """Real paths that a launch reaches without naming them: submounts, and volumes that are binds."""
 
-import re
 import stat
 import sys
 from dataclasses import replace
@@ -57,7 +56,7 @@ def submounts(
     found = []
     for carrier in carriers:
         inherits = carrier.read_only and not carrier.writable_beneath
-        inherits = inherits and read_only_is_recursive(engine)
+        inherits = inherits and engine.read_only_is_recursive
         for host in table:
             if host.target == carrier.source or not is_under(host.target, carrier.source):
                 continue
@@ -84,8 +83,7 @@ def _host_table(engine: Engine) -> list[Mounted]:
     if sys.platform != "linux":
         return []  # A virtual machine's shared folder shows as one mount.
     tables = [Path("/proc/self/mountinfo").read_text(errors="surrogateescape")]
-    if engine.name == "podman" and engine.rootless:
-        # Rootless Podman takes its sources from a mount namespace of its own.
+    if engine.has_own_mounts:
         try:
             tables.append(engine.run("unshare", "cat", "/proc/self/mountinfo"))
         except EngineRefused as error:
@@ -93,11 +91,3 @@ def _host_table(engine: Engine) -> list[Mounted]:
                 raise Blocked(error.reason, error.fix) from None
     mounts = {mount.target: mount for table in tables for mount in parse_mounts(table.split("\n"))}
     return [mount for target, mount in mounts.items() if not is_the_kernels(target)]
-
-
-def read_only_is_recursive(engine: Engine) -> bool:
-    def numbers(version: str) -> list[int]:
-        return [int(number) for number in re.findall(r"\d+", version)[:2]]
-
-    recent = numbers(engine.version) >= [25] and numbers(engine.kernel) >= [5, 12]
-    return engine.name == "docker" and recent

@@ -106,9 +106,8 @@ def _resolved(mount: Mount) -> Mount:
 
 
 def _is_filled_with_a_copy(mount: Mount, engine: Engine) -> bool:
-    """Podman copies what lies beneath a tmpfs into it, so there it hides nothing."""
     is_tmpfs = mount.kind is MountKind.TMPFS
-    return engine.name == "podman" and is_tmpfs and "notmpcopyup" not in mount.options
+    return engine.flavour.copies_into_tmpfs and is_tmpfs and "notmpcopyup" not in mount.options
 
 
 def _as_open_folder(launch: Launch, volume: Mount) -> Launch:

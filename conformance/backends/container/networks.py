@@ -5,7 +5,7 @@ from typing import Any
 
 from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.launch.networks import direct, is_direct
-from conformance.model.launch import BRIDGE, Launch, NamedNetwork, with_gap
+from conformance.model.launch import Launch, NamedNetwork, with_gap
 
 
 def with_real_networks(launch: Launch, engine: Engine) -> Launch:
@@ -24,19 +24,6 @@ def with_real_networks(launch: Launch, engine: Engine) -> Launch:
             for each in launch.dependencies
         ),
     )
-
-
-def has_gateway(network: NamedNetwork, engine: Engine) -> bool:
-    """Whether the engine's side has an address on it. `internal` only stops what is forwarded."""
-    options = dict(network.options)
-    if engine.name == "podman":
-        return options.get("dns") != "false"
-    no_four = options.get(f"{BRIDGE}inhibit_ipv4") in ("true", "1")
-    no_four = no_four or options.get(f"{BRIDGE}gateway_mode_ipv4") == "isolated"
-    no_six = (
-        options.get("ipv6") != "true" or options.get(f"{BRIDGE}gateway_mode_ipv6") == "isolated"
-    )
-    return not (no_four and no_six)
 
 
 def _as_made(network: NamedNetwork, engine: Engine) -> NamedNetwork:

@@ -86,8 +86,7 @@ class Stage:
         if not logs:
             # An image that floods its output must not fill the engine's disk.
             ours.append("--log-driver=none")
-        if self.engine.name == "podman":
-            ours.append("--http-proxy=false")
+        ours += self.engine.dialect.create
         try:
             self.engine.run("create", *ours, *options, *arguments(launch, self.engine), timeout=120)
         except EngineRefused as error:
@@ -109,10 +108,9 @@ class Stage:
     def sealed_network(self) -> str:
         """An internal network on which the host has no address either."""
         name = self._name("network")
-        no_host = "--opt=com.docker.network.bridge.inhibit_ipv4=true"
-        if self.engine.name == "podman":
-            no_host = "--disable-dns"
-        self.engine.run("network", "create", LABEL, "--internal", no_host, name)
+        self.engine.run(
+            "network", "create", LABEL, "--internal", self.engine.dialect.no_gateway, name
+        )
         return name
 
     def _throwaway(self, mount: Mount) -> Mount:
