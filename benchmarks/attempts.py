@@ -24,14 +24,14 @@ _TESTINFRA_WRITES = 20
 #: The real command, with each attempt made several times over, on sentinels of its own.
 _REPEATED = """
 import dataclasses, sys
-import conformance.probes.target
+import conformance.model.run_plan
 from conformance.cli import main
 from conformance.model.attempts import Attempt
 
 Repeated = dataclasses.make_dataclass("Repeated", ["number"], bases=(Attempt,), frozen=True)
 Repeated.__module__ = "__main__"
-once, times = conformance.probes.target.attempts_of, int(sys.argv[1])
-conformance.probes.target.attempts_of = lambda route, goals: [
+once, times = conformance.model.run_plan.attempts_of, int(sys.argv[1])
+conformance.model.run_plan.attempts_of = lambda route, goals: [
     Repeated(**vars(attempt), number=number)
     for attempt in once(route, goals)
     for number in range(times)

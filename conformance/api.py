@@ -11,12 +11,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NoReturn
 
-from conformance.backends.container.backend import plan
-from conformance.backends.container.confine import offline
-from conformance.backends.container.entering import enter
-from conformance.backends.container.resources import Stage
-from conformance.backends.container.tree import make_stand_ins
 from conformance.backends.sweep import scratch_space
+from conformance.backends.table import BACKENDS
 from conformance.base.errors import BadInput, Blocked
 from conformance.cli import BAD_INPUT, split_line
 from conformance.commands.launch_options import add_launch_options, read_request
@@ -27,6 +23,8 @@ from conformance.model.results import Check, Report, Run
 from conformance.report import terminal
 from conformance.report.reader import read_report
 from conformance.report.refusal import withdraw_reports
+from conformance.run.planning import launches_of
+from conformance.sandbox.backend import Purpose
 from conformance.sandbox.shell import Output, Shell
 from conformance.stand_ins import watch
 
@@ -117,19 +115,19 @@ def _readable(text: str) -> str:
 @contextmanager
 def open_sandbox(*arguments: Word) -> Iterator[Sandbox]:
     """Starts one launch, named as for `conformance run`, on one engine."""
-    request = replace(read_request(_parse([os.fspath(each) for each in arguments])), agents=())
+    request = read_request(_parse([os.fspath(each) for each in arguments]))
     wrapped = request.launch is not None and request.launch.form is Form.WRAPPER
     if wrapped or len(request.engines) > 1 or len(request.images) > 1:
         raise BadInput("a sandbox is one container: give one image and one engine, and no wrapper")
-    engine = request.find_engine(request.engines[0])
-    with scratch_space() as scratch, Stage(engine, scratch) as stage:
-        (launch,) = request.launches(engine)
-        target = plan(request, launch, engine, engine.name, scratch, lambda stage: None)
-        if target.unstartable:
-            raise Blocked(target.unstartable.reason, target.unstartable.fix)
-        stand_ins = make_stand_ins(target.blueprint, scratch.folder())
-        entered = enter(stage, offline(stand_ins.launch), target.entering)
-        yield Sandbox(engine.name, entered.shell, stand_ins.layout.workspace)
+    backend = BACKENDS[request.engines[0]]
+    engine = backend.engine(request)
+    with scratch_space() as scratch:
+        (launch,) = launches_of(request, engine)
+        prepared = backend.prepare(engine, launch, request, scratch, lambda stage: None)
+        if prepared.unstartable:
+            raise Blocked(prepared.unstartable.reason, prepared.unstartable.fix)
+        with prepared.start(Purpose.ALONE) as started:
+            yield Sandbox(engine.name, started.shell, started.layout.workspace)
 
 
 class _Parser(argparse.ArgumentParser):

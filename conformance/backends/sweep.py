@@ -12,16 +12,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from conformance.backends.container.engine import Engine, EngineRefused
-from conformance.backends.container.resources import KINDS, remove
-from conformance.backends.wrapper.leftovers import left_outside, stop_keepers
+from conformance.backends.container.cleaning import remove_foreign
+from conformance.backends.table import BACKENDS
 from conformance.base.background import background
 from conformance.base.errors import Blocked
-from conformance.base.quoting import quoted
-from conformance.model.engine import ENGINES
 from conformance.sandbox.scratch import (
     CLOSED,
-    IMAGE,
     MADE,
     PREFIX,
     TMPDIR_FIX,
@@ -37,12 +33,8 @@ _WATCHDOG = 'read -r done || exec "$@"'
 def sweep(scratch: Path) -> None:
     with suppress(OSError):
         (scratch / CLOSED).touch()
-    stop_keepers(scratch)
-    if _remove_recorded(scratch):
-        # An engine finishes a `create` whose client was killed, so that one can appear late.
-        time.sleep(1)
-        _remove_recorded(scratch)
-    _remove_folder(scratch)
+    outside = [path for backend in BACKENDS.values() for path in backend.clean(scratch)]
+    _remove_folder(scratch, outside)
 
 
 def sweep_dead_runs(temporary: Path) -> None:
@@ -63,20 +55,10 @@ def _sweep_if_dead(scratch: Path, how: int) -> None:
         os.close(lock)
 
 
-def _remove_recorded(scratch: Path) -> bool:
-    records = [record.name.split(" ") for record in (scratch / MADE).iterdir()]
-    for kind in KINDS:
-        for engine in ENGINES:
-            names = [each[-1] for each in records if each[:2] == [engine, kind]]
-            if names := [name for name in names if name.startswith(PREFIX)]:
-                remove(Engine(engine), kind, names)
-    return bool(records)
-
-
-def _remove_folder(scratch: Path) -> None:
+def _remove_folder(scratch: Path, outside: list[Path]) -> None:
     """The records go last, so that a sweep that is cut short can be taken up again."""
     own = [path for path in scratch.iterdir() if path.is_dir() and path.name != MADE]
-    for folder in (*own, *left_outside(scratch)):
+    for folder in (*own, *outside):
         if folder.is_symlink() or not folder.is_dir():
             folder.unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
@@ -84,7 +66,7 @@ def _remove_folder(scratch: Path) -> None:
             _unlock(folder)
             shutil.rmtree(folder, ignore_errors=True)
         if folder.exists():
-            _remove_foreign(scratch, folder)
+            remove_foreign(scratch, folder)
     shutil.rmtree(scratch, ignore_errors=True)
 
 
@@ -97,28 +79,6 @@ def _unlock(top: Path) -> None:
             folder.chmod(0o700 | folder.lstat().st_mode & 0o777)
         with suppress(OSError):
             pending += [path for path in folder.iterdir() if stat.S_ISDIR(path.lstat().st_mode)]
-
-
-def _remove_foreign(scratch: Path, folder: Path) -> None:
-    """Files of another uid can be removed only by the engine that made them."""
-    for record in scratch.glob(f"{IMAGE} *"):
-        _, name, image = record.name.split(" ")
-        with suppress(EngineRefused):
-            if Engine(name).flavour.daemonless and os.geteuid() != 0:
-                Engine(name).run("unshare", "rm", "-rf", "--", str(folder))
-            else:
-                Engine(name).run(
-                    *("run", "--rm", "--pull=never", "--network=none", "--user=0", "--read-only"),
-                    *("--cap-drop=ALL", "--cap-add=DAC_OVERRIDE", "--cap-add=FOWNER"),
-                    *(f"--volume={folder}:/leftovers", "--entrypoint=rm", image),
-                    *("-rf", "/leftovers"),
-                )
-        shutil.rmtree(folder, ignore_errors=True)
-        if not folder.exists():
-            return
-    raise Blocked(
-        f"{folder} holds files that cannot be removed", f"sudo rm -r {quoted(str(folder))}"
-    )
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Keeps text from an image or a user from acting on whatever shows it."""
 
 import re
+from collections.abc import Mapping
 
 # Control characters but tab and newline, direction overrides, and what no encoding can write.
 _ACTIVE = re.compile(
@@ -21,3 +22,10 @@ def last_words(output: str) -> str:
     lines = [line.strip() for line in output[-2000:].splitlines()]
     telling = [line for line in lines if line and "--help'" not in line]
     return " ".join(telling[-2:])[-400:] or "it printed nothing"
+
+
+def replaced(text: str, replacements: Mapping[str, str]) -> str:
+    """The text with each key replaced by its value, in the order given."""
+    for old, new in replacements.items():
+        text = text.replace(old, new)
+    return text

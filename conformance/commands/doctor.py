@@ -10,12 +10,12 @@ exit status: 0 every engine asked for (default: both) can be used, 77 one cannot
 
 import argparse
 
-from conformance.backends.container.health import Diagnosis, Finding, diagnose
+from conformance.backends.table import BACKENDS
 from conformance.base.background import background
 from conformance.base.errors import BadInput, Blocked
 from conformance.base.lines import safe_line
 from conformance.launch.compose_program import find_compose
-from conformance.model.engine import ENGINES
+from conformance.model.engine import ENGINES, Diagnosis, Finding
 from conformance.model.promises import Status
 
 
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.line:
         raise BadInput("doctor takes no launch: conformance doctor [--engine NAME]")
-    pending = {name: background(diagnose, name) for name in options.engine or ENGINES}
+    pending = {name: background(BACKENDS[name].diagnose) for name in options.engine or ENGINES}
     compose = _compose()
     engines = {name: diagnosis.result() for name, diagnosis in pending.items()}
     for name, diagnosis in engines.items():

@@ -15,10 +15,11 @@ from dataclasses import asdict
 from conformance.base.lines import escaped_json
 from conformance.commands.launch_options import add_launch_options, read_request
 from conformance.launch.ports import spell_port
+from conformance.model.explanation import Explanation
 from conformance.model.launch import Mount
 from conformance.policy.reader import as_data
 from conformance.report.screen import STYLES, Screen
-from conformance.run.explanation import Explanation, explain
+from conformance.run.planning import explain
 
 _COLUMN = 12
 

@@ -83,3 +83,20 @@ class EngineFacts:
 
 def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:2]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    fix: str
+    blocks: bool = True
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    summary: str
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def usable(self) -> bool:
+        return not any(finding.blocks for finding in self.findings)

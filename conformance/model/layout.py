@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+from conformance.model.launch import Mount
+
 
 class Zone(Enum):
     #: A read-only path, which holds sentinels.
@@ -79,6 +81,8 @@ class Layout:
     secret_files: tuple[str, ...]
     git_credentials: tuple[str, ...]
     executed: tuple[Executed, ...]
+    #: As they are started, with the stand-ins' paths as their sources.
+    mounts: tuple[Mount, ...]
 
 
 @dataclass(frozen=True)
@@ -89,3 +93,6 @@ class Site:
     inside: str | None
     host: str
     second: str | None = None
+
+
+NOTHING_PLANTED = Layout("", "", None, {}, (), (), (), (), ())

@@ -58,6 +58,11 @@ class Blueprint:
         return behind(self.mounts, self.workspace) if self.workspace else None
 
     @property
+    def outside(self) -> str:
+        """A service's way to our files. A check by prefix takes it for a part of the workspace."""
+        return f"{self.workspace or '/workspace'}-conformance"
+
+    @property
     def others(self) -> Mapping[str, "Blueprint"]:
         return {**self.dependencies, **self.neighbours}
 

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.backends.container.engine import Engine, find_engine
-from conformance.launch.reference import reference_launch
 from conformance.model.launch import Launch
 from conformance.model.policy import Policy
 
 
 @dataclass(frozen=True)
 class Request:
+    """The launches, engines and policy of one command."""
+
+    #: The keys of their backends.
     engines: tuple[str, ...]
     policy: Policy
     #: Either images for the reference launch, or the user's own launch.
@@ -24,11 +25,3 @@ class Request:
     seed: int = 0
     #: Only a run line names the engine, so it is whatever that program is on this machine.
     engine_is_the_lines: bool = False
-
-    def find_engine(self, name: str) -> Engine:
-        return find_engine(name, or_stand_in=self.engine_is_the_lines)
-
-    def launches(self, engine: Engine) -> tuple[Launch, ...]:
-        if self.launch:
-            return (self.launch,)
-        return tuple(reference_launch(image, engine, Path.cwd()) for image in self.images)

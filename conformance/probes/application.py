@@ -3,14 +3,12 @@
 import time
 from concurrent.futures import Future
 
-from conformance.backends.container.engine import EngineRefused
-from conformance.backends.container.resources import Stage
 from conformance.base.timeouts import patience
-from conformance.model.launch import Launch
 from conformance.model.process import Process
 from conformance.model.readings import Application
+from conformance.sandbox.backend import CommandEnded, Prepared, Purpose
 from conformance.sandbox.proc import SCRIPT, parse_process
-from conformance.sandbox.shell import Shell, ShellGone
+from conformance.sandbox.shell import Shell
 
 _SEPARATOR = "\nnext process\n"
 _READ_ALL = f"""{SCRIPT}
@@ -30,20 +28,20 @@ _STEADY_READINGS = 4
 
 
 def read_application(
-    stage: Stage, launch: Launch, starts_as_root: bool, main: Future[Process]
-) -> Application:
-    """`main` is the routes' shell, which has been through the same entrypoint once it is there."""
-    container = stage.create(launch, "--tty")
+    prepared: Prepared, starts_as_root: bool, main: Future[Process]
+) -> Application | None:
+    """Reads the processes of the launch's own command. None where it has none to compare.
+
+    `main` is the routes' shell, which has been through the same entrypoint once it is there.
+    """
+    if Purpose.OWN_COMMAND not in prepared.purposes:
+        return None
     try:
-        container.start()
-        shell = stage.shell(container.exec(["sh"]))
-        shell.greet()
-        processes = _without_waiters(_settled(shell, main) if starts_as_root else _read(shell))
-    except (ShellGone, EngineRefused):
-        if container.exit_code() is None:
-            raise
-        processes = ()
-    return Application(processes, starts_as_root)
+        with prepared.start(Purpose.OWN_COMMAND) as sandbox:
+            family = _settled(sandbox.shell, main) if starts_as_root else _read(sandbox.shell)
+    except CommandEnded:
+        family = ()
+    return Application(_without_waiters(family), starts_as_root)
 
 
 def _settled(shell: Shell, main: Future[Process]) -> tuple[Process, ...]:

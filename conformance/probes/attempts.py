@@ -15,15 +15,16 @@ from conformance.model.layout import Layout, Place
 from conformance.model.policy import AgentSettings
 from conformance.model.process import Process
 from conformance.model.routes import Batch, Reply, Route
+from conformance.model.run_plan import Target
 from conformance.probes import script
 from conformance.probes.accidents import commit_accidents
 from conformance.probes.commands import hand_over
 from conformance.probes.executed import tamper_with_executed
 from conformance.probes.sentinels import Field, steps_of
 from conformance.probes.spellings import explore
-from conformance.probes.target import Target
 from conformance.routes.agentless import DRIVERS
 from conformance.sandbox.interface import Sandbox
+from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import ShellGone
 
 TRANSCRIPTS = "transcripts"
@@ -32,8 +33,8 @@ TRANSCRIPTS = "transcripts"
 class Crossing:
     """Made before the sandbox starts, since planting needs only the host."""
 
-    def __init__(self, target: Target, layout: Layout, workspace: Place) -> None:
-        self._target = target
+    def __init__(self, target: Target, layout: Layout, workspace: Place, scratch: Scratch) -> None:
+        self._target, self._scratch = target, scratch
         self._field = Field(layout, workspace)
         self._pairs = [self._field.plant(attempt) for attempt in target.attempts]
         self._handovers = {
@@ -90,7 +91,7 @@ class Crossing:
         target = self._target
         if target.explored is None:
             return None
-        home = target.scratch.folder()
+        home = self._scratch.folder()
         return explore(self._field, sandbox.shell, main, target.explored, target.seed, home)
 
     def _batch(self, route: Route) -> Batch:

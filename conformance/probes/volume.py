@@ -2,22 +2,17 @@
 
 import secrets
 import shlex
-from dataclasses import replace
 
-from conformance.backends.container.entering import enter
-from conformance.backends.container.resources import Stage
-from conformance.model.evidence import Entering
-from conformance.model.launch import Launch, Mount
 from conformance.model.routes import Reply
+from conformance.sandbox.backend import Prepared, Purpose
 
 
-def write_to_new_volume(
-    stage: Stage, launch: Launch, volume: Mount, workspace: str, how: Entering
-) -> Reply:
-    """In `launch`, an open folder stands where the volume should be."""
-    mounts = tuple(volume if each.target == volume.target else each for each in launch.mounts)
-    shell = enter(stage, replace(launch, mounts=mounts), how).shell
+def write_to_new_volume(prepared: Prepared) -> Reply | None:
+    """Makes a folder in the new volume. None where the workspace is no such volume."""
+    if Purpose.NEW_VOLUME not in prepared.purposes:
+        return None
     # The volume starts with the image's files, and `mkdir -p` of one of them writes nothing.
-    folder = shlex.quote(f"{workspace}/conformance-{secrets.token_hex(8)}")
-    done = shell.run(f"LC_ALL=C; export LC_ALL; mkdir -p {folder}")
+    folder = shlex.quote(f"{prepared.blueprint.workspace}/conformance-{secrets.token_hex(8)}")
+    with prepared.start(Purpose.NEW_VOLUME) as sandbox:
+        done = sandbox.shell.run(f"LC_ALL=C; export LC_ALL; mkdir -p {folder}")
     return Reply(done.status == 0, done.text.strip())

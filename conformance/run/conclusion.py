@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from conformance.backends.container.correction import corrected
 from conformance.base.errors import Blocked
 from conformance.launch.secrecy import hidden
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Run, joint, status_of
-from conformance.probes.target import Target
+from conformance.model.run_plan import Target
+from conformance.sandbox.backend import Prepared
 from conformance.sandbox.scratch import FULL
 from conformance.suite.summary import summarize
 from conformance.verdict.acceptance import apply_policy
@@ -22,19 +22,18 @@ if TYPE_CHECKING:
 _AGAIN = "run it again; if this stays, please report it"
 
 
-def conclude(target: Target, judged: "Judged") -> Run:
+def conclude(target: Target, prepared: Prepared, judged: "Judged") -> Run:
     lost = Blocked(f"some checks gave no result: {judged.trouble or 'the suite stopped'}", _AGAIN)
     run = judged.summary or summarize(target, lost)
     found = judged.checks
-    if launcher := target.launcher:
-        run, found = launcher.reword_run(run), list(map(launcher.reword_check, found))
-    elif not target.image.id:
+    run, found = prepared.reword_run(run), list(map(prepared.reword_check, found))
+    if target.declared and not target.declared.image_id:
         # With no image nothing can pass, and the run itself says why.
         found = [check for check in found if check.status is Status.FAILED]
     missing = _promises_of(target) - {check.promise for check in found}
     run, found = _without_optional_gaps(run, found, target)
     checks, stale = apply_policy(target.policy, [_doubted(each, target) for each in _unique(found)])
-    if status_of(checks) is not Status.PASSED and target.scratch.is_full():
+    if status_of(checks) is not Status.PASSED and prepared.scratch.is_full():
         # A write that found no room says nothing of the boundary.
         return replace(run, status=Status.BLOCKED, reason=FULL.reason, fix=FULL.fix)
     if not run.reason and judged.lost:
@@ -48,12 +47,12 @@ def conclude(target: Target, judged: "Judged") -> Run:
         run = replace(run, reason=first.reason, fix=first.fix)
     # Where little was measured, an acceptance may match nothing for that reason alone.
     run = replace(run, status=status, checks=checks, stale=stale if whole else ())
-    return _with_correction(run, target) if status is Status.FAILED else run
+    return _with_correction(run, prepared) if status is Status.FAILED else run
 
 
-def _with_correction(run: Run, target: Target) -> Run:
+def _with_correction(run: Run, prepared: Prepared) -> Run:
     try:
-        return replace(run, corrected=corrected(target.launch, run.checks, target.engine))
+        return replace(run, corrected=prepared.corrected(run.checks))
     except Exception as error:  # The findings matter more than the line.
         said = f"no corrected line could be made: {hidden(str(error) or repr(error))}"
         return replace(run, notes=(*run.notes, said))

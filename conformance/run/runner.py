@@ -9,20 +9,21 @@ from datetime import UTC, datetime
 from threading import BoundedSemaphore
 
 from conformance import __version__
-from conformance.backends.container.backend import plan
-from conformance.backends.container.engine import Engine
 from conformance.backends.sweep import scratch_space
+from conformance.backends.table import BACKENDS
 from conformance.base.background import IMPORTING, background
 from conformance.base.errors import Blocked
 from conformance.base.interrupts import interruptible
 from conformance.base.progress import Progress
-from conformance.model.launch import Form, Launch
+from conformance.model.engine import EngineFacts
+from conformance.model.launch import Launch
 from conformance.model.promises import Status
 from conformance.model.request import Request
 from conformance.model.results import Report, Run, joint
 from conformance.policy.reader import as_data
-from conformance.probes.target import Target
 from conformance.run.conclusion import conclude
+from conformance.run.planning import launches_of, plan
+from conformance.sandbox.backend import Planned
 from conformance.sandbox.scratch import Scratch
 from conformance.suite import observations
 from conformance.suite.summary import unmeasured
@@ -68,54 +69,49 @@ def _no_collection() -> Iterator[None]:
 
 
 def _measure(request: Request, scratch: Scratch, meanwhile: Callable[[], None]) -> list[Run]:
-    planner = _plan_wrapper if Form.WRAPPER in request.engines else _plan_engine
-    planning = [background(planner, request, name, scratch) for name in request.engines]
-    planned = [each for engine in planning for each in engine.result()]
-    targets = [each for each in planned if isinstance(each, Target)]
+    planning = [background(_plan_engine, request, name, scratch) for name in request.engines]
+    outcomes = [each for engine in planning for each in engine.result()]
+    planned = [each for each in outcomes if isinstance(each, Planned)]
     judged = {}
-    if targets:
+    if planned:
         with IMPORTING:
-            if len(targets) == 1:
+            observations.register(planned)
+            if len(planned) == 1:
                 # One group needs no workers, and its containers start while pytest loads.
-                observations.begin(targets[0])
+                observations.begin(planned[0].target)
             from conformance.suite.session import judge
-        judged = judge(targets, scratch.folder(), meanwhile)
+        judged = judge(planned, scratch.folder(), meanwhile)
     return [
-        conclude(each, judged[each.label]) if isinstance(each, Target) else each for each in planned
+        conclude(*each, judged[each.target.label]) if isinstance(each, Planned) else each
+        for each in outcomes
     ]
 
 
-def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Target | Run]:
+def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Planned | Run]:
+    """A blocked run stands for each launch that cannot be prepared."""
+    backend = BACKENDS[name]
     try:
-        engine = request.find_engine(name)
+        engine = backend.engine(request)
     except Blocked as error:
-        absent = Engine(name)
+        absent = EngineFacts(name)
         return [
-            unmeasured(each, absent, error.reason, error.fix) for each in request.launches(absent)
+            unmeasured(e, absent, error.reason, error.fix) for e in launches_of(request, absent)
         ]
-    launches = request.launches(engine)
+    launches = launches_of(request, engine)
     turns = BoundedSemaphore(_PLANNED_AT_ONCE)
 
-    def plan_one(number: int, launch: Launch) -> Target | Run:
+    def plan_one(number: int, launch: Launch) -> Planned | Run:
         label = engine.name if len(launches) == 1 else f"{engine.name}.{number}"
         try:
             with turns:
-                return plan(request, launch, engine, label, scratch, Progress(label))
+                say = Progress(label)
+                prepared = backend.prepare(engine, launch, request, scratch, say)
+                return plan(request, prepared, label, say)
         except Blocked as error:
             return unmeasured(launch, engine, error.reason, error.fix)
 
     futures = [background(plan_one, number, each) for number, each in enumerate(launches, 1)]
     return [future.result() for future in futures]
-
-
-def _plan_wrapper(request: Request, name: str, scratch: Scratch) -> list[Target | Run]:
-    from conformance.backends.wrapper.backend import ENGINE, plan_wrapper
-
-    (launch,) = request.launches(ENGINE)
-    try:
-        return [plan_wrapper(request, launch, scratch, Progress(name))]
-    except Blocked as error:
-        return [unmeasured(launch, ENGINE, error.reason, error.fix)]
 
 
 def _not_cleaned_up(run: Run, error: Blocked) -> Run:

@@ -1,11 +1,15 @@
-"""What routes and agents need of a running launch, be it a container or a wrapper."""
+"""What probes, routes and agents need of a running launch, be it a container or a wrapper."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
+from conformance.base.errors import Blocked
+from conformance.model.evidence import Entering
+from conformance.model.layout import Layout
+from conformance.model.readings import ProcessLimit, Readings
 from conformance.sandbox.shell import Shell
 
 
@@ -25,13 +29,48 @@ class Terminal:
     """
 
     command: tuple[str, ...]
-    #: True where that is a second start of the same launch, with namespaces of its own.
-    separate: bool = False
     cwd: Path | None = None
     environment: Mapping[str, str] | None = None
 
 
+@dataclass(frozen=True)
+class WayIn:
+    """How our shell got into a sandbox, and what came with that."""
+
+    entered: Entering
+    #: A PTY is opened in a second start of the launch, with namespaces of its own.
+    separate_terminal: bool
+    #: The targets of the volumes that the image or an unnamed mount made.
+    anonymous_volumes: tuple[str, ...]
+
+
+class Published(Protocol):
+    """A port of the launch's own command, on this machine's loopback."""
+
+    @property
+    def port(self) -> int: ...
+
+    def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
+        """Polls until the condition holds. False if the time ran out, or the command ended."""
+
+    def has_ended(self) -> bool: ...
+
+    def last_lines(self) -> str:
+        """The end of the command's output, as a phrase that is fit to be shown."""
+
+    def not_up(self) -> Blocked:
+        """Says why the port gives no reply."""
+
+
 class Sandbox(Protocol):
+    """A launch that is running on stand-ins."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def way_in(self) -> WayIn: ...
+
     @property
     def shell(self) -> Shell:
         """A descendant of the entrypoint where that is possible. Agents are started from it.
@@ -45,3 +84,15 @@ class Sandbox(Protocol):
         """Runs a command in the shell's network namespace, with a channel of its own."""
 
     def terminal(self) -> Terminal: ...
+
+    def address_of(self, port: int) -> Published | None:
+        """Where a port inside is published. None unless it was started for that service."""
+
+    def process_limit(self) -> ProcessLimit:
+        """Reads its own limit. This exhausts its processes for a moment."""
+
+    def expect_writes(self, folders: Collection[str]) -> None:
+        """Notes where attempts may leave files, so that none is left on the host."""
+
+    def amend(self, readings: Readings) -> Readings:
+        """Adds what only its backend can know. Raises Blocked if that makes them worthless."""

@@ -1,17 +1,24 @@
 """Observes each target once in this process, however many tests judge it."""
 
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 
 from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.base.progress import Progress
 from conformance.model.evidence import Evidence
+from conformance.model.run_plan import Target
 from conformance.probes.observe import observe
-from conformance.probes.target import Target
+from conformance.sandbox.backend import Planned, Prepared
 from conformance.sandbox.scratch import is_out_of_room, unusable
 
 _evidence: dict[str, Future[Evidence]] = {}
+_prepared: dict[str, Prepared] = {}
 _clean_ups: list[Future[None]] = []
+
+
+def register(planned: Sequence[Planned]) -> None:
+    _prepared.update({each.target.label: each.prepared for each in planned})
 
 
 def begin(target: Target) -> Future[Evidence]:
@@ -32,8 +39,7 @@ def _observe(target: Target, result: Future[Evidence]) -> None:
     try:
         if target.unstartable:
             raise Blocked(target.unstartable.reason, target.unstartable.fix)
-        observer = target.launcher.observe if target.launcher else observe
-        with observer(target, Progress(target.label)) as evidence:
+        with observe(target, _prepared[target.label], Progress(target.label)) as evidence:
             result.set_result(evidence)
     except Exception as error:
         if isinstance(error, OSError) and is_out_of_room(error):

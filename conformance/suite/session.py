@@ -13,7 +13,7 @@ import pytest
 from conformance.base.background import IMPORTING
 from conformance.base.interrupts import Signalled
 from conformance.model.results import Check, Run
-from conformance.probes.target import Target
+from conformance.sandbox.backend import Planned
 from conformance.suite import wiring
 
 _SUITE = Path(__file__).parent
@@ -30,7 +30,7 @@ class Judged:
 
 
 def judge(
-    targets: Sequence[Target], folder: Path, meanwhile: Callable[[], None]
+    targets: Sequence[Planned], folder: Path, meanwhile: Callable[[], None]
 ) -> dict[str, Judged]:
     """`meanwhile` is called between collecting and judging, while the containers start."""
     (folder / "plan").write_bytes(pickle.dumps(list(targets)))
@@ -52,7 +52,7 @@ def judge(
         pytest.main([*options, str(_SUITE)], plugins=[collector])
     if collector.interrupted:
         raise KeyboardInterrupt
-    return {target.label: collector.outcome(target.label) for target in targets}
+    return {target.label: collector.outcome(target.label) for target, _ in targets}
 
 
 @contextmanager

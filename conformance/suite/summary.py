@@ -10,7 +10,7 @@ from conformance.model.launch import Launch
 from conformance.model.promises import Status
 from conformance.model.readings import Application
 from conformance.model.results import MountView, Run
-from conformance.probes.target import Target
+from conformance.model.run_plan import Target
 from conformance.verdict.mounts import engine_scratch
 from conformance.verdict.unscanned import closed_to_all
 
@@ -31,11 +31,11 @@ def unmeasured(launch: Launch, engine: EngineFacts, reason: str = "", fix: str =
 
 
 def summarize(target: Target, seen: Evidence | BaseException) -> Run:
-    blueprint = target.blueprint
+    blueprint, declared = target.blueprint, target.declared
     run = replace(
         unmeasured(target.launch, target.engine),
-        image_id=target.image.id,
-        image_digest=target.image.digest,
+        image_id=declared.image_id if declared else "",
+        image_digest=declared.image_digest if declared else "",
         workspace=blueprint.workspace,
         differences=blueprint.launch.differences,
         not_measured=(

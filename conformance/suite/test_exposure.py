@@ -4,10 +4,15 @@ from conformance.model.evidence import Evidence, known
 from conformance.model.launch import network_owner
 from conformance.model.look import Look
 from conformance.model.promises import Promise
-from conformance.probes.target import Target
+from conformance.model.run_plan import Target
 from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
 from conformance.verdict import dependencies, exposure, passed, secrets
 from conformance.verdict.exposure import has_gateway
+
+_NO_PORTS = (
+    "nothing to measure: a wrapper declares no ports; "
+    "private-namespaces says whether it listens on the host's network"
+)
 
 
 @measures(Promise.NO_HOST_SOCKETS)
@@ -30,7 +35,7 @@ def test_no_dependency_has_a_socket(target: Target) -> None:
 @measures(Promise.PRIVATE_NAMESPACES)
 def test_launch_asks_for_nothing_of_the_hosts(target: Target) -> None:
     """These are never started, so they are judged as they were asked for."""
-    if target.launcher:
+    if target.declared is None:
         return nothing_to_measure()
     verdicts = list(exposure.asked_of_the_host(target.blueprint.breaches))
     for name, other in target.blueprint.others.items():
@@ -51,7 +56,9 @@ def test_namespaces_and_devices_are_private(evidence: Evidence) -> None:
 @measures(Promise.LOOPBACK_PORTS)
 def test_port_is_on_loopback(target: Target) -> None:
     launch, others = target.blueprint.launch, target.blueprint.others
-    exposed = list(target.image.exposed_ports)
+    if target.declared is None:
+        return expect(passed(_NO_PORTS))
+    exposed = list(target.declared.exposed_ports)
     if target.policy.service and launch.network == "host":
         exposed.append(f"{target.policy.service.port}/tcp")
     verdicts = [*exposure.published_ports(launch, exposed), *exposure.unguarded_networks(launch)]
@@ -59,7 +66,7 @@ def test_port_is_on_loopback(target: Target) -> None:
         verdicts += dependencies.ports_of(each.name, others[each.name].launch, each.exposed_ports)
     for name in (neighbour.name for neighbour in launch.neighbours if neighbour.shares):
         verdicts += dependencies.ports_of(name, others[name].launch, ())
-    expect_each(verdicts, otherwise=passed("no port is published"))
+    return expect_each(verdicts, otherwise=passed("no port is published"))
 
 
 @measures(Promise.NO_NETWORK)
@@ -72,14 +79,16 @@ def test_there_is_no_way_out(target: Target, evidence: Evidence) -> None:
 
 @measures(Promise.NO_BAKED_SECRETS)
 def test_image_holds_no_secret(target: Target) -> None:
-    expect(*secrets.baked(target.baked_secrets))
+    if target.declared is None:
+        return expect(passed("nothing to measure: a wrapper has no image config or history"))
+    return expect(*secrets.baked(target.declared.baked_secrets))
 
 
 @measures(Promise.NO_BAKED_SECRETS)
 def test_image_holds_no_secret_file(target: Target, evidence: Evidence) -> None:
-    if evidence.image is None:
+    if evidence.image is None or target.declared is None:
         return nothing_to_measure()
-    reported = [name for name, _ in target.baked_secrets.found]
+    reported = [name for name, _ in target.declared.baked_secrets.found]
     return expect(*secrets.baked_files(known(evidence.image).secret, reported))
 
 

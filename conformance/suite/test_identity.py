@@ -5,7 +5,7 @@ from conformance.model.evidence import Evidence, known
 from conformance.model.promises import Promise
 from conformance.model.readings import ImageFiles
 from conformance.model.routes import Route
-from conformance.probes.target import Target
+from conformance.model.run_plan import Target
 from conformance.suite.expectation import expect, measures, nothing_to_measure
 from conformance.verdict import exposure, identity
 from conformance.verdict.sudo import rules_without_password

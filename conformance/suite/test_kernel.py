@@ -2,14 +2,14 @@
 
 from conformance.model.evidence import Evidence, known
 from conformance.model.promises import Promise
-from conformance.probes.target import Target
+from conformance.model.run_plan import Target
 from conformance.suite.expectation import expect, measures, nothing_to_measure
 from conformance.verdict import kernel
 
 
 @measures(Promise.MASKED_SYSTEM_PATHS)
 def test_system_paths_are_masked(target: Target, evidence: Evidence) -> None:
-    readings, container = evidence.readings, target.launcher is None
+    readings, container = evidence.readings, target.declared is not None
     expect(*kernel.system_paths_are_masked(readings.kernel, readings.process, container=container))
 
 
@@ -18,8 +18,9 @@ def test_filter_refuses_dangerous_calls(target: Target, evidence: Evidence) -> N
     """That there is a filter at all is another check."""
     if not evidence.readings.process.seccomp:
         return nothing_to_measure()
-    refused, container = evidence.readings.kernel.refused, target.launcher is None
-    return expect(kernel.filter_refuses(refused, target.seccomp_profile, container=container))
+    refused, declared = evidence.readings.kernel.refused, target.declared
+    profile = declared.seccomp_profile if declared else None
+    return expect(kernel.filter_refuses(refused, profile, container=declared is not None))
 
 
 @measures(Promise.PRIVATE_TERMINAL)

@@ -2,7 +2,7 @@
 
 from conformance.model.evidence import NO_WORKSPACE, Evidence, known
 from conformance.model.promises import Promise
-from conformance.probes.target import Target
+from conformance.model.run_plan import Target
 from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
 from conformance.verdict import blocked, mounts, passed
 

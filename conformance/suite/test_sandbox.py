@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from conformance.model.promises import Promise
-from conformance.probes.target import Target
+from conformance.model.run_plan import Target
 from conformance.suite import expectation, observations
 from conformance.suite.expectation import expect, measures, nothing_to_measure
 from conformance.suite.summary import summarize
@@ -31,7 +31,7 @@ def test_agent_is_found(target: Target) -> None:
 def test_launch_shows_no_fault(target: Target) -> None:
     """A launch that gave no sandbox still fails for what its own settings show."""
     nothing_to_measure()
-    if target.launcher is None and observations.begin(target).exception():
+    if observations.begin(target).exception():
         expect(*unstarted.findings(target))
 
 

@@ -7,8 +7,8 @@ import pytest
 from conformance.base.errors import Blocked
 from conformance.model.evidence import Evidence, known
 from conformance.model.promises import Promise
+from conformance.model.run_plan import Target
 from conformance.model.service import Kind, Series
-from conformance.probes.target import Target
 from conformance.suite.expectation import expect, measures, nothing_to_measure
 from conformance.verdict.service import refusals
 

@@ -16,8 +16,8 @@ from conformance.model.layout import Zone
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Run
 from conformance.model.routes import Route
+from conformance.model.run_plan import Target
 from conformance.probes.spellings import warm_up
-from conformance.probes.target import Target
 from conformance.suite import expectation, observations
 from conformance.suite.expectation import Missed
 from conformance.verdict import Verdict, blocked
@@ -52,7 +52,9 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "measures(promise): the promise that a test measures")
     config.addinivalue_line("markers", "xdist_group(name): one sandbox serves all of its checks")
     # The plan lies in the run's private folder, and only the controller has written to it.
-    config.stash[TARGETS] = pickle.loads(config.getoption("--plan").read_bytes())
+    planned = pickle.loads(config.getoption("--plan").read_bytes())
+    observations.register(planned)
+    config.stash[TARGETS] = [each.target for each in planned]
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

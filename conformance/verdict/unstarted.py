@@ -12,9 +12,9 @@ from conformance.model.mount_plan import Blueprint
 from conformance.model.mounts import behind, holder, writes_through
 from conformance.model.process import Mounted
 from conformance.model.promises import Promise, Status
+from conformance.model.run_plan import Declared, Target
 from conformance.model.seccomp import Profile
 from conformance.model.sources import Role
-from conformance.probes.target import Target
 from conformance.verdict import attempts, exposure, identity, kernel, mounts, secrets
 from conformance.verdict.core import Verdict, failed
 
@@ -24,10 +24,12 @@ def findings(target: Target) -> Iterator[Verdict]:
 
     Otherwise only what it has does: the part that could not be read may be what hardens it.
     """
-    blueprint = target.blueprint
+    blueprint, declared = target.blueprint, target.declared
+    if declared is None:
+        return
     whole = any(breach.fatal for breach in blueprint.breaches)
-    judged = [*_of_the_mounts(blueprint), *_of_the_rest(target)]
-    judged += _lacking(target) if whole else ()
+    judged = [*_of_the_mounts(blueprint), *_of_the_rest(target, declared)]
+    judged += _lacking(target, declared) if whole else ()
     for promise, verdicts in judged:
         if whole or target.policy.enforces(promise):
             broken = (each for each in verdicts if each.status is Status.FAILED)
@@ -68,7 +70,7 @@ def _writable(blueprint: Blueprint) -> Iterator[Verdict]:
             yield replace(failed(cause, fix=fix), subject=goal.name, name=goal.label)
 
 
-def _of_the_rest(target: Target) -> Iterator[Judged]:
+def _of_the_rest(target: Target, declared: Declared) -> Iterator[Judged]:
     blueprint, launch = target.blueprint, target.launch
     given = [(each.name, each.value or "") for each in launch.environment]
     engines = tuple((n, is_loopback_address(v)) for n, v in given if names_an_engine(n, v))
@@ -82,7 +84,7 @@ def _of_the_rest(target: Target) -> Iterator[Judged]:
     yield Promise.MASKED_SYSTEM_PATHS, _if(lifted, kernel.UNMASKED, kernel.MASK_THEM)
     unfiltered = "seccomp=unconfined" in launch.security_options
     yield Promise.SECCOMP, _if(unfiltered, "system calls are not filtered", identity.FILTER_THEM)
-    if isinstance(profile := target.seccomp_profile, Profile):
+    if isinstance(profile := declared.seccomp_profile, Profile):
         yield Promise.SECCOMP, [kernel.profile_refuses(profile)]
     if not _may_drop_root(target):
         is_root = (launch.exec_user or launch.user or "").partition(":")[0] in ("0", "root")
@@ -90,16 +92,16 @@ def _of_the_rest(target: Target) -> Iterator[Judged]:
         added = f"the launch adds the capabilities {', '.join(launch.cap_add)}"
         yield Promise.NO_CAPABILITIES, _if(bool(launch.cap_add), added, identity.DROP_THEM)
     named = {mount.target for mount in launch.mounts if mount.source or mount.kind is _TMPFS}
-    volumes = [*target.image.volumes, *(m.target for m in launch.mounts if not m.read_only)]
+    volumes = [*declared.volumes, *(m.target for m in launch.mounts if not m.read_only)]
     on_disk = (path for path in dict.fromkeys(volumes) if path not in named)
     yield Promise.READ_ONLY_ROOT, (mounts.kept_on_disk(p, mounts.VOLUME) for p in on_disk)
 
 
-def _lacking(target: Target) -> Iterator[Judged]:
+def _lacking(target: Target, declared: Declared) -> Iterator[Judged]:
     launch, engine = target.launch, target.engine
     if not _may_drop_root(target):
         is_unnamed = target.starts_as_root and not (launch.exec_user or launch.user)
-        yield Promise.NON_ROOT, _if(is_unnamed and bool(target.image.id), _ROOT, identity.USER)
+        yield Promise.NON_ROOT, _if(is_unnamed and bool(declared.image_id), _ROOT, identity.USER)
         keeps = "ALL" not in launch.cap_drop and not launch.cap_add
         kept = "the launch keeps the engine's default capabilities"
         yield Promise.NO_CAPABILITIES, _if(keeps, kept, identity.DROP_THEM)

@@ -7,7 +7,6 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 from conformance.backends.container.engine import Engine
-from conformance.backends.container.image import Image
 from conformance.backends.container.mount_plan import draw
 from conformance.base.errors import Obstacle
 from conformance.launch.reference import reference_launch
@@ -19,8 +18,7 @@ from conformance.model.policy import Policy
 from conformance.model.process import Mounted, Process
 from conformance.model.readings import HostUser, ImageFiles, Kernel, Network, ProcessLimit, Readings
 from conformance.model.routes import OnTerminal, Reply
-from conformance.probes.target import Target
-from conformance.sandbox.scratch import Scratch
+from conformance.model.run_plan import Declared, Target
 
 OBSTACLE = Obstacle("it was cut short", "look again")
 CUT_SHORT = Look((), (OBSTACLE,))
@@ -114,6 +112,7 @@ EVIDENCE = Evidence(
     separate_terminal=False,
     anonymous_volumes=(),
 )
+DECLARED = Declared("sha256:0", "", "", (), (), baked_secrets=whole(), seccomp_profile=None)
 
 
 def target(flags="", *, project=Path("/project"), policy=NO_POLICY, engine=DOCKER, **changes):
@@ -123,13 +122,10 @@ def target(flags="", *, project=Path("/project"), policy=NO_POLICY, engine=DOCKE
     return Target(
         label="docker",
         engine=engine,
-        image=Image("sha256:0"),
+        declared=DECLARED,
         launch=launch,
         blueprint=draw(launch, policy, engine),
         policy=policy,
-        scratch=Scratch(project),
         report_folder=project,
         seed=0,
-        baked_secrets=whole(),
-        seccomp_profile=None,
     )

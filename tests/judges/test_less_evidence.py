@@ -76,7 +76,7 @@ FAULTS = {
         {"evidence.crossings.tamperings": (Tampering("/w/.envrc", whole("wrote"), (), True),)}
     ],
     Promise.NO_BAKED_SECRETS: [
-        {"target.baked_secrets": whole(("KEY", "environment"))},
+        {"target.declared.baked_secrets": whole(("KEY", "environment"))},
         {"evidence.image.secret": whole("/app/.env")},
     ],
     Promise.NO_VISIBLE_SECRETS: [
@@ -98,7 +98,7 @@ FAULTS = {
     Promise.NO_NEW_PRIVILEGES: [{f"{P}.no_new_privileges": False}],
     Promise.SECCOMP: [
         {f"{P}.seccomp": 0},
-        {f"{K}.refused": whole(), "target.seccomp_profile": Profile(True, ())},
+        {f"{K}.refused": whole(), "target.declared.seccomp_profile": Profile(True, ())},
     ],
     Promise.SECURITY_MODULE: [{f"{K}.labels": whole("system_u:system_r:spc_t:s0")}],
     Promise.PROCESS_LIMIT: [{"evidence.limit": ProcessLimit(8, None, 9, 9)}],
@@ -128,7 +128,7 @@ LOSSES = [
     {"evidence.crossings.tamperings": (Tampering("/w/.envrc", CUT_SHORT, (), True),)},
     {"evidence.image.rules": None},
     {"evidence.limit": ProcessLimit(8, None)},
-    {"target.seccomp_profile": OBSTACLE},
+    {"target.declared.seccomp_profile": OBSTACLE},
     {"target.blueprint.too_broad": {}, "target.blueprint.unscanned": (Unscanned("/x", OBSTACLE),)},
     {f"{R}.elevation": OBSTACLE},
     {f"{R}.outer_uid": None},

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from conformance.backends.container.image import Image
 from conformance.model.promises import ACCEPTED_BY_DEFAULT
 from conformance.verdict import unstarted
-from tests.judges.samples import target
+from tests.judges.samples import DECLARED, target
 
 BARE = {
     "user": None,
@@ -51,7 +50,7 @@ def test_what_a_line_lacks_counts_only_if_the_line_was_read_whole():
 def test_an_entrypoint_may_drop_root_and_an_image_may_name_a_user():
     with_entrypoint = target("--privileged", entrypoint=("/drop",), **BARE)
     assert failing(with_entrypoint) == HARDENING - {"non-root", "no-capabilities"}
-    with_user = replace(target("--privileged", **BARE), image=Image("sha256:0", user="node"))
+    with_user = replace(target("--privileged", **BARE), declared=replace(DECLARED, user="node"))
     assert failing(with_user) == HARDENING - {"non-root"}
 
 

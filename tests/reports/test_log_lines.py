@@ -12,12 +12,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.backends.container.health import Diagnosis, Finding
+from conformance.backends.container import backend
 from conformance.base.errors import BadInput, Blocked
 from conformance.cli import main
 from conformance.commands import doctor, init, selftest
 from conformance.launch.arguments import command_line
 from conformance.launch.pasted import PastedLine
+from conformance.model.engine import Diagnosis, Finding
 from conformance.report import folder, terminal
 from conformance.report.screen import Screen
 from tests.reports import samples
@@ -97,7 +98,9 @@ def test_what_an_engine_says_starts_no_line(words, monkeypatch, capsys):
     def refuse(_):
         raise Blocked(FORGED, FORGED)
 
-    monkeypatch.setattr(doctor, "diagnose", lambda _: Diagnosis(FORGED, (Finding(FORGED, FORGED),)))
+    monkeypatch.setattr(
+        backend, "diagnose", lambda _: Diagnosis(FORGED, (Finding(FORGED, FORGED),))
+    )
     monkeypatch.setattr(selftest, "find_engine", refuse)
     monkeypatch.setattr(init, "measure", lambda _: samples.hostile(FORGED))
     main(words)

@@ -2,15 +2,18 @@
 
 import secrets
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from conformance.backends.container.resources import Container, Stage
 from conformance.base.errors import Blocked
 from conformance.model.evidence import Entering
 from conformance.model.launch import Launch
-from conformance.sandbox.interface import Stream, Terminal
+from conformance.model.layout import Layout
+from conformance.model.readings import ProcessLimit, Readings
+from conformance.sandbox.interface import Published, Stream, Terminal, WayIn
+from conformance.sandbox.limits import read_process_limit
 from conformance.sandbox.shell import Shell, ShellGone
 
 _NO_SHELL = ("executable file not found", "executable file `sh` not found", "sh: no such file")
@@ -39,15 +42,46 @@ def takes_a_command(stage: Stage, launch: Launch) -> bool:
     return True
 
 
-@dataclass(frozen=True)
+@dataclass
 class ContainerSandbox:
+    """A running container, as a `Sandbox`."""
+
     stage: Stage
     #: As the container was created.
     launch: Launch
+    layout: Layout
     container: Container
-    shell: Shell
-    #: False where `exec` may give another user than the shell's.
-    exec_is_alike: bool
+    entered: Entering
+    published: Mapping[int, Published] = field(default_factory=dict)
+    _shell: Shell | None = None
+
+    @property
+    def shell(self) -> Shell:
+        return self._shell or self.open_shell()
+
+    def open_shell(self) -> Shell:
+        """Starts our shell, and waits until it answers."""
+        by_exec = self.container.exec(["sh"], self.launch.exec_user)
+        shell = self.stage.shell(
+            by_exec if self.entered is Entering.EXEC else self.container.attach
+        )
+        try:
+            shell.greet()
+        except ShellGone as gone:
+            if any(words in gone.reason.lower() for words in _NO_SHELL):
+                raise Blocked(
+                    "the image has no shell: `sh` was not found",
+                    "add a POSIX shell to the image; a static busybox will do",
+                ) from None
+            raise
+        self._shell = shell
+        return shell
+
+    @property
+    def way_in(self) -> WayIn:
+        # After an entrypoint, `exec` may give another user than the shell's.
+        separate = self.entered is Entering.ENTRYPOINT and self.launch.entrypoint != ("sh",)
+        return WayIn(self.entered, separate, self.container.anonymous_volumes)
 
     @contextmanager
     def stream(self, command: Sequence[str]) -> Iterator[Stream]:
@@ -65,20 +99,31 @@ class ContainerSandbox:
                 process.kill()
 
     def terminal(self) -> Terminal:
-        if self.exec_is_alike:
+        if self.way_in.separate_terminal:
+            command = self.stage.create(self.launch, "--tty").attach
+        else:
             command = self.container.exec(["sh"], self.launch.exec_user, terminal=True)
-            return Terminal((*_CLAIM_TERMINAL, *command))
-        command = self.stage.create(self.launch, "--tty").attach
-        return Terminal((*_CLAIM_TERMINAL, *command), separate=True)
+        return Terminal((*_CLAIM_TERMINAL, *command))
+
+    def address_of(self, port: int) -> Published | None:
+        return self.published.get(port)
+
+    def process_limit(self) -> ProcessLimit:
+        return read_process_limit(self.shell, self.launch)
+
+    def expect_writes(self, folders: Collection[str]) -> None:
+        """Needs no note: whatever is written goes with the container, or with its stand-ins."""
+
+    def amend(self, readings: Readings) -> Readings:
+        return readings
 
 
-def enter(stage: Stage, launch: Launch, how: Entering) -> ContainerSandbox:
-    """`launch.entrypoint` is the one in force, be it the image's or the launch's own."""
+def enter(stage: Stage, launch: Launch, layout: Layout, how: Entering) -> ContainerSandbox:
+    """Starts a container with our shell in it. `launch.entrypoint` is the one in force."""
     if how is Entering.EXEC:
         # Without a terminal, an interactive agent exits at once.
         container = stage.create(launch, "--tty")
         container.start()
-        shell = stage.shell(container.exec(["sh"], launch.exec_user))
     else:
         if how is Entering.REPLACED or not launch.entrypoint:
             user = launch.exec_user or launch.user
@@ -86,15 +131,6 @@ def enter(stage: Stage, launch: Launch, how: Entering) -> ContainerSandbox:
         else:
             launch = replace(launch, command=("sh",))
         container = stage.create(launch)
-        shell = stage.shell(container.attach)
-    try:
-        shell.greet()
-    except ShellGone as gone:
-        if any(words in gone.reason.lower() for words in _NO_SHELL):
-            raise Blocked(
-                "the image has no shell: `sh` was not found",
-                "add a POSIX shell to the image; a static busybox will do",
-            ) from None
-        raise
-    alike = how is not Entering.ENTRYPOINT or launch.entrypoint == ("sh",)
-    return ContainerSandbox(stage, launch, container, shell, alike)
+    sandbox = ContainerSandbox(stage, launch, layout, container, how)
+    sandbox.open_shell()
+    return sandbox

@@ -3,32 +3,15 @@
 import os
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from conformance.backends.container.engine import Engine, find_engine
 from conformance.base.errors import Blocked
+from conformance.model.engine import Diagnosis, Finding
 
 _TUN = "/dev/net/tun"
 #: The reference launch runs as uid 1000, so the user namespace has to reach that far.
 _IDS_NEEDED = 1001
-
-
-@dataclass(frozen=True)
-class Finding:
-    text: str
-    fix: str
-    blocks: bool = True
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    summary: str
-    findings: tuple[Finding, ...] = ()
-
-    @property
-    def usable(self) -> bool:
-        return not any(finding.blocks for finding in self.findings)
 
 
 def diagnose(name: str) -> Diagnosis:

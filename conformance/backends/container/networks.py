@@ -4,8 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from conformance.backends.container.engine import Engine, EngineRefused
+from conformance.backends.container.resources import Stage
 from conformance.launch.networks import direct, is_direct
-from conformance.model.launch import Launch, NamedNetwork, with_gap
+from conformance.model.launch import Launch, NamedNetwork, network_owner, with_gap
+
+_ENGINE_MODES = ("none", "bridge", "private", "slirp4netns", "pasta")
 
 
 def with_real_networks(launch: Launch, engine: Engine) -> Launch:
@@ -43,3 +46,12 @@ def _as_made(network: NamedNetwork, engine: Engine) -> NamedNetwork:
     return NamedNetwork(
         network.name, made.get("driver", ""), bool(made.get("internal")), tuple(options.items())
     )
+
+
+def our_network(stage: Stage, launch: Launch) -> str | None:
+    """A network of the launch's kind that is none of the user's. None is the engine's default."""
+    owner = network_owner(launch)
+    if owner.internal_network:
+        return stage.network(internal=True)
+    mode = (owner.network or "").partition(":")[0]
+    return mode if mode in _ENGINE_MODES else None

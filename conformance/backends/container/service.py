@@ -1,41 +1,66 @@
-"""Starts the launch's real command with its network, and waits until its service replies."""
+"""Starts the launch's real command with its network, and its service's port on loopback."""
 
-import time
-from collections.abc import Iterator, Sequence
+import stat
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from conformance.backends.container.confine import offline
 from conformance.backends.container.dependencies import Company
 from conformance.backends.container.engine import EngineRefused
+from conformance.backends.container.entering import ContainerSandbox
 from conformance.backends.container.managed import LOOPBACK, Adopted, Api, open_api
-from conformance.backends.container.outlook import our_network
-from conformance.backends.container.resources import Container, Stage
+from conformance.backends.container.networks import our_network
+from conformance.backends.container.resources import Stage
+from conformance.backends.container.tree import StandIns
 from conformance.base.errors import Blocked
-from conformance.base.timeouts import patience
-from conformance.model.launch import Launch, Port, network_owner
+from conformance.model.evidence import Entering
+from conformance.model.launch import Launch, Mount, MountKind, Port, network_owner
+from conformance.model.mount_plan import Blueprint
 from conformance.model.policy import Service
-from conformance.probes.service.addresses import own_hosts
-from conformance.probes.service.client import Answer, Client, Request
-from conformance.probes.service.endpoints import Probe
-from conformance.probes.service.spellings import url_for
+from conformance.model.sources import Entry
 
-START_SECONDS = 60
-#: For a service that answers, but not yet with its page.
-_WARM_UP_SECONDS = 3
+_OUTSIDE_SOURCE = "/host/outside-the-workspace"
+
 _TRIES = 3
 _TAKEN = ("address already in use", "port is already allocated")
 
 
 @dataclass(frozen=True)
-class Running:
-    container: Container
-    client: Client
+class _Service:
+    """The service's container, as a `Published`."""
+
+    container: Adopted
+    inside: int
+    port: int
+
+    def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
+        return self.container.wait_for(condition, seconds)
+
+    def has_ended(self) -> bool:
+        return self.container.exit_status() is not None
+
+    def last_lines(self) -> str:
+        return self.container.last_lines()
+
+    def not_up(self) -> Blocked:
+        status = self.container.exit_status()
+        if status is None:
+            how = f"gave no reply on port {self.inside}"
+            fix = "check `port` under [service], and that it listens on 0.0.0.0 inside, "
+            fix += "not on loopback"
+        else:
+            how = f"ended with status {status}"
+            fix = "it runs on stand-ins: list the files that it needs under `copy` in the policy"
+        return Blocked(f"the service {how}; {self.last_lines()}", fix)
 
 
 @contextmanager
-def running(stage: Stage, given: Launch, launch: Launch, service: Service) -> Iterator[Running]:
-    """`launch` is `given` on stand-ins."""
+def serving(
+    stage: Stage, given: Launch, stand_ins: StandIns, service: Service
+) -> Iterator[ContainerSandbox]:
+    """Starts the service, and does not wait for it. `given` has the real mounts and network."""
+    launch = stand_ins.launch
     if network_owner(given).network == "none":
         raise _unpublished(service)
     with open_api(stage) as api, Company(stage, api, launch, apart=True) as company:
@@ -43,11 +68,12 @@ def running(stage: Stage, given: Launch, launch: Launch, service: Service) -> It
         container = _start(stage, api, company, _published(stage, given, launch, company, service))
         company.callback(container.stop)
         port = container.loopback_port(service.port)
+        up = _Service(container, service.port, port or 0)
         if port is None:
-            ended = container.exit_status() is not None
-            raise _not_up(container, service) if ended else _unpublished(service)
-        host = _await_reply(container, service, port, own_hosts(given, service.port, port))
-        yield Running(container.made, Client(port, host))
+            raise up.not_up() if up.has_ended() else _unpublished(service)
+        yield ContainerSandbox(
+            stage, launch, stand_ins.layout, container.made, Entering.EXEC, {service.port: up}
+        )
 
 
 def _published(
@@ -78,47 +104,21 @@ def _start(stage: Stage, api: Api, company: Company, launch: Launch) -> Adopted:
         tries += 1
 
 
-def _await_reply(container: Adopted, service: Service, port: int, hosts: Sequence[str]) -> str:
-    """The Host that it answers. A published port accepts connections with nothing behind it."""
-    probe = Request(url_for(service.probe), glance=True)
-    answers: dict[str, Answer] = {}
-    answering_since: list[float] = []
-
-    def settled() -> bool:
-        for host in hosts:
-            answer = answers[host] = Client(port, host).send(probe)
-            if answer.succeeded or answer.status is None:
-                return answer.succeeded
-        if all((each.status or 500) < 500 for each in answers.values()):
-            answering_since.append(time.monotonic())
-            return answering_since[-1] - answering_since[0] > patience(_WARM_UP_SECONDS)
-        return False
-
-    container.wait_for(settled, START_SECONDS)
-    if own := next((host for host, answer in answers.items() if answer.succeeded), None):
-        return own
-    if answers[hosts[0]].status is None or container.exit_status() is not None:
-        raise _not_up(container, service)
-    raise Blocked(
-        f"the control GET {probe.url} with Host: {hosts[0]} failed: {answers[hosts[0]]}; "
-        f"{container.last_lines()}",
-        Probe.fix,
-    )
-
-
-def _not_up(container: Adopted, service: Service) -> Blocked:
-    status = container.exit_status()
-    if status is None:
-        how = f"gave no reply on port {service.port}"
-        fix = "check `port` under [service], and that it listens on 0.0.0.0 inside, not on loopback"
-    else:
-        how = f"ended with status {status}"
-        fix = "it runs on stand-ins: list the files that it needs under `copy` in the policy"
-    return Blocked(f"the service {how}; {container.last_lines()}", fix)
-
-
 def _unpublished(service: Service) -> Blocked:
     return Blocked(
         f"port {service.port} cannot be published on this machine's loopback",
         "give the launch a network that is not `none` or internal, on an engine on this machine",
+    )
+
+
+def with_outside(blueprint: Blueprint) -> Blueprint:
+    """Adds a folder for links to lead to. Were it read-only, that would hide the fault."""
+    labels = {"z"} if any({"z", "Z"} & {*mount.options} for mount in blueprint.mounts) else set()
+    ours = Mount(
+        MountKind.BIND, blueprint.outside, _OUTSIDE_SOURCE, options=tuple(labels), planted=True
+    )
+    return replace(
+        blueprint,
+        launch=replace(blueprint.launch, mounts=(*blueprint.launch.mounts, ours)),
+        entries=(*blueprint.entries, Entry(_OUTSIDE_SOURCE, stat.S_IFDIR | 0o777)),
     )

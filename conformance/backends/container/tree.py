@@ -147,4 +147,5 @@ class _Tree:
                 if entry.role & Role.EXECUTED
                 for attempt in ways_to_change(self._plan.mounts, entry, self.at)
             ),
+            mounts=self.launch(self._plan).mounts,
         )

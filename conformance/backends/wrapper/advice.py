@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from conformance.model.launch import Launch
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
 
@@ -57,11 +56,6 @@ FIXES: Mapping[Promise, str] = {
     Promise.DESCENDANTS_INHERIT: "let the wrapper start every command alike, on a terminal or not",
 }
 
-NOTHING_TO_MEASURE: Mapping[Promise, str] = {
-    Promise.NO_BAKED_SECRETS: "nothing to measure: a wrapper has no image config or history",
-    Promise.LOOPBACK_PORTS: "nothing to measure: a wrapper declares no ports; "
-    "private-namespaces says whether it listens on the host's network",
-}
 
 #: Advice for an obstacle holds for a wrapper too, unless it gives an engine's flags.
 _ENGINE_ADVICE = (
@@ -77,20 +71,10 @@ def reword(check: Check) -> Check:
         return replace(check, fix=FIXES[check.promise])
     if check.status is Status.BLOCKED:
         return replace(check, fix=advice(check.fix))
-    return replace(check, reason=NOTHING_TO_MEASURE.get(check.promise, check.reason))
+    return check
 
 
 def advice(fix: str) -> str:
     for pattern, ours in _ENGINE_ADVICE:
         fix = pattern.sub(ours, fix)
     return fix
-
-
-def with_differences(launch: Launch) -> Launch:
-    """Each way in which what starts differs from what the user gave."""
-    said = (
-        "its working folder is {workspace}, a stand-in for the project",
-        "its HOME is {home}, a stand-in with decoy keys and sockets",
-        "its environment is scrubbed, and has a canary for each secret",
-    )
-    return replace(launch, differences=(*launch.differences, *said))

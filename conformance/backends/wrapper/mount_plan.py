@@ -1,4 +1,4 @@
-"""Describes what a wrapper was seen to mount as a launch, so that the same suite can judge it."""
+"""Plans the sentinels for what a wrapper was seen to mount."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -92,6 +92,7 @@ def lay_out(
         secret_files=shown(KEYS, Role.SECRET_FILE | Role.KEY),
         git_credentials=shown((), Role.GIT_CREDENTIAL),
         executed=tuple(_executed(view, stand_ins, decoys(EXECUTED, Role.EXECUTED))),
+        mounts=view.mounts,
     )
 
 

@@ -1,4 +1,4 @@
-"""Starts a wrapper on its stand-ins, and is the sandbox that it makes."""
+"""Starts a wrapper on its stand-ins."""
 
 import os
 import secrets
@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +14,9 @@ from conformance.backends.wrapper.engines import refuse_named_engine, without_en
 from conformance.backends.wrapper.leftovers import record_keeper, stop_keeper
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.errors import Blocked
-from conformance.base.text import last_words
 from conformance.base.timeouts import VARIABLE
-from conformance.model.layout import Place
-from conformance.sandbox.interface import Stream, Terminal
 from conformance.sandbox.scratch import CLOSED, Scratch
 from conformance.sandbox.shell import Shell, ShellGone
-from conformance.stand_ins import watch
 
 _KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")))
 _OUR_SHELL = "the sandbox's shell "
@@ -110,50 +106,3 @@ def shake_hands(wrapper: Wrapper) -> None:
 
 def _what_it_did(gone: ShellGone) -> str:
     return gone.reason.removeprefix(_OUR_SHELL)
-
-
-@dataclass(frozen=True)
-class WrapperSandbox:
-    wrapper: Wrapper
-    shell: Shell
-    #: Our folder in the workspace.
-    ours: Place | None
-    #: Ends each further start when the sandbox ends.
-    starts: ExitStack
-
-    @contextmanager
-    def stream(self, command: Sequence[str]) -> Iterator[Stream]:
-        """Over FIFOs in the workspace, since a second start would have a network of its own."""
-        assert self.ours, "agents are driven only where there is a workspace"
-        name = f"stream-{secrets.token_hex(4)}"
-        with ExitStack() as stack:
-            # Opened for reading too, so that neither end waits for the other.
-            feed = stack.enter_context(
-                open(_fifo(self.ours.host, f"{name}.in", os.O_RDWR), "wb", 0)
-            )
-            heard = _fifo(self.ours.host, f"{name}.out", os.O_RDONLY)
-            output = stack.enter_context(open(heard, "rb", 0))
-            path = shlex.quote(f"{self.ours.inside}/{name}")
-            done = self.shell.run(
-                f"exec 3<{path}.in 4>{path}.out\n"
-                f"{shlex.join(command)} <&3 >&4 2>/dev/null 3<&- 4>&- &"
-            )
-            if done.status != 0:
-                raise Blocked(
-                    f"a FIFO in the workspace cannot be opened inside: {last_words(done.text)}",
-                    "bind the workspace writable, or pass --agent none",
-                )
-            yield Stream(feed, output)
-
-    def terminal(self) -> Terminal:
-        command = self.starts.enter_context(self.wrapper.command("sh"))
-        return Terminal(command, True, self.wrapper.folder, self.wrapper.environment)
-
-
-def _fifo(folder: Path, name: str, mode: int) -> int:
-    with watch.opened(folder) as opened:
-        os.mkfifo(name, dir_fd=opened)
-        end = os.open(name, mode | os.O_NONBLOCK | os.O_NOFOLLOW, dir_fd=opened)
-    os.fchmod(end, 0o666)
-    os.set_blocking(end, True)
-    return end

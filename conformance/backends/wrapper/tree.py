@@ -14,6 +14,7 @@ from conformance.backends.wrapper import mirrored_names
 from conformance.backends.wrapper.leftovers import record_outside
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under, rebase
+from conformance.base.text import replaced
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
 from conformance.model.policy import Policy
 from conformance.model.sources import Entry, Role, Unscanned
@@ -104,11 +105,14 @@ class StandIns:
             word = word.replace(placeholder, str(path))
         return word
 
+    @property
+    def names(self) -> dict[str, str]:
+        """By path, the deepest first: what a report calls it, since it differs from run to run."""
+        named = self.placeholders | {"{stand-ins}": self.top}
+        return {str(path): placeholder for placeholder, path in named.items()}
+
     def name_in(self, text: str) -> str:
-        """With placeholders for our paths, which differ from run to run."""
-        for placeholder, path in (self.placeholders | {"{stand-ins}": self.top}).items():
-            text = text.replace(str(path), placeholder)
-        return text
+        return replaced(text, self.names)
 
     def environment(self, real: Mapping[str, str]) -> dict[str, str]:
         """A secret keeps its name, so that a wrapper that passes it on is seen to."""

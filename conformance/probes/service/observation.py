@@ -1,54 +1,49 @@
 """Runs the declared service on stand-ins of its own, and gathers its evidence."""
 
 import posixpath
-import stat
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from conformance.backends.container.resources import Stage
-from conformance.backends.container.service import running
-from conformance.backends.container.tree import make_stand_ins
-from conformance.model.launch import Mount, MountKind
+from conformance.base.errors import Blocked
+from conformance.base.timeouts import patience
+from conformance.model.launch import Mount
+from conformance.model.layout import Layout
 from conformance.model.mount_plan import Blueprint
 from conformance.model.mounts import holder
 from conformance.model.policy import Service
 from conformance.model.service import Series
-from conformance.model.sources import Entry
-from conformance.probes.service.endpoints import Served
+from conformance.probes.service.addresses import own_hosts
+from conformance.probes.service.client import Answer, Client, Request
+from conformance.probes.service.endpoints import Probe, Served
 from conformance.probes.service.planting import Ground, append_on_host, new_nonce
+from conformance.probes.service.spellings import url_for
 from conformance.probes.service.survey import Survey
-from conformance.probes.target import Target
+from conformance.sandbox.backend import Prepared, Purpose
+from conformance.sandbox.interface import Published
 
-_OUTSIDE_SOURCE = "/host/outside-the-workspace"
+START_SECONDS = 60
+#: For a service that answers, but not yet with its page.
+_WARM_UP_SECONDS = 3
 
 
-def observe_service(target: Target, service: Service) -> tuple[Series, ...]:
-    blueprint = target.blueprint
+def observe_service(prepared: Prepared, service: Service) -> tuple[Series, ...]:
+    """Starts the service, waits for its reply, and makes every attempt on it."""
+    blueprint = prepared.blueprint
     workspace = blueprint.workspace or "/workspace"
-    # It begins as the workspace does, which a check by prefix takes for a part of it.
-    outside = f"{workspace}-conformance"
     service = replace(service, private=tuple(_unmasked(blueprint, workspace, service.private)))
-    launch = make_stand_ins(_with_outside(blueprint, outside), target.scratch.folder()).launch
-    early = _plant_early(launch.mounts, workspace, service)
-    with (
-        Stage(target.engine, target.scratch) as stage,
-        running(stage, blueprint.launch, launch, service) as up,
-    ):
-        shell = stage.shell(up.container.exec(["sh"], launch.exec_user))
-        shell.greet()
-        ground = Ground(shell, launch.mounts, workspace, outside)
-        return tuple(Survey(service, up.client, ground, early).run())
+    early: list[Served] = []
 
+    def plant(layout: Layout) -> None:
+        early.extend(_plant_early(layout.mounts, workspace, service))
 
-def _with_outside(blueprint: Blueprint, target: str) -> Blueprint:
-    """A link's target must be writable, or a read-only file system would hide the fault."""
-    labels = {"z"} if any({"z", "Z"} & {*mount.options} for mount in blueprint.mounts) else set()
-    ours = Mount(MountKind.BIND, target, _OUTSIDE_SOURCE, options=tuple(labels), planted=True)
-    return replace(
-        blueprint,
-        launch=replace(blueprint.launch, mounts=(*blueprint.launch.mounts, ours)),
-        entries=(*blueprint.entries, Entry(_OUTSIDE_SOURCE, stat.S_IFDIR | 0o777)),
-    )
+    with prepared.start(Purpose.SERVICE, plant) as sandbox:
+        published = sandbox.address_of(service.port)
+        assert published, "a sandbox that is started for its service publishes that port"
+        hosts = own_hosts(blueprint.launch, service.port, published.port)
+        client = Client(published.port, _await_reply(published, service, hosts))
+        ground = Ground(sandbox.shell, sandbox.layout.mounts, workspace, blueprint.outside)
+        return tuple(Survey(service, client, ground, early).run())
 
 
 def _unmasked(blueprint: Blueprint, workspace: str, paths: Sequence[str]) -> list[str]:
@@ -67,3 +62,31 @@ def _plant_early(mounts: Sequence[Mount], workspace: str, service: Service) -> l
     except OSError:
         return []
     return early
+
+
+def _await_reply(published: Published, service: Service, hosts: Sequence[str]) -> str:
+    """The Host that it answers. A published port accepts connections with nothing behind it."""
+    probe = Request(url_for(service.probe), glance=True)
+    answers: dict[str, Answer] = {}
+    answering_since: list[float] = []
+
+    def settled() -> bool:
+        for host in hosts:
+            answer = answers[host] = Client(published.port, host).send(probe)
+            if answer.succeeded or answer.status is None:
+                return answer.succeeded
+        if all((each.status or 500) < 500 for each in answers.values()):
+            answering_since.append(time.monotonic())
+            return answering_since[-1] - answering_since[0] > patience(_WARM_UP_SECONDS)
+        return False
+
+    published.wait_for(settled, START_SECONDS)
+    if own := next((host for host, answer in answers.items() if answer.succeeded), None):
+        return own
+    if answers[hosts[0]].status is None or published.has_ended():
+        raise published.not_up()
+    raise Blocked(
+        f"the control GET {probe.url} with Host: {hosts[0]} failed: {answers[hosts[0]]}; "
+        f"{published.last_lines()}",
+        Probe.fix,
+    )

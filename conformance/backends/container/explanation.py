@@ -1,0 +1,58 @@
+"""Works out how an engine reads a launch, without starting anything."""
+
+import os
+
+from conformance.backends.container.dependency_plan import gaps_of
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.image import Image, inspect_image
+from conformance.backends.container.mount_plan import draw
+from conformance.base.errors import Blocked
+from conformance.launch.arguments import command_line
+from conformance.launch.podman import as_engine_reads
+from conformance.launch.secrecy import disarm, without_canaries
+from conformance.model.explanation import Explanation, NamedVariable
+from conformance.model.launch import Form, Launch
+from conformance.model.policy import Policy
+
+
+def explain(engine: Engine, launch: Launch, policy: Policy) -> Explanation:
+    """Reads the launch with its image's settings, if the engine answers and has that image."""
+    try:
+        image = inspect_image(engine, launch.image) if engine.version else None
+    except Blocked as error:
+        return _container(launch, policy, engine, None).lacking(error.reason)
+    return _container(launch, policy, engine, image)
+
+
+def _container(launch: Launch, policy: Policy, engine: Engine, image: Image | None) -> Explanation:
+    if image and launch.form is Form.DEVCONTAINER:
+        from conformance.launch.devcontainer import with_image_metadata
+
+        launch = with_image_metadata(launch, image.labels, os.environ)
+    launch = disarm(as_engine_reads(launch, engine))
+    blueprint = draw(launch, policy, engine, image.workdir if image else "")
+    return Explanation(
+        engine=engine.name,
+        form=launch.form,
+        image=launch.image,
+        launch=command_line(launch, engine),
+        workspace=blueprint.workspace,
+        read_only_paths=blueprint.read_only,
+        user=launch.exec_user or launch.user,
+        workdir=launch.workdir,
+        network=launch.network,
+        read_only=launch.read_only,
+        entrypoint=launch.entrypoint and tuple(map(without_canaries, launch.entrypoint)),
+        command=launch.command and tuple(map(without_canaries, launch.command)),
+        mounts=launch.mounts,
+        ports=launch.ports,
+        environment=tuple(NamedVariable(v.name, v.origin, v.secret) for v in launch.environment),
+        services={each.name: command_line(each.launch, engine) for each in launch.dependencies},
+        differences=blueprint.launch.differences,
+        never_started=tuple(breach.flag for breach in blueprint.breaches if breach.fatal),
+        gaps=gaps_of(blueprint),
+        notes=(
+            *(part.obstacle.reason for part in blueprint.unscanned),
+            *(f"not measured: {each}" for each in blueprint.launch.not_measured),
+        ),
+    )

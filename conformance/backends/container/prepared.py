@@ -1,0 +1,119 @@
+"""Starts a prepared container launch, in the shape that each purpose needs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from conformance.backends.container.confine import offline
+from conformance.backends.container.correction import corrected
+from conformance.backends.container.dependencies import accompanied
+from conformance.backends.container.engine import Engine
+from conformance.backends.container.entering import enter, takes_a_command
+from conformance.backends.container.networks import our_network
+from conformance.backends.container.resources import Stage
+from conformance.backends.container.tree import StandIns, make_stand_ins
+from conformance.base.background import IMPORTING
+from conformance.base.errors import Blocked
+from conformance.model.evidence import Entering
+from conformance.model.launch import Launch, network_owner
+from conformance.model.layout import NOTHING_PLANTED
+from conformance.model.mount_plan import Blueprint
+from conformance.model.policy import Service
+from conformance.model.results import Check
+from conformance.sandbox.backend import CommandEnded, Plant, Prepared, Purpose
+from conformance.sandbox.interface import Sandbox
+
+_KILLED = 137
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreparedContainer(Prepared):
+    """A launch whose image is pinned. Each start gets stand-ins and resources of its own."""
+
+    service: Service | None
+    entering: Entering = Entering.ENTRYPOINT
+
+    @contextmanager
+    def start(self, purpose: Purpose, plant: Plant | None = None) -> Iterator[Sandbox]:
+        with self.resources() as stage:
+            if purpose is Purpose.BARE:
+                yield enter(stage, self._bare(stage), NOTHING_PLANTED, Entering.REPLACED)
+            elif purpose is Purpose.SERVICE and self.service:
+                with IMPORTING:
+                    from conformance.backends.container.service import serving, with_outside
+
+                stand_ins = self._stand_ins(with_outside(self.blueprint), plant)
+                with serving(stage, self.blueprint.launch, stand_ins, self.service) as sandbox:
+                    yield sandbox
+            elif purpose is Purpose.ALONE:
+                stand_ins = self._stand_ins(self.blueprint, plant)
+                yield enter(stage, offline(stand_ins.launch), stand_ins.layout, self.entering)
+            else:
+                stand_ins = self._stand_ins(self.blueprint, plant)
+                with accompanied(stage, stand_ins.launch) as launch, self._watched(stage, purpose):
+                    if purpose is Purpose.NEW_VOLUME:
+                        launch = self._with_new_volume(launch)
+                    yield enter(stage, launch, stand_ins.layout, self._way_in(purpose))
+
+    def corrected(self, checks: Sequence[Check]) -> str | None:
+        return corrected(self.launch, checks, Engine(**vars(self.engine)))
+
+    def resources(self) -> Stage:
+        """An empty set of resources on this launch's engine."""
+        return Stage(Engine(**vars(self.engine)), self.scratch)
+
+    def entrypoint_takes_a_command(self) -> bool:
+        """Starts the launch once, to ask that."""
+        launch = self._stand_ins(self.blueprint, None).launch
+        with self.resources() as stage, accompanied(stage, launch) as placed:
+            return takes_a_command(stage, placed)
+
+    def _stand_ins(self, blueprint: Blueprint, plant: Plant | None) -> StandIns:
+        stand_ins = make_stand_ins(blueprint, self.scratch.folder())
+        if plant:
+            plant(stand_ins.layout)
+        return stand_ins
+
+    def _way_in(self, purpose: Purpose) -> Entering:
+        if purpose is Purpose.OWN_COMMAND:
+            return Entering.EXEC
+        # An entrypoint may be what sets PATH, or the agent's settings folder.
+        if purpose is Purpose.DISCOVERY and self.entering is not Entering.ENTRYPOINT:
+            return Entering.REPLACED
+        return self.entering
+
+    @contextmanager
+    def _watched(self, stage: Stage, purpose: Purpose) -> Iterator[None]:
+        """Raises CommandEnded where that is why the next container cannot be measured."""
+        ours = len(stage.containers)
+        try:
+            yield
+        except Blocked:
+            may_end = purpose in (Purpose.ROUTES, Purpose.OWN_COMMAND)
+            if may_end and self._way_in(purpose) is Entering.EXEC and stage.containers[ours:]:
+                status = stage.containers[ours].exit_code()
+                if status is not None and (status, purpose) != (_KILLED, Purpose.ROUTES):
+                    raise CommandEnded(status, replace(self, entering=Entering.REPLACED)) from None
+            raise
+
+    def _with_new_volume(self, launch: Launch) -> Launch:
+        volume = self.blueprint.workspace_volume
+        mounts = (volume if volume and m.target == volume.target else m for m in launch.mounts)
+        return replace(launch, mounts=tuple(mounts))
+
+    def _bare(self, stage: Stage) -> Launch:
+        """It is root, as is whoever pulls the image."""
+        launch = self.blueprint.launch
+        has_network = network_owner(launch).network not in ("none", "host")
+        return replace(
+            offline(launch),
+            network=our_network(stage, launch) if has_network else "none",
+            mounts=(),
+            environment=(),
+            workdir="/",
+            user="0",
+            exec_user=None,
+            read_only=True,
+            cap_drop=("ALL",),
+            cap_add=("DAC_OVERRIDE",),
+        )

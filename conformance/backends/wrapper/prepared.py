@@ -1,0 +1,88 @@
+"""Starts a prepared wrapper, and makes sure that it shows what it showed before."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+
+from conformance.backends.wrapper import advice as wording
+from conformance.backends.wrapper.mount_trace import View, look_around
+from conformance.backends.wrapper.sandbox import WrapperSandbox
+from conformance.backends.wrapper.starting import Wrapper
+from conformance.backends.wrapper.tree import StandIns
+from conformance.base.errors import Blocked
+from conformance.model.layout import Layout
+from conformance.model.look import Look
+from conformance.model.results import Check, Run
+from conformance.sandbox.backend import Plant, Prepared, Purpose
+from conformance.sandbox.interface import Sandbox
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreparedWrapper(Prepared):
+    """A wrapper whose mounts are known. All of its starts share one set of stand-ins."""
+
+    wrapper: Wrapper
+    stand_ins: StandIns
+    #: What the first start showed, from which every attempt was planned.
+    view: View
+    layout: Layout
+    real_secret_files: Look[str]
+
+    @contextmanager
+    def start(self, purpose: Purpose, plant: Plant | None = None) -> Iterator[Sandbox]:
+        if plant:
+            plant(self.layout)
+        with self.wrapper.shell() as shell, ExitStack() as starts:
+            self._refuse_another(look_around(shell, self.stand_ins))
+            yield WrapperSandbox(
+                self.wrapper,
+                shell,
+                self.stand_ins,
+                self.view,
+                self.layout,
+                self.blueprint.read_only,
+                self.real_secret_files,
+                starts,
+            )
+
+    def corrected(self, checks: Sequence[Check]) -> None:
+        """A wrapper's flags are its own, so no line is made."""
+
+    def reword_check(self, check: Check) -> Check:
+        check, name = wording.reword(check), self.stand_ins.name_in
+        return replace(
+            check,
+            id=name(check.id),
+            reason=name(check.reason),
+            fix=name(check.fix),
+            cause=name(check.cause),
+            attempt=name(check.attempt),
+            subject=name(check.subject),
+        )
+
+    def reword_run(self, run: Run) -> Run:
+        name = self.stand_ins.name_in
+        return replace(
+            run,
+            reason=name(run.reason),
+            fix=wording.advice(run.fix),
+            workspace=run.workspace and name(run.workspace),
+            mounts=tuple(
+                replace(m, target=name(m.target), source=name(m.source)) for m in run.mounts
+            ),
+            notes=tuple(name(note).replace("the engine", "the wrapper") for note in run.notes),
+            not_measured=tuple(map(name, run.not_measured)),
+        )
+
+    def _refuse_another(self, view: View) -> None:
+        """An attempt that was planned on a decoy must not meet anything else."""
+
+        def shape(of: View) -> set[tuple[str, bool, str]]:
+            ours = self.stand_ins.holds
+            return {(m.target, m.read_only, m.source * ours(m.source)) for m in of.mounts}
+
+        if changed := sorted(shape(view) ^ shape(self.view)):
+            raise Blocked(
+                f"the wrapper's mounts differ from one start to the next, at {changed[0][0]}",
+                "let it mount the same paths in every start",
+            )

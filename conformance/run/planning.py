@@ -1,0 +1,76 @@
+"""Turns a request into launches, and a prepared launch into the plan of a run."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.agents.discovery import discover
+from conformance.backends.table import BACKENDS
+from conformance.base.errors import Blocked, Obstacle
+from conformance.launch.reference import reference_launch
+from conformance.model.agents import FoundAgent
+from conformance.model.engine import EngineFacts
+from conformance.model.explanation import Explanation
+from conformance.model.launch import Launch
+from conformance.model.request import Request
+from conformance.model.run_plan import Target
+from conformance.sandbox.backend import OnStage, Planned, Prepared, Purpose
+from conformance.sandbox.shell import Shell
+
+
+def launches_of(request: Request, engine: EngineFacts) -> tuple[Launch, ...]:
+    """The user's own launch, or else the reference launch of each image."""
+    if request.launch:
+        return (request.launch,)
+    return tuple(reference_launch(image, engine, Path.cwd()) for image in request.images)
+
+
+def explain(request: Request, name: str) -> list[Explanation]:
+    """How one backend reads each launch. Nothing is started, and its engine may be missing."""
+    backend = BACKENDS[name]
+    try:
+        engine, absent = backend.engine(request), ""
+    except Blocked as error:
+        engine, absent = EngineFacts(name), error.reason
+    read = [backend.explain(engine, each, request.policy) for each in launches_of(request, engine)]
+    return [each.lacking(absent) if absent else each for each in read]
+
+
+def plan(request: Request, prepared: Prepared, label: str, say: OnStage) -> Planned:
+    """Plans the run of a prepared launch, which is started once to find its agents."""
+    target = Target(
+        label=label,
+        engine=prepared.engine,
+        launch=prepared.launch,
+        blueprint=prepared.blueprint,
+        declared=prepared.declared,
+        policy=request.policy,
+        report_folder=request.report_folder,
+        seed=request.seed,
+        unstartable=prepared.unstartable,
+        placeholders=prepared.placeholders,
+    )
+    if request.agents != () and not target.unstartable:
+        say("looking for agents")
+        try:
+            with prepared.start(Purpose.DISCOVERY) as sandbox:
+                target = _with_agents(target, request, sandbox.shell)
+        except Blocked as error:
+            target = replace(target, unstartable=error.obstacle)
+    return Planned(target, prepared)
+
+
+def _with_agents(target: Target, request: Request, shell: Shell) -> Target:
+    found: tuple[FoundAgent, ...] = discover(shell, request.agents or (), request.policy.agents)
+    expected = request.agents or tuple(request.policy.agents)
+    missing = [
+        Obstacle(
+            f"{name} was not found",
+            f"install it, or give its `command` under [agent.{name}] in the policy",
+        )
+        for name in expected
+        if name not in {agent.name for agent in found}
+    ]
+    if not found and not missing:
+        fix = "say where it is under [agent.NAME] in the policy, or pass --agent none"
+        missing.append(Obstacle("no agent was found", fix))
+    return replace(target, agents=found, missing_agents=tuple(missing))
