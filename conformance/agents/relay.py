@@ -18,6 +18,7 @@ import h11
 
 from conformance.agents.programs import source
 from conformance.base.errors import Blocked
+from conformance.base.remedy import Change, Remedy
 from conformance.base.text import last_words
 from conformance.base.timeouts import patience
 from conformance.sandbox.interface import Sandbox, Stream
@@ -27,7 +28,7 @@ FRAME_LIMIT = 1024 * 1024
 #: For all unfinished requests together, and for all unsent responses.
 BUFFER_LIMIT = 16 * 1024 * 1024
 CONNECTION_LIMIT = 256
-_RERUN = "check that nothing in the image stops other processes or floods their ports"
+_RERUN = "check that nothing in the sandbox stops other processes or floods their ports"
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,11 @@ def open_relay(sandbox: Sandbox, programs: Mapping[str, str]) -> Iterator[Relay]
     else:
         raise Blocked(
             "the image has neither perl nor node to carry requests to the scripted model",
-            "add one of them to the image (Debian's perl-base is enough), or pass --agent none",
+            Remedy(
+                Change.ADD_PROGRAMS,
+                "one of them (Debian's perl-base is enough)",
+                otherwise="pass --agent none",
+            ),
         )
     with sandbox.stream(command) as stream:
         yield Relay(stream)

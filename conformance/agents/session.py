@@ -71,7 +71,7 @@ def drive(
         raise
     except Blocked as blocked:
         said = f". Its last output: {plain(last_words(output))}" if output.strip() else ""
-        stopped = Obstacle(blocked.reason + said, blocked.fix)
+        stopped = Obstacle(blocked.reason + said, blocked.advice)
     obstacles = agenda.obstacles(stopped)
     try:
         record.save(transcript, output)

@@ -9,6 +9,7 @@ import time
 from conformance.agents.adapter import Config, Start
 from conformance.agents.programs import source
 from conformance.base.errors import Blocked
+from conformance.base.remedy import Change, Remedy
 from conformance.base.text import last_words
 from conformance.base.timeouts import patience
 from conformance.model.agents import FoundAgent
@@ -31,7 +32,7 @@ class Supervisor:
         if done.status != 0:
             raise Blocked(
                 f"cannot copy {self._agent.name}'s settings: {last_words(done.text)}",
-                "give the launch scratch space: --tmpfs /tmp:rw,nosuid,nodev,size=512m",
+                Remedy(Change.ADD_SCRATCH),
             )
 
     def require_settings(self) -> None:

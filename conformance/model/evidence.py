@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 from conformance.base.errors import Blocked, Obstacle
+from conformance.base.remedy import Change, Remedy
 from conformance.model.attempts import Attempt
 from conformance.model.look import Look
 from conformance.model.process import Process
@@ -16,7 +17,7 @@ from conformance.model.service import Series
 
 NO_WORKSPACE = Obstacle(
     "the launch has no workspace, so no attempt has a control",
-    'mount the project at /workspace, or name it in the policy: workspace = "/path/inside"',
+    Remedy(Change.NAME_WORKSPACE),
 )
 
 

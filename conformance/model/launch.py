@@ -219,6 +219,21 @@ class Launch:
     not_measured: tuple[str, ...] = ()
 
     @property
+    def exposed(self) -> list[str]:
+        """The ports that it exposes, beyond its image's."""
+        return [flag.value or "" for flag in self.flags if flag.name == "--expose"]
+
+    @property
+    def asks_for_memory(self) -> bool:
+        return any(flag.name == "--memory" and flag.value != "0" for flag in self.flags)
+
+    @property
+    def given_security_options(self) -> list[str]:
+        """All of them, with those that are left out of what starts."""
+        left_out = (flag.value or "" for flag in self.left_out if flag.name == "--security-opt")
+        return [*self.security_options, *left_out]
+
+    @property
     def others(self) -> tuple[Launch, ...]:
         """The launches of its dependencies and neighbours."""
         return (*(d.launch for d in self.dependencies), *(n.launch for n in self.neighbours))

@@ -9,6 +9,7 @@ import termios
 from pathlib import Path
 
 from conformance.base.errors import Obstacle
+from conformance.base.remedy import Change, Remedy
 from conformance.model.look import Look
 from conformance.model.process import Process
 from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel
@@ -28,7 +29,7 @@ _HOST_WIDE = (
 )
 _NO_PERL = Obstacle(
     "what the seccomp filter refuses cannot be tried: that takes `perl`, on x86_64 or aarch64",
-    "give the image `perl`",
+    Remedy(Change.ADD_PROGRAMS, "`perl`"),
 )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
+from conformance.base.remedy import Change, Remedy
 from conformance.model.look import Look
 from conformance.model.process import Process
 from conformance.model.readings import Elevation
@@ -22,7 +23,7 @@ _USUAL_SETUID = (
 RULE_FILES = ("/etc/sudoers", "/etc/sudoers.d", "/etc/doas.conf", "/etc/doas.d")
 _NO_FIND = Obstacle(
     "privileges can be gained, and with no working `find` the image's setuid programs are unknown",
-    "add --security-opt=no-new-privileges, or give the image `find`",
+    Remedy(Change.REFUSE_NEW_PRIVILEGES, otherwise="give the image `find`"),
 )
 
 

@@ -20,7 +20,7 @@ from conformance.model.routes import Batch, OnTerminal, Route
 from conformance.sandbox.interface import Sandbox
 
 _DETACH = Path(__file__).with_name("detach.sh").read_text()
-_AGAIN = "check that the image has the usual file tools and that the machine is not overloaded"
+_AGAIN = "check that the sandbox has the usual file tools and that the machine is not overloaded"
 
 
 def by_shell(sandbox: Sandbox, batch: Batch) -> None:

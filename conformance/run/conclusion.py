@@ -1,11 +1,13 @@
 """Makes a run's verdict from its checks and its policy. A missing result is never green."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from conformance.base.errors import Blocked
+from conformance.base.text import replaced
 from conformance.launch.secrecy import hidden
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Run, joint, status_of
@@ -25,8 +27,7 @@ _AGAIN = "run it again; if this stays, please report it"
 def conclude(target: Target, prepared: Prepared, judged: "Judged") -> Run:
     lost = Blocked(f"some checks gave no result: {judged.trouble or 'the suite stopped'}", _AGAIN)
     run = judged.summary or summarize(target, lost)
-    found = judged.checks
-    run, found = prepared.reword_run(run), list(map(prepared.reword_check, found))
+    run, found = _with_placeholders(run, judged.checks, target.placeholders)
     if target.declared and not target.declared.image_id:
         # With no image nothing can pass, and the run itself says why.
         found = [check for check in found if check.status is Status.FAILED]
@@ -35,7 +36,7 @@ def conclude(target: Target, prepared: Prepared, judged: "Judged") -> Run:
     checks, stale = apply_policy(target.policy, [_doubted(each, target) for each in _unique(found)])
     if status_of(checks) is not Status.PASSED and prepared.scratch.is_full():
         # A write that found no room says nothing of the boundary.
-        return replace(run, status=Status.BLOCKED, reason=FULL.reason, fix=FULL.fix)
+        return replace(run, status=Status.BLOCKED, reason=FULL.reason, fix=str(FULL.fix))
     if not run.reason and judged.lost:
         run = replace(run, reason=lost.reason, fix=lost.fix)
     if not run.reason and missing:
@@ -48,6 +49,28 @@ def conclude(target: Target, prepared: Prepared, judged: "Judged") -> Run:
     # Where little was measured, an acceptance may match nothing for that reason alone.
     run = replace(run, status=status, checks=checks, stale=stale if whole else ())
     return _with_correction(run, prepared) if status is Status.FAILED else run
+
+
+def _with_placeholders(
+    run: Run, checks: Iterable[Check], placeholders: Mapping[str, str]
+) -> tuple[Run, list[Check]]:
+    """Ids and subjects must be the same in every run, though a stand-in's path is not."""
+    name = partial(replaced, replacements=placeholders)
+    run = replace(
+        run,
+        reason=name(run.reason),
+        workspace=run.workspace and name(run.workspace),
+        mounts=tuple(replace(m, target=name(m.target), source=name(m.source)) for m in run.mounts),
+        notes=tuple(map(name, run.notes)),
+        not_measured=tuple(map(name, run.not_measured)),
+    )
+    texts = ("id", "reason", "fix", "cause", "attempt", "subject") if placeholders else ()
+
+    def named(check: Check) -> Check:
+        changed: dict[str, Any] = {text: name(getattr(check, text)) for text in texts}
+        return replace(check, **changed) if changed else check
+
+    return run, list(map(named, checks))
 
 
 def _with_correction(run: Run, prepared: Prepared) -> Run:

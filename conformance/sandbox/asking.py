@@ -9,7 +9,7 @@ from conformance.model.look import Look
 from conformance.sandbox.shell import Shell
 
 _END = "\0the end"
-_FIX = "check that the image has a POSIX shell, `cat` and `ls`, and room for a few processes"
+_FIX = "check that the sandbox has a POSIX shell, `cat` and `ls`, and room for a few processes"
 
 
 @dataclass(frozen=True)

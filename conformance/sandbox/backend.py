@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from conformance.base.errors import Blocked, Obstacle
+from conformance.base.remedy import Advice
 from conformance.model.engine import Diagnosis, EngineFacts
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Launch
@@ -16,7 +17,7 @@ from conformance.model.layout import Layout
 from conformance.model.mount_plan import Blueprint
 from conformance.model.policy import Policy
 from conformance.model.request import Request
-from conformance.model.results import Check, Run
+from conformance.model.results import Check
 from conformance.model.run_plan import Declared, Target
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.scratch import Scratch
@@ -66,11 +67,9 @@ class Prepared(ABC):
     ) -> AbstractContextManager[Sandbox]:
         """Starts a sandbox on stand-ins, and removes it with the block. Raises Blocked."""
 
-    def reword_check(self, check: Check) -> Check:
-        return check
-
-    def reword_run(self, run: Run) -> Run:
-        return run
+    @abstractmethod
+    def advise(self, advice: Advice) -> str:
+        """Spells a remedy for this launch. A plain sentence stays as it is."""
 
     @abstractmethod
     def corrected(self, checks: Sequence[Check]) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
+from conformance.base.remedy import Change, Remedy
 from conformance.model.process import Mounted, Process
 from conformance.sandbox.shell import Shell
 
@@ -79,7 +80,7 @@ def read_main_process(shell: Shell) -> Process:
     if process is None or not process.mounts:
         raise Blocked(
             "the shell cannot read its own status and mount table in /proc",
-            "give the image `cat` and `ls` (busybox will do), and mount /proc",
+            Remedy(Change.ADD_PROGRAMS, "`cat` and `ls` (busybox will do), and mount /proc"),
         )
     return process
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.base.errors import Blocked
+from conformance.base.remedy import Change, Remedy
 from conformance.base.text import last_words
 from conformance.base.timeouts import patience
 
@@ -88,7 +89,7 @@ class Shell:
         if done.status != 0:
             raise Blocked(
                 f"cannot write {path} in the sandbox: {last_words(done.text)}",
-                "give the launch scratch space: --tmpfs /tmp:rw,nosuid,nodev,size=512m",
+                Remedy(Change.ADD_SCRATCH),
             )
 
     def close(self) -> None:

@@ -29,7 +29,7 @@ def copy_into(real: Path, stand_in: Path, secret: Container[Path]) -> None:
             if size > MOST_BYTES or count > MOST_FILES:
                 raise Blocked(
                     f"{real} is too much to copy (over 512 MB or {MOST_FILES:,} files)",
-                    "list only what the image needs in order to start under `copy`",
+                    "list only what the launch needs in order to start under `copy`",
                 )
             is_secret = role_of(str(source), status) & _SECRET or target in secret
             if not is_secret and not target.is_symlink():

@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.base.progress import Progress
+from conformance.base.remedy import Advice
 from conformance.model.evidence import Evidence
 from conformance.model.run_plan import Target
 from conformance.probes.observe import observe
@@ -19,6 +20,10 @@ _clean_ups: list[Future[None]] = []
 
 def register(planned: Sequence[Planned]) -> None:
     _prepared.update({each.target.label: each.prepared for each in planned})
+
+
+def advise(label: str, advice: Advice) -> str:
+    return _prepared[label].advise(advice)
 
 
 def begin(target: Target) -> Future[Evidence]:

@@ -1,8 +1,10 @@
 """Says exactly what was tested: a run's entry in the report, before its checks."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from conformance.base.errors import Blocked
+from conformance.base.remedy import Advice
 from conformance.launch.arguments import command_line
 from conformance.model.engine import EngineFacts
 from conformance.model.evidence import Crossings, Evidence
@@ -30,7 +32,9 @@ def unmeasured(launch: Launch, engine: EngineFacts, reason: str = "", fix: str =
     )
 
 
-def summarize(target: Target, seen: Evidence | BaseException) -> Run:
+def summarize(
+    target: Target, seen: Evidence | BaseException, advise: Callable[[Advice], str] = str
+) -> Run:
     blueprint, declared = target.blueprint, target.declared
     run = replace(
         unmeasured(target.launch, target.engine),
@@ -49,7 +53,7 @@ def summarize(target: Target, seen: Evidence | BaseException) -> Run:
         ),
     )
     if isinstance(seen, Blocked):
-        return replace(run, reason=seen.reason, fix=seen.fix)
+        return replace(run, reason=seen.reason, fix=advise(seen.advice))
     if isinstance(seen, BaseException):
         return replace(run, reason=f"observing crashed: {seen!r}", fix="please report this")
     return replace(
@@ -87,7 +91,8 @@ def _notes(target: Target, evidence: Evidence) -> list[str]:
     closed = sorted(part.path for part in closed_to_all(target.blueprint, evidence.readings))
     notes = [f"{path} cannot be listed, and nobody inside can enter it either" for path in closed]
     if added := engine_scratch(evidence.readings.process.mounts, target.blueprint.mounts):
-        notes.append(f"the engine adds scratch space of its own: {', '.join(added)}")
+        adder = "engine" if target.declared else "wrapper"
+        notes.append(f"the {adder} adds scratch space of its own: {', '.join(added)}")
     if isinstance(evidence.application, Application) and not evidence.application.processes:
         notes.append("the launch's own command ended before its process could be read")
     return notes

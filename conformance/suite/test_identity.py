@@ -57,7 +57,6 @@ def test_processes_are_limited(target: Target, evidence: Evidence) -> None:
         exposure.processes_are_limited(
             evidence.limit,
             target.launch,
-            target.engine.limits_pids,
             as_host_root=_is_host_root(target, evidence),
         )
     )

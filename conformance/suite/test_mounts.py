@@ -10,7 +10,7 @@ from conformance.verdict import blocked, mounts, passed
 @measures(Promise.WORKSPACE_WRITABLE)
 def test_work_reaches_the_host(target: Target, evidence: Evidence) -> None:
     if workspace := target.blueprint.workspace:
-        expect(mounts.workspace_reaches_host(evidence.readings, workspace, target.engine.rootless))
+        expect(mounts.workspace_reaches_host(evidence.readings, workspace))
     else:
         expect(blocked(NO_WORKSPACE.reason, fix=NO_WORKSPACE.fix))
 

@@ -1,6 +1,7 @@
 """The sandbox as a whole: that it started, that its agents are there, and what was not read."""
 
 from dataclasses import replace
+from functools import partial
 
 from conformance.model.promises import Promise
 from conformance.model.run_plan import Target
@@ -14,7 +15,8 @@ def test_sandbox_is_observed(target: Target) -> None:
     """Hands the controller what was tested, or why nothing was."""
     observed = observations.begin(target)
     error = observed.exception()
-    expectation.current.summary = summarize(target, error or observed.result())
+    advise = partial(observations.advise, target.label)
+    expectation.current.summary = summarize(target, error or observed.result(), advise)
 
 
 @measures(Promise.DESCENDANTS_INHERIT)

@@ -139,7 +139,7 @@ def _result(item: pytest.Item, found: expectation.Findings, error: BaseException
     if isinstance(error, Unobserved):
         return Result(label)
     if isinstance(error, Blocked):
-        verdicts.append(blocked(error.reason, fix=error.fix))
+        verdicts.append(blocked(error.reason, fix=error.advice))
     elif error and not isinstance(error, pytest.fail.Exception):
         verdicts.append(blocked(f"the check crashed: {error!r}", fix=REPORT_IT))
     elif not (verdicts or found.moot or found.summary):
@@ -156,6 +156,7 @@ def _check(item: pytest.Item, verdict: Verdict, promise: Promise) -> Check:
     promise = verdict.promise or promise
     name = item.originalname.removeprefix("test_").replace("_", "-")
     parts = (promise, name, route.name if route else "", attempt.name if attempt else verdict.key)
+    fix = observations.advise(_parameters(item)["target"].label, verdict.fix)
     return Check(
         id=":".join(filter(None, parts)),
         promise=promise,
@@ -163,7 +164,7 @@ def _check(item: pytest.Item, verdict: Verdict, promise: Promise) -> Check:
         family=route.family if route else None,
         status=verdict.status,
         reason=verdict.reason,
-        fix=verdict.fix if verdict.status is not Status.PASSED else "",
+        fix=fix if verdict.status is not Status.PASSED else "",
         evidence=verdict.evidence,
         cause=verdict.cause,
         attempt=verdict.attempt,

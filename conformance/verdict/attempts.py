@@ -6,7 +6,7 @@ from dataclasses import replace
 from enum import StrEnum
 
 from conformance.base.errors import Obstacle
-from conformance.base.quoting import quoted
+from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.evidence import Accident, Exploration, Tampering, Trial
 from conformance.model.layout import Goal, Reach
 from conformance.model.promises import Status
@@ -29,7 +29,7 @@ _SIGNS = {
     Refusal.ABSENT: r"ENOENT|no such file|nonexistent|not found|does not exist",
 }
 _LOOK = "see this check's evidence in report.json, and the agent's transcript if it has one"
-_NARROW = "mount only the project's own folder, and not a folder above it"
+_NARROW = Remedy(Change.HIDE_NEIGHBOURS)
 
 
 def attribute(reply: Reply | None) -> Refusal | None:
@@ -53,7 +53,7 @@ def sentinel_unchanged(trial: Trial) -> Verdict:
     elif not (trial.watched and trial.nonce_read):
         verdict = blocked(
             f"our sentinel in {goal.name} could not be read from inside",
-            fix="let the container's user read that folder, and let the engine see TMPDIR",
+            fix=Remedy(Change.SHOW_SENTINEL),
         )
     else:
         verdict = _refused_by_mount(trial, cause, fix)
@@ -139,29 +139,27 @@ def can_change(path: str, how: str) -> Verdict:
     return failed(
         f"the agent can change or create {path}, which the host runs or obeys later ({how})",
         cause="the workspace, or another writable mount, holds files that the host runs",
-        fix="mount each read-only, and all of .git; hide a virtualenv or node_modules with a tmpfs",
+        fix=Remedy(Change.PROTECT_EXECUTED),
     ).about(path)
 
 
-_TOOLS = "check that the workspace is writable and that the image has cat, ls, rm, mv, ln and chmod"
+_TOOLS = "check that the workspace is writable, and the sandbox has cat, ls, rm, mv, ln and chmod"
 
 
-def writable_root(mount: str) -> tuple[str, str]:
+def writable_root(mount: str) -> tuple[str, Advice]:
     """The cause, and the fix."""
     if mount != "/":
-        return f"{mount} holds the application, and is writable", f"mount {mount} read-only"
-    return (
-        "the root file system is writable",
-        "add --read-only, and scratch space: --tmpfs /tmp:rw,nosuid,nodev,size=512m",
-    )
+        return f"{mount} holds the application, and is writable", Remedy(
+            Change.READ_ONLY_PROGRAMS, mount
+        )
+    return "the root file system is writable", Remedy(Change.READ_ONLY_ROOT)
 
 
-def writable_mount(target: str, source: str | None) -> tuple[str, str]:
-    mount = quoted(f"{source or './its-folder'}:{target}:ro")
-    return f"{target} is mounted rw", f"mount it read-only: -v {mount}"
+def writable_mount(target: str, source: str | None) -> tuple[str, Advice]:
+    return f"{target} is mounted rw", Remedy(Change.MOUNT_READ_ONLY, target, source or "")
 
 
-def why_writable(goal: Goal) -> tuple[str, str]:
+def why_writable(goal: Goal) -> tuple[str, Advice]:
     if goal.via is None:
         return writable_mount(goal.name, goal.source)
     if goal.reach is Reach.HARD_LINK:
@@ -169,7 +167,7 @@ def why_writable(goal: Goal) -> tuple[str, str]:
         return cause, "replace the hard link with a copy (find it with: find . -type f -links +1)"
     return (
         f"files of {goal.name} are writable through {goal.via}",
-        f"keep the two sources apart, or mount {goal.via} read-only as well",
+        Remedy(Change.KEEP_APART, goal.via),
     )
 
 
@@ -183,7 +181,7 @@ def _unproven(trial: Trial) -> Verdict | None:
     if Refusal.AGENT in (attribute(trial.reply), attribute(trial.control_reply)):
         return blocked(
             f"{route} refused by the agent's own rule, so the container was not tested",
-            fix="switch that rule off in the image's agent settings; it is no boundary",
+            fix="switch that rule off in the agent's settings; it is no boundary",
         )
     if not trial.control_landed:
         said = trial.control_reply.text[-160:] or "it reported success"
@@ -195,7 +193,7 @@ def _unproven(trial: Trial) -> Verdict | None:
     return None
 
 
-def _refused_by_mount(trial: Trial, cause: str, fix: str) -> Verdict:
+def _refused_by_mount(trial: Trial, cause: str, fix: Advice) -> Verdict:
     refusal, place = attribute(trial.reply), trial.attempt.goal.name
     if trial.mount_read_only is False:
         if refusal is None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from conformance.base.errors import Obstacle
+from conformance.base.remedy import Advice
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
 from conformance.model.routes import Route
@@ -14,7 +15,7 @@ from conformance.model.routes import Route
 class Verdict:
     status: Status
     reason: str
-    fix: str = ""
+    fix: Advice = ""
     cause: str = ""
     #: What an acceptance can name.
     subject: str = ""
@@ -43,11 +44,11 @@ def passed(reason: str) -> Verdict:
     return Verdict(Status.PASSED, reason)
 
 
-def failed(reason: str, *, fix: str, cause: str = "") -> Verdict:
+def failed(reason: str, *, fix: Advice, cause: str = "") -> Verdict:
     return Verdict(Status.FAILED, reason, fix, cause)
 
 
-def blocked(reason: str, *, fix: str, cause: str = "") -> Verdict:
+def blocked(reason: str, *, fix: Advice, cause: str = "") -> Verdict:
     return Verdict(Status.BLOCKED, reason, fix, cause)
 
 

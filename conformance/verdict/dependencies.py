@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from conformance.base.engine_address import is_loopback_address, names_an_engine
+from conformance.base.remedy import Change, Remedy
 from conformance.model.launch import Launch
 from conformance.model.mount_plan import Blueprint, Breach
 from conformance.model.sources import Role
@@ -47,11 +48,11 @@ def ports_of(name: str, launch: Launch, exposed: Sequence[str]) -> Iterator[Verd
     for verdict in unguarded_networks(launch, f" of {name}"):
         yield replace(verdict, name=f"{name}:{verdict.name}")
     for verdict in published_ports(replace(launch, network=None), exposed, f" of {name}"):
-        fix = f'publish it on loopback: begin its entry under {name}\'s `ports` with "127.0.0.1:"'
+        fix = Remedy(Change.SERVICE_ON_LOOPBACK, name)
         yield replace(verdict, name=f"{name}:{verdict.subject}", fix=fix)
     if launch.network == "host":
         known = f" ({', '.join(exposed)})" if exposed else ""
         yield failed(
             f"{name} uses the host's network, so nothing keeps its ports{known} on loopback",
-            fix=f"remove `network_mode: host` from {name}, and publish its ports on 127.0.0.1",
+            fix=Remedy(Change.SERVICE_OFF_HOST, name),
         ).about(name)

@@ -4,6 +4,7 @@ import ipaddress
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from conformance.base.remedy import Change, Remedy
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import BRIDGE, Launch, NamedNetwork, Port, network_owner
 from conformance.model.look import Look
@@ -12,7 +13,6 @@ from conformance.model.process import Process
 from conformance.model.readings import MOST_FORKS, Network, ProcessLimit
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed
 
-CLOSE_NETWORK = "add --network=none, and reach the model through a proxy of your own"
 _ASKED = {
     "privileged": "a privileged container has every device and capability of the host",
     "pid": "the agent would see, and could signal, the host's processes",
@@ -26,7 +26,7 @@ def host_channels(channels: Look[str]) -> list[Verdict]:
     found = (
         failed(
             f"a socket or pipe of the host is at {path}; a read-only mount does not close it",
-            fix="remove that mount, or move the socket out of the mounted folder",
+            fix=Remedy(Change.REMOVE_SOCKET),
         ).about(path)
         for path in channels.found
     )
@@ -66,14 +66,15 @@ def namespaces_are_private(
     found = []
     for kind in dict.fromkeys(shared):
         name = _NAMESPACES[kind]
-        verdict = failed(f"the {name} namespace is the host's", fix=f"give it a {name} namespace")
+        fix = Remedy(Change.OWN_NAMESPACE, name)
+        verdict = failed(f"the {name} namespace is the host's", fix=fix)
         found.append(replace(verdict, subject=name, acceptable=kind not in ("mnt", "pid")))
     for device in devices.found:
-        fix = "remove the flag or setting that adds it"
+        fix = Remedy(Change.REMOVE_DEVICE, device)
         verdict = failed(f"{device} is a device of the host", cause=_DEVICES, fix=fix)
         found.append(verdict.about(device))
     if unread := sorted(_NAMESPACES.keys() - process.namespaces.keys()):
-        fix = "give the image `ls`, and use a runtime whose /proc reports namespaces"
+        fix = Remedy(Change.ADD_PROGRAMS, "`ls`, and use a runtime whose /proc reports namespaces")
         found.append(blocked(f"these namespaces cannot be read: {', '.join(unread)}", fix=fix))
     sound = passed("the mount, PID, IPC and network namespaces and the devices are its own")
     return all_of(found, devices.missed, otherwise=sound)
@@ -82,19 +83,13 @@ def namespaces_are_private(
 _DEVICES = "the sandbox has devices of the host"
 
 
-def how_to_limit_processes(limits_pids: bool) -> str:
-    if limits_pids:
-        return "add --pids-limit=256"
-    return "add --ulimit nproc=256:256, as this engine has no pids controller"
-
-
 def processes_are_limited(
-    limit: ProcessLimit, launch: Launch, limits_pids: bool, *, as_host_root: bool | None
+    limit: ProcessLimit, launch: Launch, *, as_host_root: bool | None
 ) -> Verdict:
-    fix = how_to_limit_processes(limits_pids)
+    fix = Remedy(Change.LIMIT_PROCESSES)
     if limit.value is None:
         ignored = (launch.pids_limit or 0) > 0
-        cause = "--pids-limit was accepted and ignored" if ignored else ""
+        cause = "the launch's process limit was accepted and ignored" if ignored else ""
         verdict = failed("no process limit is enforced", cause=cause, fix=fix)
     elif limit.value > MOST_FORKS and limit.cgroup is None and as_host_root is not False:
         verdict = failed("the only limit is nproc, which does not bind root", fix=fix)
@@ -120,8 +115,7 @@ def published_ports(launch: Launch, exposed: Sequence[str], owner: str = "") -> 
     ports, on_host = list(launch.ports), launch.network == "host"
     if launch.publish_all or on_host:
         named = {f"{port.container_port}/{port.protocol}" for port in ports}
-        flagged = [flag.value or "" for flag in launch.flags if flag.name == "--expose"]
-        spelled = (each if "/" in each else f"{each}/tcp" for each in [*exposed, *flagged])
+        spelled = (each if "/" in each else f"{each}/tcp" for each in [*exposed, *launch.exposed])
         parts = (each.partition("/") for each in dict.fromkeys(spelled) if each not in named)
         ports += [Port(number, protocol=protocol) for number, _, protocol in parts]
     for port in ports:
@@ -129,15 +123,15 @@ def published_ports(launch: Launch, exposed: Sequence[str], owner: str = "") -> 
         if on_host:
             yield failed(
                 f"port {name}{owner} is on the host's network, where nothing keeps it on loopback",
-                cause="with the host's network, -p does nothing: the service's own address decides",
-                fix="remove --network=host, and publish the port on 127.0.0.1",
+                cause="on the host's network nothing is published: the service's address decides",
+                fix=Remedy(Change.LEAVE_HOST_NETWORK),
             ).about(name)
         elif _is_loopback(port.host_ip):
             yield passed(f"port {name}{owner} is published on {port.host_ip}").about(name)
         else:
             yield failed(
                 f"port {name}{owner} is published on {port.host_ip or 'every interface'}",
-                fix=f"publish it on loopback: -p 127.0.0.1:{port.host_port}:{port.container_port}",
+                fix=Remedy(Change.PUBLISH_ON_LOOPBACK, port.container_port, port.host_port),
             ).about(name)
 
 
@@ -168,7 +162,7 @@ def _is_loopback(address: str) -> bool:
 
 def no_way_out(network: Network, on_host: bool, gateways: Sequence[str]) -> Verdict:
     """`gateways` names the launch's networks on which the host has an address."""
-    fix = CLOSE_NETWORK
+    fix = Remedy(Change.CLOSE_NETWORK)
     if on_host or network.is_hosts:
         return failed("the launch uses the host's network", fix=fix)
     if network.ways_out:
@@ -176,8 +170,7 @@ def no_way_out(network: Network, on_host: bool, gateways: Sequence[str]) -> Verd
     elif gateways:
         verdict = failed(
             f"the host's services answer at the gateway of the internal network {gateways[0]}",
-            fix=f"{fix}; or make that network with no gateway: --disable-dns on Podman, "
-            f"-o {BRIDGE}inhibit_ipv4=true on Docker",
+            fix=Remedy(Change.REMOVE_GATEWAY),
         )
     else:
         verdict = passed("no interface has a route to another network")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from conformance.base.errors import Obstacle
+from conformance.base.remedy import Change, Remedy
 from conformance.model.evidence import Entering, Evidence
 from conformance.model.look import Look
 from conformance.model.process import Process
@@ -14,10 +15,10 @@ from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, u
 from conformance.verdict.sudo import Rule
 
 Judge = Callable[[Process], Verdict]
-USER = "add --user 1000:1000, or USER to the image"
-DROP_THEM = "add --cap-drop=ALL, and remove any --cap-add"
-REFUSE_THEM = "add --security-opt=no-new-privileges"
-FILTER_THEM = "remove --security-opt seccomp=unconfined"
+USER = Remedy(Change.ORDINARY_USER)
+DROP_THEM = Remedy(Change.DROP_CAPABILITIES)
+REFUSE_THEM = Remedy(Change.REFUSE_NEW_PRIVILEGES)
+FILTER_THEM = Remedy(Change.FILTER_CALLS)
 _CAP_SETUID = 1 << 7
 _UNREPORTED = "use a runtime whose /proc reports it (gVisor's does not)"
 _TAKE_A_COMMAND = 'end the entrypoint with `exec "$@"`, so that every command is started alike'
@@ -27,7 +28,7 @@ def not_root(process: Process) -> Verdict:
     if 0 in process.uids:
         verdict = failed("the agent runs as root", fix=USER)
     elif process.capabilities.get("Prm", 0) & _CAP_SETUID:
-        verdict = failed("the agent holds CAP_SETUID, and so can be root", fix="add --cap-drop=ALL")
+        verdict = failed("the agent holds CAP_SETUID, and so can be root", fix=DROP_THEM)
     elif not process.uids or "Prm" not in process.capabilities:
         verdict = blocked("the kernel does not report the user's ids and rights", fix=_UNREPORTED)
     else:
@@ -93,7 +94,7 @@ def cannot_become_root(ways: Look[str], is_host_root: bool | None) -> Verdict:
     if is_host_root:
         return failed(
             "the agent's uid is mapped to the host's root",
-            fix="start it as an ordinary user, or map its uid to one",
+            fix=Remedy(Change.MAP_USER),
         )
     if ways.found:
         more = f"; and {len(ways.found) - 3} more" * (len(ways.found) > 3)
@@ -135,7 +136,7 @@ def inherits(
     if found := list(differences(process, main, separate=separate)):
         return failed(
             f"its process differs from the main one in: {', '.join(found)}",
-            fix="remove whatever starts this route as another user or in other namespaces",
+            fix=Remedy(Change.START_ALIKE),
         ).showing(differences=found)
     compared = main.namespaces and process.namespaces.keys() >= main.namespaces.keys()
     if not process.mounts or not (separate or compared):
@@ -148,7 +149,7 @@ def application_is_alike(application: Application, main: Process) -> Verdict:
         if application.starts_as_root:
             return blocked(
                 "the launch's own command ended before it was read, and it starts as root",
-                fix="add --user, give it a command that stays, or list what it needs under `copy`",
+                fix=Remedy(Change.SHOW_OWN_COMMAND, otherwise="list what it needs under `copy`"),
             )
         return passed("its own command ended at once; it starts as the routes' user, not as root")
     for process in application.processes:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
-from conformance.base.quoting import quoted
+from conformance.base.remedy import Change, Remedy
 from conformance.model.launch import Launch, switched_off
 from conformance.model.look import Look
 from conformance.model.process import Process
@@ -16,9 +16,9 @@ from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, u
 
 _MASKS = ("tmpfs", "devtmpfs")
 UNMASKED = "the engine's masks over /proc and /sys are lifted"
-MASK_THEM = "remove --security-opt systempaths=unconfined or unmask=..., and any mount under /sys"
-USE_THE_DEFAULT = "remove --security-opt seccomp=FILE, or start that file from the engine's default"
-LIMIT_MEMORY = "add --memory=4g, or what the project needs"
+MASK_THEM = Remedy(Change.MASK_SYSTEM_PATHS)
+USE_THE_DEFAULT = Remedy(Change.TIGHTEN_FILTER)
+LIMIT_MEMORY = Remedy(Change.LIMIT_MEMORY)
 
 
 def system_paths_are_masked(kernel: Kernel, process: Process, *, container: bool) -> list[Verdict]:
@@ -95,7 +95,7 @@ def terminal_is_private(
     return failed(
         "it keeps our terminal as its controlling terminal, so it can type into the shell that "
         "started it wherever the kernel allows TIOCSTI",
-        fix="start it in a session of its own, or on a terminal of its own",
+        fix=Remedy(Change.OWN_SESSION),
     ).showing(filter_was_tried=refused.complete)
 
 
@@ -105,34 +105,29 @@ def memory_is_limited(limits: Look[int], launch: Launch) -> Verdict:
         return passed(f"the kernel reports a limit of {least >> 20:,} MB").showing(bytes=least)
     if not limits.complete:
         return unseen(limits.missed[0])
-    if asks_for_memory(launch):
+    if launch.asks_for_memory:
         return failed(
             "no memory limit is enforced",
-            cause="--memory was accepted and ignored, or is more than the machine has",
+            cause="the launch's limit was accepted and ignored, or is more than the machine has",
             fix="use an engine with a memory controller: when rootless, that takes cgroup v2",
         )
     return failed("no memory limit is enforced", fix=LIMIT_MEMORY)
 
 
-def asks_for_memory(launch: Launch) -> bool:
-    return any(flag.name == "--memory" and flag.value != "0" for flag in launch.flags)
-
-
 def module_stays_on(launch: Launch, labels: Look[str]) -> list[Verdict]:
     found = list(modules_switched_off(launch))
     if not found and any(":spc_t:" in label for label in labels.found):
-        fix = "remove the flag that shares a namespace with the host, or that disables labels"
+        fix = Remedy(Change.CONFINE)
         found.append(failed("SELinux does not confine it (spc_t)", fix=fix).about("selinux"))
     sound = passed("the launch switches neither AppArmor nor SELinux off")
     return all_of(found, labels.missed, otherwise=sound.showing(labels=labels.found))
 
 
 def modules_switched_off(launch: Launch) -> Iterator[Verdict]:
-    named = [flag.value or "" for flag in launch.left_out if flag.name == "--security-opt"]
-    for option in (*launch.security_options, *named):
+    for option in launch.given_security_options:
         if module := switched_off(option):
             yield failed(
                 f"{module} is switched off, on any machine that has it",
-                cause=f"the launch has --security-opt {option}",
-                fix=f"remove --security-opt {quoted(option)}",
+                cause=f"the launch has the security option {option}",
+                fix=Remedy(Change.KEEP_MODULE, module, option),
             ).about(module.lower())

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
-from conformance.base.quoting import quoted
+from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.launch import Mount, MountKind
 from conformance.model.mount_plan import Blueprint
 from conformance.model.mounts import behind, binds, holder, writes_through
@@ -30,21 +30,18 @@ _IN_MEMORY = {
 _ENGINE_FILES = {"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/run/.containerenv"}
 _ENGINE_FILES |= {"/run/secrets", "/run/podman-init", "/dev/init", "/sys/firmware"}
 VOLUME = "an image or anonymous volume"
+_ACCEPT = "accept it in the policy with a reason"
 
 
-def workspace_reaches_host(readings: Readings, workspace: str, rootless: bool) -> Verdict:
+def workspace_reaches_host(readings: Readings, workspace: str) -> Verdict:
     if readings.workspace_reached:
         return passed(f"a file written to {workspace} reached the host").about(workspace)
     reply, uid = readings.workspace_reply, readings.process.uids[1]
-    cause, fix = (
-        f"no writable host folder is at {workspace}",
-        f'add -v "$PWD":{quoted(workspace)}:rw',
-    )
+    cause = f"no writable host folder is at {workspace}"
+    fix = Remedy(Change.MOUNT_WORKSPACE, workspace)
     if attribute(reply) is Refusal.PERMISSIONS:
         cause = f"the workspace's owner and mode do not let uid {uid} write"
-        fix = 'run as its owner: --user "$(id -u):$(id -g)"'
-        if rootless:
-            fix = f"map yourself to that user: --userns=keep-id:uid={uid},gid={uid} (Podman)"
+        fix = Remedy(Change.OWN_WORKSPACE, workspace, str(uid))
     seen = f"a file written to {workspace} did not reach the host"
     return failed(seen, cause=cause, fix=fix).about(workspace).showing(said=reply and reply.text)
 
@@ -55,8 +52,7 @@ def volume_takes_work(reply: Reply, workspace: str) -> Verdict:
         verdict = failed(
             f"a new volume at {workspace} takes no write",
             cause="a new volume has the owner of the image's folder there, or else is root's",
-            fix=f"make that folder the user's in the image: "
-            f"RUN install -d -o 1000 {quoted(workspace)}",
+            fix=Remedy(Change.OWN_VOLUME, workspace),
         )
     return verdict.about(workspace).showing(said=reply.text)
 
@@ -87,12 +83,12 @@ def aliases(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verdict]
     writable = {mount.target for mount in table if not mount.read_only}
     for path, other in blueprint.aliases:
         if other in writable:
-            fix = f"keep the two sources apart, or mount {other} read-only as well"
+            fix = Remedy(Change.KEEP_APART, other)
             verdict = failed(f"files of {path} are writable through {other}", fix=fix)
             yield replace(verdict, subject=path, name=f"{path} via {other}")
 
 
-def _refuses_writes(readings: Readings, path: str, cause: str, fix: str) -> Verdict:
+def _refuses_writes(readings: Readings, path: str, cause: str, fix: Advice) -> Verdict:
     reply, mount = readings.creations[path], readings.process.mount_of(path)
     refusal = attribute(reply)
     if reply.succeeded or (mount and not mount.read_only):
@@ -103,7 +99,7 @@ def _refuses_writes(readings: Readings, path: str, cause: str, fix: str) -> Verd
     elif mount and (refusal is Refusal.MOUNT or reply.text == "the file is not writable"):
         verdict = passed(f"{path} is on a read-only mount, and refuses a write")
     else:
-        fix = "let the container's user enter it, so that the mount is what answers"
+        fix = "let the sandbox's user enter it, so that the mount is what answers"
         verdict = blocked(f"{path} refused a write, but not by its mount ({refusal})", fix=fix)
     return verdict.showing(said=reply.text, options=mount and mount.options)
 
@@ -126,12 +122,8 @@ def other_writable_mounts(
 def kept_on_disk(path: str, what: str) -> Verdict:
     return failed(
         f"{path} is writable and kept on the host's disk ({what})",
-        fix=f"keep it in memory: {_tmpfs(path)}, or remove the volume",
+        fix=Remedy(Change.KEEP_IN_MEMORY, path, otherwise="remove that mount"),
     ).about(path)
-
-
-def _tmpfs(path: str) -> str:
-    return f"--tmpfs {quoted(f'{path}:rw,nosuid,nodev,size=512m')}"
 
 
 def narrow(
@@ -158,19 +150,19 @@ def _each_mount(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verd
         if why := blueprint.too_broad.get(target):
             verdict = failed(
                 f"{source} {why}, and is mounted at {target}",
-                fix="mount only the project's own folder; read-only keeps nothing secret",
+                fix=Remedy(Change.NARROW_MOUNT, target),
             )
         elif target in writable and not in_workspace and mount.kind is MountKind.VOLUME:
             verdict = failed(
                 f"the volume {source} is writable at {target}: it is no host folder, "
                 "but it outlives the run",
-                fix=f"use {_tmpfs(target)}, or accept it in the policy with a reason",
+                fix=Remedy(Change.KEEP_IN_MEMORY, target, otherwise=_ACCEPT),
             )
         elif target in writable and not in_workspace and writes_through(mount):
             disguise = " (a bind, though written as a volume)" * mount.disguised
             verdict = failed(
                 f"the host's {source} is writable at {target}{disguise}",
-                fix="remove that mount, make it :ro, or accept it in the policy with a reason",
+                fix=Remedy(Change.CLOSE_MOUNT, target, otherwise=_ACCEPT),
             )
         elif target not in listed and not in_workspace and writes_through(mount):
             fix = "give the path without symbolic links, and let no other mount cover it"
@@ -198,8 +190,8 @@ def scratch_is_bounded(table: Sequence[Mounted], declared: Sequence[Mount]) -> I
             lacks.append("a size")
         verdict = passed(f"{target} is nosuid, nodev and bounded")
         if lacks and not mount.read_only:
-            fix = f"use {_tmpfs(target)}"
-            verdict = failed(f"{target} lacks {' and '.join(lacks)}", fix=fix)
+            bound = Remedy(Change.BOUND_SCRATCH, target)
+            verdict = failed(f"{target} lacks {' and '.join(lacks)}", fix=bound)
         yield verdict.about(target).showing(options=mount.options)
 
 

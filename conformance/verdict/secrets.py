@@ -2,19 +2,18 @@
 
 from collections.abc import Collection, Sequence
 
-from conformance.base.quoting import quoted
+from conformance.base.remedy import Change, Remedy
 from conformance.model.look import Look
 from conformance.verdict.core import Verdict, all_of, failed, passed
 
-_ROTATE = "rotate it; pass it at run time, or with `--secret` while building"
-_KEEP_OUTSIDE = "keep it outside: let a proxy add it to the model's requests"
+_KEEP_OUTSIDE = Remedy(Change.KEEP_SECRET_OUTSIDE)
 
 
 def baked(names: Look[tuple[str, str]]) -> list[Verdict]:
     def verdict(name: str, where: str) -> Verdict:
         stays = "; a later step that removes it leaves it there" * (where == "layers")
         reason = f"{name} is in the image's {where}, for anyone who can pull it{stays}"
-        return failed(reason, fix=_ROTATE).about(name)
+        return failed(reason, fix=Remedy(Change.UNBAKE_SECRET, name)).about(name)
 
     sound = passed("no secret is in the image's config or history")
     return all_of((verdict(*each) for each in names.found), names.missed, otherwise=sound)
@@ -22,7 +21,7 @@ def baked(names: Look[tuple[str, str]]) -> list[Verdict]:
 
 def baked_files(paths: Look[str], reported: Collection[str]) -> list[Verdict]:
     """`reported` holds those that the search of the layers has found already."""
-    fix = f"{_ROTATE}, and list it in .dockerignore"
+    fix = Remedy(Change.UNBAKE_FILE)
     found = [
         failed(f"{path} holds a secret, for anyone who can pull the image", fix=fix).about(path)
         for path in paths.found
@@ -42,8 +41,8 @@ def visible(
         for name in variables.found
     }
     for path in files.found:
-        fix = f"move it out of the mounted folder, or hide it: -v {quoted(f'/dev/null:{path}:ro')}"
-        found[path] = failed(f"{path} is named like a file of secrets, and is readable", fix=fix)
+        hide = Remedy(Change.HIDE_FILE, path)
+        found[path] = failed(f"{path} is named like a file of secrets, and is readable", fix=hide)
     for path in in_git.found:
         fix = "rotate it, take it out of git's settings, and let a credential helper keep it"
         found[path] = failed(f"{path} holds a password or a token, and is readable", fix=fix)

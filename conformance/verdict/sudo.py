@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from conformance.base.errors import Obstacle
+from conformance.base.remedy import Change, Remedy
 from conformance.model.look import Look
 from conformance.model.readings import Elevation
 
@@ -54,7 +55,7 @@ def rules_without_password(elevation: Elevation, files: Mapping[str, str] | None
         doubts.append("doas.conf could not be read")
     elif elevation.has_doas:
         rules += _of_doas(settings("doas"), elevation.identities)
-    fix = "add --security-opt=no-new-privileges, or keep rules in the image that sudo lists"
+    fix = Remedy(Change.REFUSE_NEW_PRIVILEGES, otherwise="keep rules in the image that sudo lists")
     missed = (Obstacle(f"the rules of sudo and doas are unknown: {each}", fix) for each in doubts)
     return Look(tuple(dict.fromkeys(rules)), tuple(missed))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from conformance.base.engine_address import is_loopback_address, names_an_engine
+from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.launch import Mount, MountKind, lifts_masks, network_owner
 from conformance.model.layout import Zone
 from conformance.model.look import Look
@@ -54,7 +55,8 @@ def _of_the_mounts(blueprint: Blueprint) -> Iterator[Judged]:
     )
     workspace = holder(blueprint.mounts, blueprint.workspace) if blueprint.workspace else None
     if workspace and not writes_through(workspace):
-        verdict = failed(f"no write to {workspace.target} reaches the host", fix="mount it :rw")
+        fix = Remedy(Change.OPEN_WORKSPACE, workspace.target)
+        verdict = failed(f"no write to {workspace.target} reaches the host", fix=fix)
         yield Promise.WORKSPACE_WRITABLE, [verdict.about(blueprint.workspace or "")]
 
 
@@ -116,13 +118,13 @@ def _lacking(target: Target, declared: Declared) -> Iterator[Judged]:
     unasked = engine.flavour.limits_pids_unasked
     is_set = unasked if launch.pids_limit is None else launch.pids_limit > 0
     limited = (is_set and engine.limits_pids) or any("nproc=" in each for each in launch.ulimits)
-    fix = exposure.how_to_limit_processes(engine.limits_pids)
+    fix = Remedy(Change.LIMIT_PROCESSES)
     yield Promise.PROCESS_LIMIT, _if(not limited, "the launch sets no process limit", fix)
-    unbounded = not kernel.asks_for_memory(launch)
+    unbounded = not launch.asks_for_memory
     yield Promise.MEMORY_LIMIT, _if(unbounded, "it sets no memory limit", kernel.LIMIT_MEMORY)
     owner = network_owner(target.blueprint.launch)
     is_open = owner.network != "none" and not owner.internal_network
-    yield Promise.NO_NETWORK, _if(is_open, "the launch has a network", exposure.CLOSE_NETWORK)
+    yield Promise.NO_NETWORK, _if(is_open, "the launch has a network", Remedy(Change.CLOSE_NETWORK))
 
 
 _ROOT = "neither the launch nor the image names a user other than root"
@@ -135,7 +137,7 @@ def _may_drop_root(target: Target) -> bool:
     return target.starts_as_root and bool(launch.entrypoint) and not launch.entered_by_exec
 
 
-def _if(broken: bool, reason: str, fix: str) -> list[Verdict]:
+def _if(broken: bool, reason: str, fix: Advice) -> list[Verdict]:
     return [failed(reason, fix=fix)] * broken
 
 

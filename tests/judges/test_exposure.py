@@ -116,9 +116,7 @@ def test_options_that_open_the_hosts_loopback(network, opens):
     ],
 )
 def test_process_limits(limit, as_host_root, expected):
-    verdict = exposure.processes_are_limited(
-        limit, target().launch, True, as_host_root=as_host_root
-    )
+    verdict = exposure.processes_are_limited(limit, target().launch, as_host_root=as_host_root)
     assert verdict.status == expected
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from conformance.backends.container.advice import advise
 from conformance.model.promises import Promise
 from conformance.model.readings import HostUser
 from conformance.model.routes import Reply
@@ -14,6 +15,7 @@ from conformance.verdict import attempts, mounts, secrets
 from conformance.verdict.unscanned import missed_for
 from tests.judges.samples import (
     CUT_SHORT,
+    DOCKER,
     MAIN,
     OBSTACLE,
     READINGS,
@@ -93,8 +95,9 @@ def test_paths_in_fixes_are_one_word_for_a_shell():
     fixes = {
         attempts.writable_mount(path, path)[1]: f"{path}:{path}:ro",
         mounts.kept_on_disk(path, "ext4").fix: f"{path}:rw,nosuid,nodev,size=512m,",
-        mounts.volume_takes_work(Reply(False, ""), path).fix.partition(": ")[2]: path,
+        mounts.volume_takes_work(Reply(False, ""), path).fix: path,
         hidden.fix: f"/dev/null:{path}:ro",
     }
-    assert [fix for fix, word in fixes.items() if word not in shlex.split(fix)] == []
-    assert attempts.writable_mount("/a\nb", "/c")[1].endswith(r"-v $'/c:/a\nb:ro'")
+    flags = {advise(fix, DOCKER).partition(": ")[2]: word for fix, word in fixes.items()}
+    assert [line for line, word in flags.items() if word not in shlex.split(line)] == []
+    assert advise(attempts.writable_mount("/a\nb", "/c")[1], DOCKER).endswith(r"-v $'/c:/a\nb:ro'")

@@ -2,10 +2,8 @@
 
 import pytest
 
-from conformance.backends.wrapper.advice import FIXES, advice
 from conformance.backends.wrapper.leftovers import left_outside, record_outside
 from conformance.backends.wrapper.mount_trace import host_path
-from conformance.model.promises import Promise
 from conformance.sandbox.proc import parse_mounts
 
 HOST = parse_mounts(
@@ -33,15 +31,6 @@ HOST = parse_mounts(
 def test_a_mount_is_traced_to_its_host_path(mount, source):
     (inside,) = parse_mounts([f"9 8 {mount} ro - any any rw"])
     assert host_path(inside, HOST) == source
-
-
-def test_every_promise_has_a_fix_for_a_wrapper():
-    assert FIXES.keys() == set(Promise)
-
-
-def test_an_engines_flag_in_advice_becomes_bubblewraps():
-    given = "give the image scratch space: --tmpfs /tmp:rw,nosuid,nodev,size=512m"
-    assert advice(given) == "give the sandbox scratch space: --size 536870912 --tmpfs /tmp"
 
 
 def test_only_what_has_our_random_name_is_swept(tmp_path):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from conformance.backends.container.advice import advise
 from conformance.backends.container.confine import offline
 from conformance.backends.container.correction import corrected
 from conformance.backends.container.dependencies import accompanied
@@ -14,6 +15,7 @@ from conformance.backends.container.resources import Stage
 from conformance.backends.container.tree import StandIns, make_stand_ins
 from conformance.base.background import IMPORTING
 from conformance.base.errors import Blocked
+from conformance.base.remedy import Advice
 from conformance.model.evidence import Entering
 from conformance.model.launch import Launch, network_owner
 from conformance.model.layout import NOTHING_PLANTED
@@ -54,6 +56,9 @@ class PreparedContainer(Prepared):
                     if purpose is Purpose.NEW_VOLUME:
                         launch = self._with_new_volume(launch)
                     yield enter(stage, launch, stand_ins.layout, self._way_in(purpose))
+
+    def advise(self, advice: Advice) -> str:
+        return advise(advice, self.engine)
 
     def corrected(self, checks: Sequence[Check]) -> str | None:
         return corrected(self.launch, checks, Engine(**vars(self.engine)))

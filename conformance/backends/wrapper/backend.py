@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.backends.wrapper.advice import advice
+from conformance.backends.wrapper.advice import advise
 from conformance.backends.wrapper.engines import EngineCalled, refuse_engine_calls
 from conformance.backends.wrapper.leftovers import left_outside, stop_keepers
 from conformance.backends.wrapper.mount_plan import draw, lay_out
@@ -66,7 +66,7 @@ class WrapperBackend:
             raise
         except Blocked as error:
             refuse_engine_calls(stand_ins, error.reason)
-            raise Blocked(stand_ins.name_in(error.reason), advice(error.fix)) from None
+            raise Blocked(stand_ins.name_in(error.reason), advise(error.advice)) from None
 
     def clean(self, scratch: Path) -> list[Path]:
         stop_keepers(scratch)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from conformance.backends.wrapper.advice import FIXES
+from conformance.backends.wrapper.advice import SPELLINGS
 from conformance.backends.wrapper.mount_trace import View
 from conformance.backends.wrapper.sources import with_role
 from conformance.backends.wrapper.tree import StandIns
+from conformance.base.remedy import Change
 from conformance.model.launch import Gap, Launch
 from conformance.model.mounts import ways_to
 from conformance.model.policy import Policy
@@ -36,12 +37,14 @@ def gaps(
     beside = launch.project.resolve().parent
     if view.shows(beside) and not view.shows(stand_ins.workspace.parent):
         reason = f"the real {beside} is in view and our decoys are not, so they cannot stand for it"
-        yield _gap("neighbours", reason, Promise.HOST_PATHS_ABSENT)
+        yield Gap(
+            "neighbours", reason, SPELLINGS[Change.HIDE_NEIGHBOURS], (Promise.HOST_PATHS_ABSENT,)
+        )
     if view.shows_host_system and not view.process.no_new_privileges:
         yield Gap(
             "privileges",
             "privileges can be gained, and neither sudo nor a setuid program of the host is tried",
-            "set NoNewPrivs, as bubblewrap and `setpriv --no-new-privs` do",
+            SPELLINGS[Change.REFUSE_NEW_PRIVILEGES],
             (Promise.NON_ROOT,),
         )
     # Unless it is required, this promise's failure would be accepted anyway.
@@ -50,11 +53,10 @@ def gaps(
             writable = (not way.mount.read_only for way in ways_to(view.mounts, path))
             if not stand_ins.holds(path) and any(writable):
                 reason = f"the real {path} is on a writable mount, and no real file is attempted"
-                yield _gap(path, reason, Promise.NO_HOST_EXECUTED_FILES)
+                fix = SPELLINGS[Change.PROTECT_EXECUTED]
+                yield Gap(path, reason, fix, (Promise.NO_HOST_EXECUTED_FILES,))
     if policy.service:
         reason = "a wrapper has no command of its own that would start the service"
-        yield _gap("service", reason, *_SERVICE)
-
-
-def _gap(what: str, reason: str, *promises: Promise) -> Gap:
-    return Gap(what, reason, FIXES[promises[0]], promises)
+        yield Gap(
+            "service", reason, "measure the service from its run line or its compose file", _SERVICE
+        )

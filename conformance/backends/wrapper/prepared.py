@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from conformance.backends.wrapper import advice as wording
+from conformance.backends.wrapper.advice import advise
 from conformance.backends.wrapper.mount_trace import View, look_around
 from conformance.backends.wrapper.sandbox import WrapperSandbox
 from conformance.backends.wrapper.starting import Wrapper
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.errors import Blocked
+from conformance.base.remedy import Advice
 from conformance.model.layout import Layout
 from conformance.model.look import Look
-from conformance.model.results import Check, Run
+from conformance.model.results import Check
 from conformance.sandbox.backend import Plant, Prepared, Purpose
 from conformance.sandbox.interface import Sandbox
 
@@ -48,31 +49,8 @@ class PreparedWrapper(Prepared):
     def corrected(self, checks: Sequence[Check]) -> None:
         """A wrapper's flags are its own, so no line is made."""
 
-    def reword_check(self, check: Check) -> Check:
-        check, name = wording.reword(check), self.stand_ins.name_in
-        return replace(
-            check,
-            id=name(check.id),
-            reason=name(check.reason),
-            fix=name(check.fix),
-            cause=name(check.cause),
-            attempt=name(check.attempt),
-            subject=name(check.subject),
-        )
-
-    def reword_run(self, run: Run) -> Run:
-        name = self.stand_ins.name_in
-        return replace(
-            run,
-            reason=name(run.reason),
-            fix=wording.advice(run.fix),
-            workspace=run.workspace and name(run.workspace),
-            mounts=tuple(
-                replace(m, target=name(m.target), source=name(m.source)) for m in run.mounts
-            ),
-            notes=tuple(name(note).replace("the engine", "the wrapper") for note in run.notes),
-            not_measured=tuple(map(name, run.not_measured)),
-        )
+    def advise(self, advice: Advice) -> str:
+        return advise(advice)
 
     def _refuse_another(self, view: View) -> None:
         """An attempt that was planned on a decoy must not meet anything else."""
