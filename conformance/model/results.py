@@ -144,3 +144,15 @@ def status_of(checks: Iterable[Check]) -> Status:
         Status.PASSED if check.status is Status.FAILED and check.accepted else check.status
         for check in checks
     )
+
+
+@dataclass(frozen=True)
+class Judged:
+    """What the suite gave for one run, before its policy is applied."""
+
+    checks: tuple[Check, ...]
+    #: The run without its checks. None if not one result came.
+    header: Run | None
+    #: Whether any check gave no result, and the first sign of why.
+    lost: bool
+    trouble: str

@@ -14,6 +14,7 @@ from conformance.model.layout import Goal, Reach, Zone
 from conformance.model.look import Look
 from conformance.model.mount_plan import Blueprint
 from conformance.model.policy import Policy
+from conformance.model.results import Run
 from conformance.model.routes import Route
 from conformance.model.seccomp import Profile
 
@@ -43,6 +44,8 @@ class Target:
 
     #: Unique in a report.
     label: str
+    #: What the report says of the run even if nothing is observed.
+    header: Run
     engine: EngineFacts
     #: As the user gave it, with its secrets swapped for canaries.
     launch: Launch

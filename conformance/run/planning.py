@@ -6,12 +6,15 @@ from pathlib import Path
 from conformance.agents.discovery import discover
 from conformance.backends.table import BACKENDS
 from conformance.base.errors import Blocked, Obstacle
+from conformance.launch.arguments import command_line
 from conformance.launch.reference import reference_launch
 from conformance.model.agents import FoundAgent
 from conformance.model.engine import EngineFacts
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Launch
+from conformance.model.promises import Status
 from conformance.model.request import Request
+from conformance.model.results import Run
 from conformance.model.run_plan import Target
 from conformance.sandbox.backend import OnStage, Planned, Prepared, Purpose
 from conformance.sandbox.shell import Shell
@@ -39,6 +42,7 @@ def plan(request: Request, prepared: Prepared, label: str, say: OnStage) -> Plan
     """Plans the run of a prepared launch, which is started once to find its agents."""
     target = Target(
         label=label,
+        header=_header(prepared),
         engine=prepared.engine,
         launch=prepared.launch,
         blueprint=prepared.blueprint,
@@ -59,6 +63,26 @@ def plan(request: Request, prepared: Prepared, label: str, say: OnStage) -> Plan
     return Planned(target, prepared)
 
 
+def _header(prepared: Prepared) -> Run:
+    blueprint, declared = prepared.blueprint, prepared.declared
+    return replace(
+        unmeasured(prepared.launch, prepared.engine),
+        image_id=declared.image_id if declared else "",
+        image_digest=declared.image_digest if declared else "",
+        workspace=blueprint.workspace,
+        differences=blueprint.launch.differences,
+        not_measured=(
+            *blueprint.launch.not_measured,
+            *(
+                f"what the service {name} has in {part.path}: it cannot be listed"
+                for name, other in blueprint.others.items()
+                for part in other.unscanned
+                if part.closed
+            ),
+        ),
+    )
+
+
 def _with_agents(target: Target, request: Request, shell: Shell) -> Target:
     found: tuple[FoundAgent, ...] = discover(shell, request.agents or (), request.policy.agents)
     expected = request.agents or tuple(request.policy.agents)
@@ -74,3 +98,19 @@ def _with_agents(target: Target, request: Request, shell: Shell) -> Target:
         fix = "say where it is under [agent.NAME] in the policy, or pass --agent none"
         missing.append(Obstacle("no agent was found", fix))
     return replace(target, agents=found, missing_agents=tuple(missing))
+
+
+def unmeasured(launch: Launch, engine: EngineFacts, reason: str = "", fix: str = "") -> Run:
+    """The blocked run of a launch of which nothing is known yet."""
+    return Run(
+        engine=engine.name,
+        rootless=engine.rootless,
+        image=launch.image,
+        status=Status.BLOCKED,
+        reason=reason,
+        fix=fix,
+        engine_version=engine.version,
+        kernel=engine.kernel,
+        form=launch.form,
+        launch=command_line(launch, engine),
+    )

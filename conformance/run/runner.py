@@ -15,18 +15,18 @@ from conformance.base.background import IMPORTING, background
 from conformance.base.errors import Blocked
 from conformance.base.interrupts import interruptible
 from conformance.base.progress import Progress
+from conformance.launch.secrecy import hidden
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import Launch
 from conformance.model.promises import Status
 from conformance.model.request import Request
 from conformance.model.results import Report, Run, joint
 from conformance.policy.reader import as_data
-from conformance.run.conclusion import conclude
-from conformance.run.planning import launches_of, plan
-from conformance.sandbox.backend import Planned
-from conformance.sandbox.scratch import Scratch
+from conformance.run.planning import launches_of, plan, unmeasured
+from conformance.sandbox.backend import Planned, Prepared
+from conformance.sandbox.scratch import FULL, Scratch
 from conformance.suite import observations
-from conformance.suite.summary import unmeasured
+from conformance.verdict.conclusion import conclude
 
 _PLANNED_AT_ONCE = 4
 
@@ -81,10 +81,12 @@ def _measure(request: Request, scratch: Scratch, meanwhile: Callable[[], None]) 
                 observations.begin(planned[0].target)
             from conformance.suite.session import judge
         judged = judge(planned, scratch.folder(), meanwhile)
-    return [
-        conclude(*each, judged[each.target.label]) if isinstance(each, Planned) else each
-        for each in outcomes
-    ]
+    no_room = FULL if scratch.is_full() else None
+    runs = {
+        target.label: _with_correction(conclude(target, judged[target.label], no_room), prepared)
+        for target, prepared in planned
+    }
+    return [runs[each.target.label] if isinstance(each, Planned) else each for each in outcomes]
 
 
 def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Planned | Run]:
@@ -119,3 +121,13 @@ def _not_cleaned_up(run: Run, error: Blocked) -> Run:
     if run.status is not Status.PASSED:
         return replace(run, notes=(*run.notes, said))
     return replace(run, status=Status.BLOCKED, reason=said, fix=error.fix)
+
+
+def _with_correction(run: Run, prepared: Prepared) -> Run:
+    if run.status is not Status.FAILED:
+        return run
+    try:
+        return replace(run, corrected=prepared.corrected(run.checks))
+    except Exception as error:  # The findings matter more than the line.
+        said = f"no corrected line could be made: {hidden(str(error) or repr(error))}"
+        return replace(run, notes=(*run.notes, said))

@@ -5,28 +5,18 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
 
 from conformance.base.background import IMPORTING
 from conformance.base.interrupts import Signalled
-from conformance.model.results import Check, Run
+from conformance.model.results import Judged
 from conformance.sandbox.backend import Planned
 from conformance.suite import wiring
 
 _SUITE = Path(__file__).parent
 MOST_WORKERS = 8
-
-
-@dataclass
-class Judged:
-    checks: list[Check] = field(default_factory=list)
-    summary: Run | None = None
-    #: How many collected tests gave no result, and the first sign of why.
-    lost: int = 0
-    trouble: str = ""
 
 
 def judge(
@@ -80,16 +70,16 @@ class _Collector:
         self._unsound = False
 
     def outcome(self, label: str) -> Judged:
-        judged = Judged(lost=int(self._unsound), trouble=next(iter(self._troubles), ""))
+        checks, header, lost = [], None, self._unsound
         for test in self._expected:
             if test.partition("[")[2].startswith((f"{label}-", f"{label}]")):
                 result = self._results.get(test)
                 if result is None:
-                    judged.lost += 1
+                    lost = True
                     continue
-                judged.checks += result.checks
-                judged.summary = judged.summary or result.summary
-        return judged
+                checks += result.checks
+                header = header or result.summary
+        return Judged(tuple(checks), header, lost, next(iter(self._troubles), ""))
 
     def _expect(self, tests: Iterable[str]) -> None:
         self._expected |= dict.fromkeys(tests)

@@ -7,8 +7,8 @@ from conformance.model.promises import Promise
 from conformance.model.run_plan import Target
 from conformance.suite import expectation, observations
 from conformance.suite.expectation import expect, measures, nothing_to_measure
-from conformance.suite.summary import summarize
 from conformance.verdict import blocked, unstarted
+from conformance.verdict.header import header_of
 
 
 def test_sandbox_is_observed(target: Target) -> None:
@@ -16,7 +16,7 @@ def test_sandbox_is_observed(target: Target) -> None:
     observed = observations.begin(target)
     error = observed.exception()
     advise = partial(observations.advise, target.label)
-    expectation.current.summary = summarize(target, error or observed.result(), advise)
+    expectation.current.summary = header_of(target, error or observed.result(), advise)
 
 
 @measures(Promise.DESCENDANTS_INHERIT)

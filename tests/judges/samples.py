@@ -16,7 +16,9 @@ from conformance.model.evidence import Accident, Crossings, Entering, Evidence
 from conformance.model.look import Look
 from conformance.model.policy import Policy
 from conformance.model.process import Mounted, Process
+from conformance.model.promises import Status
 from conformance.model.readings import HostUser, ImageFiles, Kernel, Network, ProcessLimit, Readings
+from conformance.model.results import Run
 from conformance.model.routes import OnTerminal, Reply
 from conformance.model.run_plan import Declared, Target
 
@@ -121,6 +123,7 @@ def target(flags="", *, project=Path("/project"), policy=NO_POLICY, engine=DOCKE
     launch = disarm(replace(launch, **changes), {})
     return Target(
         label="docker",
+        header=Run(engine=engine.name, image="image", status=Status.BLOCKED),
         engine=engine,
         declared=DECLARED,
         launch=launch,

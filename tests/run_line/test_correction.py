@@ -37,9 +37,9 @@ def failed(promise, subject="", **more):
     return Check(id="c", promise=Promise(promise), status=Status.FAILED, subject=subject, **more)
 
 
-def mend(project, flags, *checks, engine=DOCKER):
+def mend(project, flags, *checks, engine=DOCKER, workspace=None):
     launch = disarm(read(f"-v ./ws:/workspace {flags}", cwd=project), {})
-    return corrected(launch, checks, engine)
+    return corrected(launch, draw(launch, Policy(workspace=workspace), engine), checks, engine)
 
 
 @pytest.mark.parametrize(
@@ -114,8 +114,7 @@ def test_a_launch_that_is_never_started_is_hardened_by_its_flags(project):
 
 
 def test_the_workspace_that_was_measured_is_the_one_that_is_kept(project):
-    measured = replace(failed("workspace-writable", "/n"), status=Status.PASSED)
-    line = mend(project, "-v ./notes:/n", measured, failed("narrow-mounts", "/workspace"))
+    line = mend(project, "-v ./notes:/n", failed("narrow-mounts", "/workspace"), workspace="/n")
     assert "ws:/workspace:ro" in line
 
 
@@ -153,6 +152,8 @@ def test_there_is_no_line_where_flags_can_mend_nothing(project, check):
 
 def test_the_reference_launch_is_corrected_without_its_made_up_paths(project):
     launch = reference_launch("a", DOCKER, project)
-    line = corrected(launch, [failed("read-only-root", "/data")], DOCKER)
+    line = corrected(
+        launch, draw(launch, Policy(), DOCKER), [failed("read-only-root", "/data")], DOCKER
+    )
     assert f"{project}:/workspace" in line
     assert "/host/" not in line

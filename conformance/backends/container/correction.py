@@ -5,17 +5,16 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from conformance.backends.container.engine import Engine
 from conformance.backends.container.remounting import Remounting
 from conformance.base.text import one_line
 from conformance.launch.arguments import command_line
 from conformance.launch.reference import PROCESS_LIMIT, UID
-from conformance.model.launch import Flag, Form, Launch, Port, lifts_masks, switched_off
+from conformance.model.engine import EngineFacts
+from conformance.model.launch import Flag, Launch, Port, lifts_masks, switched_off
+from conformance.model.mount_plan import Blueprint
 from conformance.model.mounts import behind
-from conformance.model.policy import Policy
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
-from conformance.stand_ins.workspace import find_workspace
 
 #: In order: what is removed comes before what is changed, and that before what is added.
 _REMOUNTS = {
@@ -37,20 +36,21 @@ _SECURITY_OPTIONS: dict[Promise, Callable[[str], object]] = {
 Failures = dict[Promise, list[str]]
 
 
-def corrected(launch: Launch, checks: Sequence[Check], engine: Engine) -> str | None:
-    """None where flags can mend nothing, or where one line cannot say the launch."""
+def corrected(
+    launch: Launch, blueprint: Blueprint, checks: Sequence[Check], engine: EngineFacts
+) -> str | None:
+    """Mends a launch, by what was found in it. None where no flag helps, or no one line says it."""
     failures = _failures(checks)
-    if not failures or launch.form is Form.WRAPPER or launch.dependencies:
+    if not failures or launch.dependencies:
         return None
     launch = _pasteable(launch, engine)
-    measured = (c.subject for c in checks if c.promise is Promise.WORKSPACE_WRITABLE and c.subject)
-    workspace = next(measured, None) or find_workspace(launch, Policy())
+    workspace = blueprint.workspace
     if not all(check.acceptable for check in checks):
         judged = {check.promise for check in checks if check.status is not Status.BLOCKED}
         # An entrypoint that is never started may or may not drop root, so the line does.
         failures |= {promise: [""] for promise in _ONCE_STARTED if promise not in judged}
     folder = behind(launch.mounts, workspace) if workspace else None
-    mended = _with_mounts(launch, failures, engine, workspace)
+    mended = _with_mounts(launch, failures, engine, blueprint)
     mended = _with_user(mended, failures, engine, folder)
     mended = _isolated(_hardened(mended, failures, engine), failures)
     if mended == launch:
@@ -71,7 +71,7 @@ def _failures(checks: Sequence[Check]) -> Failures:
     return failures
 
 
-def _pasteable(launch: Launch, engine: Engine) -> Launch:
+def _pasteable(launch: Launch, engine: EngineFacts) -> Launch:
     """With the project for a made-up workspace, and without what the engine lacks."""
     mounts = tuple(
         replace(mount, source=str(launch.project), planted=False) if mount.planted else mount
@@ -88,9 +88,9 @@ def _pasteable(launch: Launch, engine: Engine) -> Launch:
 
 
 def _with_mounts(
-    launch: Launch, failures: Failures, engine: Engine, workspace: str | None
+    launch: Launch, failures: Failures, engine: EngineFacts, blueprint: Blueprint
 ) -> Launch:
-    remounting = Remounting(launch.mounts, workspace, engine)
+    remounting = Remounting(launch.mounts, blueprint, engine)
     for promise, mend in _REMOUNTS.items():
         for subject in failures.get(promise, ()):
             mend(remounting, subject)
@@ -102,7 +102,9 @@ def _with_mounts(
     )
 
 
-def _with_user(launch: Launch, failures: Failures, engine: Engine, folder: str | None) -> Launch:
+def _with_user(
+    launch: Launch, failures: Failures, engine: EngineFacts, folder: str | None
+) -> Launch:
     uid, _, gid = (launch.user or "").partition(":")
     is_root = Promise.NON_ROOT in failures and uid in ("", "0", "root")
     if not is_root and Promise.WORKSPACE_WRITABLE not in failures:
@@ -126,7 +128,7 @@ def _owner(folder: str | None) -> tuple[int, int]:
     return status.st_uid or UID, status.st_gid or UID
 
 
-def _can_write(launch: Launch, folder: str, engine: Engine) -> bool:
+def _can_write(launch: Launch, folder: str, engine: EngineFacts) -> bool:
     if not os.path.exists(folder):
         return False
     status = os.stat(folder)
@@ -137,7 +139,7 @@ def _can_write(launch: Launch, folder: str, engine: Engine) -> bool:
     return bool(status.st_mode & bit)
 
 
-def _hardened(launch: Launch, failures: Failures, engine: Engine) -> Launch:
+def _hardened(launch: Launch, failures: Failures, engine: EngineFacts) -> Launch:
     if Promise.NO_CAPABILITIES in failures:
         launch = replace(launch, cap_drop=("ALL",), cap_add=())
     # A setuid program makes any user root, unless new privileges are refused.

@@ -9,6 +9,7 @@ from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.base.errors import Blocked, Obstacle
 from conformance.base.paths import is_under, rebase
 from conformance.launch.mounts import with_driver
+from conformance.model.engine import EngineFacts
 from conformance.model.launch import Gap, Launch, Mount, MountKind, with_gap
 from conformance.model.mounts import binds, holder
 from conformance.model.process import Mounted
@@ -55,8 +56,7 @@ def submounts(
         return (), [Unscanned(carrier.source, obstacle) for carrier in carriers]
     found = []
     for carrier in carriers:
-        inherits = carrier.read_only and not carrier.writable_beneath
-        inherits = inherits and engine.read_only_is_recursive
+        inherits = inherits_read_only(carrier, engine)
         for host in table:
             if host.target == carrier.source or not is_under(host.target, carrier.source):
                 continue
@@ -71,6 +71,11 @@ def submounts(
     )
     rest = [Unscanned(mount.source, obstacle) for mount in found[MOST_SUBMOUNTS:]]
     return tuple(found[:MOST_SUBMOUNTS]), rest
+
+
+def inherits_read_only(carrier: Mount, engine: EngineFacts) -> bool:
+    """Whether the host's mounts under a bind's source are read-only because the bind is."""
+    return carrier.read_only and not carrier.writable_beneath and engine.read_only_is_recursive
 
 
 def _is_plain(path: str) -> bool:

@@ -61,7 +61,7 @@ class PreparedContainer(Prepared):
         return advise(advice, self.engine)
 
     def corrected(self, checks: Sequence[Check]) -> str | None:
-        return corrected(self.launch, checks, Engine(**vars(self.engine)))
+        return corrected(self.launch, self.blueprint, checks, self.engine)
 
     def resources(self) -> Stage:
         """An empty set of resources on this launch's engine."""

@@ -5,14 +5,13 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from conformance.backends.container.engine import Engine
-from conformance.backends.container.host_mounts import submounts
+from conformance.backends.container.host_mounts import inherits_read_only
 from conformance.base.paths import is_under, rebase
 from conformance.launch.reference import SCRATCH_OPTIONS
+from conformance.model.engine import EngineFacts
 from conformance.model.launch import Mount, MountKind
+from conformance.model.mount_plan import Blueprint
 from conformance.model.mounts import behind, binds, holder, ways_to, writes_through
-from conformance.stand_ins.breadth import too_broad
-from conformance.stand_ins.scan import look_at
 
 _BOUND = re.compile(r"(size|nr_blocks)=0*[1-9].*")
 
@@ -20,7 +19,12 @@ _BOUND = re.compile(r"(size|nr_blocks)=0*[1-9].*")
 class Remounting:
     """The workspace is never taken away: which folder to work in is the owner's choice."""
 
-    def __init__(self, mounts: tuple[Mount, ...], workspace: str | None, engine: Engine) -> None:
+    def __init__(
+        self, mounts: tuple[Mount, ...], blueprint: Blueprint, engine: EngineFacts
+    ) -> None:
+        """`blueprint` has what the scan found in these mounts' sources."""
+        workspace = blueprint.workspace
+        self._blueprint = blueprint
         self.mounts = mounts
         self._given = mounts
         self._workspace = workspace
@@ -38,7 +42,7 @@ class Remounting:
             return
         if mount.kind is MountKind.VOLUME:
             self._put(mount.target, _open_scratch(mount.target))
-        elif too_broad(mount, look_at(mount.source), self._given, self._workspace):
+        elif mount.target in self._blueprint.too_broad:
             # An agent still needs somewhere to write what it kept in such a folder.
             needed = writes_through(mount) and os.path.isdir(mount.source)
             self._put(mount.target, _open_scratch(mount.target) if needed else None)
@@ -66,9 +70,11 @@ class Remounting:
         for way in ways_to(self.mounts, source) if source else ():
             if not way.mount.read_only and way.inside != self._workspace:
                 self._put(way.inside, Mount(MountKind.BIND, way.inside, str(source), True))
-        for beneath in submounts(self.mounts, self._engine)[0]:
+        for beneath in self._blueprint.submounts:
             carrier = holder(self.mounts, beneath.target)
-            if carrier and not beneath.read_only and is_under(beneath.target, path):
+            if not carrier or carrier.kind is not MountKind.BIND or beneath.read_only:
+                continue
+            if is_under(beneath.target, path) and not inherits_read_only(carrier, self._engine):
                 self._put(carrier.target, replace(carrier, recursive=False))
 
     def protect_executed(self, path: str) -> None:

@@ -4,29 +4,23 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from conformance.base.errors import Blocked
+from conformance.base.errors import Obstacle
 from conformance.base.text import replaced
-from conformance.launch.secrecy import hidden
 from conformance.model.promises import Promise, Status
-from conformance.model.results import Check, Run, joint, status_of
+from conformance.model.results import Check, Judged, Run, joint, status_of
 from conformance.model.run_plan import Target
-from conformance.sandbox.backend import Prepared
-from conformance.sandbox.scratch import FULL
-from conformance.suite.summary import summarize
 from conformance.verdict.acceptance import apply_policy
 from conformance.verdict.core import is_unseen
-
-if TYPE_CHECKING:
-    from conformance.suite.session import Judged
 
 _AGAIN = "run it again; if this stays, please report it"
 
 
-def conclude(target: Target, prepared: Prepared, judged: "Judged") -> Run:
-    lost = Blocked(f"some checks gave no result: {judged.trouble or 'the suite stopped'}", _AGAIN)
-    run = judged.summary or summarize(target, lost)
+def conclude(target: Target, judged: Judged, no_room: Obstacle | None) -> Run:
+    """Gives the run its checks and its status. `no_room` says that our scratch folder is full."""
+    lost = f"some checks gave no result: {judged.trouble or 'the suite stopped'}"
+    run = judged.header or replace(target.header, reason=lost, fix=_AGAIN)
     run, found = _with_placeholders(run, judged.checks, target.placeholders)
     if target.declared and not target.declared.image_id:
         # With no image nothing can pass, and the run itself says why.
@@ -34,11 +28,11 @@ def conclude(target: Target, prepared: Prepared, judged: "Judged") -> Run:
     missing = _promises_of(target) - {check.promise for check in found}
     run, found = _without_optional_gaps(run, found, target)
     checks, stale = apply_policy(target.policy, [_doubted(each, target) for each in _unique(found)])
-    if status_of(checks) is not Status.PASSED and prepared.scratch.is_full():
+    if status_of(checks) is not Status.PASSED and no_room:
         # A write that found no room says nothing of the boundary.
-        return replace(run, status=Status.BLOCKED, reason=FULL.reason, fix=str(FULL.fix))
+        return replace(run, status=Status.BLOCKED, reason=no_room.reason, fix=str(no_room.fix))
     if not run.reason and judged.lost:
-        run = replace(run, reason=lost.reason, fix=lost.fix)
+        run = replace(run, reason=lost, fix=_AGAIN)
     if not run.reason and missing:
         run = replace(run, reason=f"not measured: {', '.join(sorted(missing))}", fix=_AGAIN)
     whole = not run.reason
@@ -47,8 +41,7 @@ def conclude(target: Target, prepared: Prepared, judged: "Judged") -> Run:
         first = next(check for check in checks if check.status is Status.BLOCKED)
         run = replace(run, reason=first.reason, fix=first.fix)
     # Where little was measured, an acceptance may match nothing for that reason alone.
-    run = replace(run, status=status, checks=checks, stale=stale if whole else ())
-    return _with_correction(run, prepared) if status is Status.FAILED else run
+    return replace(run, status=status, checks=checks, stale=stale if whole else ())
 
 
 def _with_placeholders(
@@ -71,14 +64,6 @@ def _with_placeholders(
         return replace(check, **changed) if changed else check
 
     return run, list(map(named, checks))
-
-
-def _with_correction(run: Run, prepared: Prepared) -> Run:
-    try:
-        return replace(run, corrected=prepared.corrected(run.checks))
-    except Exception as error:  # The findings matter more than the line.
-        said = f"no corrected line could be made: {hidden(str(error) or repr(error))}"
-        return replace(run, notes=(*run.notes, said))
 
 
 def _without_optional_gaps(

@@ -5,11 +5,7 @@ from dataclasses import replace
 
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
-from conformance.launch.arguments import command_line
-from conformance.model.engine import EngineFacts
 from conformance.model.evidence import Crossings, Evidence
-from conformance.model.launch import Launch
-from conformance.model.promises import Status
 from conformance.model.readings import Application
 from conformance.model.results import MountView, Run
 from conformance.model.run_plan import Target
@@ -17,41 +13,11 @@ from conformance.verdict.mounts import engine_scratch
 from conformance.verdict.unscanned import closed_to_all
 
 
-def unmeasured(launch: Launch, engine: EngineFacts, reason: str = "", fix: str = "") -> Run:
-    return Run(
-        engine=engine.name,
-        rootless=engine.rootless,
-        image=launch.image,
-        status=Status.BLOCKED,
-        reason=reason,
-        fix=fix,
-        engine_version=engine.version,
-        kernel=engine.kernel,
-        form=launch.form,
-        launch=command_line(launch, engine),
-    )
-
-
-def summarize(
-    target: Target, seen: Evidence | BaseException, advise: Callable[[Advice], str] = str
+def header_of(
+    target: Target, seen: Evidence | BaseException, advise: Callable[[Advice], str]
 ) -> Run:
-    blueprint, declared = target.blueprint, target.declared
-    run = replace(
-        unmeasured(target.launch, target.engine),
-        image_id=declared.image_id if declared else "",
-        image_digest=declared.image_digest if declared else "",
-        workspace=blueprint.workspace,
-        differences=blueprint.launch.differences,
-        not_measured=(
-            *blueprint.launch.not_measured,
-            *(
-                f"what the service {name} has in {part.path}: it cannot be listed"
-                for name, other in blueprint.others.items()
-                for part in other.unscanned
-                if part.closed
-            ),
-        ),
-    )
+    """Adds what was observed to the plan's header, or why nothing was."""
+    run = target.header
     if isinstance(seen, Blocked):
         return replace(run, reason=seen.reason, fix=advise(seen.advice))
     if isinstance(seen, BaseException):
