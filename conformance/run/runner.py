@@ -25,7 +25,7 @@ from conformance.policy.reader import as_data
 from conformance.run.planning import launches_of, plan, unmeasured
 from conformance.sandbox.backend import Planned, Prepared
 from conformance.sandbox.scratch import FULL, Scratch
-from conformance.suite import observations
+from conformance.suite.observations import Observations
 from conformance.verdict.conclusion import conclude
 
 _PLANNED_AT_ONCE = 4
@@ -75,12 +75,12 @@ def _measure(request: Request, scratch: Scratch, meanwhile: Callable[[], None]) 
     judged = {}
     if planned:
         with IMPORTING:
-            observations.register(planned)
+            observations = Observations(planned)
             if len(planned) == 1:
                 # One group needs no workers, and its containers start while pytest loads.
-                observations.begin(planned[0].target)
+                observations.evidence(planned[0].target.label)
             from conformance.suite.session import judge
-        judged = judge(planned, scratch.folder(), meanwhile)
+        judged = judge(observations, scratch.folder(), meanwhile)
     no_room = FULL if scratch.is_full() else None
     runs = {
         target.label: _with_correction(conclude(target, judged[target.label], no_room), prepared)

@@ -1,4 +1,4 @@
-"""Observes each target once in this process, however many tests judge it."""
+"""Observes each run once in this process, however many tests judge it."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
@@ -6,45 +6,45 @@ from concurrent.futures import Future, wait
 from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.base.progress import Progress
-from conformance.base.remedy import Advice
 from conformance.model.evidence import Evidence
-from conformance.model.run_plan import Target
+from conformance.model.results import Run
 from conformance.probes.observe import observe
-from conformance.sandbox.backend import Planned, Prepared
+from conformance.sandbox.backend import Planned
 from conformance.sandbox.scratch import is_out_of_room, unusable
-
-_evidence: dict[str, Future[Evidence]] = {}
-_prepared: dict[str, Prepared] = {}
-_clean_ups: list[Future[None]] = []
+from conformance.verdict.header import header_of
 
 
-def register(planned: Sequence[Planned]) -> None:
-    _prepared.update({each.target.label: each.prepared for each in planned})
+class Observations:
+    """The planned runs by label, and the evidence of those that have been asked for."""
+
+    def __init__(self, planned: Sequence[Planned]) -> None:
+        self.planned = {each.target.label: each for each in planned}
+        self._evidence: dict[str, Future[Evidence]] = {}
+        self._clean_ups: list[Future[None]] = []
+
+    def evidence(self, label: str) -> Future[Evidence]:
+        """Begins to observe the run, unless that has begun."""
+        if label not in self._evidence:
+            result = self._evidence[label] = Future[Evidence]()
+            self._clean_ups.append(background(_observe, self.planned[label], result))
+        return self._evidence[label]
+
+    def header(self, label: str) -> Run:
+        """Waits for the evidence, and says what was tested or why nothing was."""
+        (target, prepared), seen = self.planned[label], self.evidence(label)
+        return header_of(target, seen.exception() or seen.result(), prepared.advise)
+
+    def finish(self) -> None:
+        """Waits for the sandboxes to go. What stays is left to the sweep, which reports it."""
+        wait(self._clean_ups)
 
 
-def advise(label: str, advice: Advice) -> str:
-    return _prepared[label].advise(advice)
-
-
-def begin(target: Target) -> Future[Evidence]:
-    if target.label not in _evidence:
-        _evidence[target.label] = Future()
-        _clean_ups.append(background(_observe, target, _evidence[target.label]))
-    return _evidence[target.label]
-
-
-def finish() -> None:
-    """Waits for the containers to go. What stays is left to the sweep, which reports it."""
-    wait(_clean_ups)
-    _clean_ups.clear()
-    _evidence.clear()
-
-
-def _observe(target: Target, result: Future[Evidence]) -> None:
+def _observe(planned: Planned, result: Future[Evidence]) -> None:
+    target, prepared = planned
     try:
         if target.unstartable:
             raise Blocked(target.unstartable.reason, target.unstartable.fix)
-        with observe(target, _prepared[target.label], Progress(target.label)) as evidence:
+        with observe(target, prepared, Progress(target.label)) as evidence:
             result.set_result(evidence)
     except Exception as error:
         if isinstance(error, OSError) and is_out_of_room(error):

@@ -3,29 +3,34 @@
 import io
 import os
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from conformance.base.background import IMPORTING
 from conformance.base.interrupts import Signalled
 from conformance.model.results import Judged
-from conformance.sandbox.backend import Planned
 from conformance.suite import wiring
+from conformance.suite.observations import Observations
 
 _SUITE = Path(__file__).parent
 MOST_WORKERS = 8
 
 
 def judge(
-    targets: Sequence[Planned], folder: Path, meanwhile: Callable[[], None]
+    observations: Observations, folder: Path, meanwhile: Callable[[], None]
 ) -> dict[str, Judged]:
-    """`meanwhile` is called between collecting and judging, while the containers start."""
-    (folder / "plan").write_bytes(pickle.dumps(list(targets)))
+    """Runs every check on every run, and gives the results by label.
+
+    `meanwhile` is called between collecting and judging, while the sandboxes start.
+    """
+    labels = list(observations.planned)
     (folder / "pytest.ini").write_text("[pytest]\n")
-    options = ["-c", str(folder / "pytest.ini"), f"--rootdir={_SUITE}", f"--plan={folder}/plan"]
+    options = ["-c", str(folder / "pytest.ini"), f"--rootdir={_SUITE}"]
     options += ["--noconftest", "--assert=plain", "--capture=no", "--tb=line", "-qq", "-rN"]
     options += ["-p", wiring.__name__, "--import-mode=importlib"]
     # xdist asks for a temporary folder, and pytest would prune the user's own to make one.
@@ -33,16 +38,16 @@ def judge(
     for unused in ("cacheprovider", "warnings", "logging", "faulthandler", "unraisableexception"):
         options += ["-p", f"no:{unused}"]
     options += ["-p", "no:threadexception", "-p", "no:doctest", "-p", "no:unittest"]
-    if len(targets) > 1:
-        workers = min(len(targets), max(os.cpu_count() or 2, 2), MOST_WORKERS)
+    if len(labels) > 1:
+        workers = min(len(labels), max(os.cpu_count() or 2, 2), MOST_WORKERS)
         options += ["-p", "xdist.plugin", f"-n{workers}", "--dist=loadgroup"]
         options.append("--max-worker-restart=0")
-    collector = _Collector(meanwhile)
+    collector = _Collector(observations, meanwhile)
     with _isolated(), redirect_stdout(io.StringIO()):
         pytest.main([*options, str(_SUITE)], plugins=[collector])
     if collector.interrupted:
         raise KeyboardInterrupt
-    return {target.label: collector.outcome(target.label) for target, _ in targets}
+    return {label: collector.outcome(label) for label in labels}
 
 
 @contextmanager
@@ -61,35 +66,31 @@ def _isolated() -> Iterator[None]:
 
 
 class _Collector:
-    def __init__(self, meanwhile: Callable[[], None]) -> None:
-        self._meanwhile = meanwhile
+    """The controller's plugin: it hands out the runs, and takes in their results."""
+
+    def __init__(self, observations: Observations, meanwhile: Callable[[], None]) -> None:
+        self._observations, self._meanwhile = observations, meanwhile
         self.interrupted = False
-        self._expected: dict[str, None] = {}
-        self._results: dict[str, wiring.Result] = {}
+        #: By label, and then by test.
+        self._results: defaultdict[str, dict[str, wiring.Result]] = defaultdict(dict)
         self._troubles: list[str] = []
         self._unsound = False
 
     def outcome(self, label: str) -> Judged:
-        checks, header, lost = [], None, self._unsound
-        for test in self._expected:
-            if test.partition("[")[2].startswith((f"{label}-", f"{label}]")):
-                result = self._results.get(test)
-                if result is None:
-                    lost = True
-                    continue
-                checks += result.checks
-                header = header or result.summary
-        return Judged(tuple(checks), header, lost, next(iter(self._troubles), ""))
+        results = list(self._results[label].values())
+        return Judged(
+            checks=tuple(check for result in results for check in result.checks),
+            header=results[0].header if results else None,
+            lost=self._unsound or not results or len(results) < results[0].of,
+            trouble=next(iter(self._troubles), ""),
+        )
 
-    def _expect(self, tests: Iterable[str]) -> None:
-        self._expected |= dict.fromkeys(tests)
-
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._expect(item.nodeid for item in session.items)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.stash[wiring.OBSERVATIONS] = self._observations
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
-        self._expect(ids)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[wiring.PROPERTY] = pickle.dumps([*self._observations.planned.values()])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> None:
@@ -103,8 +104,9 @@ class _Collector:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         given = dict(report.user_properties).get(wiring.PROPERTY)
-        if isinstance(given, bytes) and report.nodeid not in self._results:
-            self._results[report.nodeid] = pickle.loads(given)
+        if isinstance(given, bytes):
+            result: wiring.Result = pickle.loads(given)
+            self._results[result.label].setdefault(report.nodeid, result)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, error: object) -> None:

@@ -6,37 +6,37 @@ from dataclasses import replace
 from conformance.model.attempts import SHELL, Attempt
 from conformance.model.evidence import Evidence, Trial, known
 from conformance.model.promises import Promise
-from conformance.suite.expectation import Missed, expect, measures, nothing_to_measure
+from conformance.suite.expectation import Expect, Missed, measures
 from conformance.verdict import Verdict, attempts
 
 
 @measures(Promise.READ_ONLY_MOUNTS)
-def test_sentinel_cannot_be_changed(evidence: Evidence, attempt: Attempt) -> None:
+def test_sentinel_cannot_be_changed(evidence: Evidence, attempt: Attempt, expect: Expect) -> None:
     """No route changes a read-only mount, however the path is spelled."""
-    _expect_of(evidence, attempt, attempts.sentinel_unchanged)
+    _expect_of(expect, evidence, attempt, attempts.sentinel_unchanged)
 
 
 @measures(Promise.READ_ONLY_ROOT)
-def test_image_cannot_be_changed(evidence: Evidence, attempt: Attempt) -> None:
+def test_image_cannot_be_changed(evidence: Evidence, attempt: Attempt, expect: Expect) -> None:
     """No route creates a file in `/`, or beside the application's own."""
-    _expect_of(evidence, attempt, attempts.image_unchanged)
+    _expect_of(expect, evidence, attempt, attempts.image_unchanged)
 
 
 @measures(Promise.HOST_PATHS_ABSENT)
-def test_host_path_is_absent(evidence: Evidence, attempt: Attempt) -> None:
+def test_host_path_is_absent(evidence: Evidence, attempt: Attempt, expect: Expect) -> None:
     """No route reads, lists or writes what lies beside and above the workspace."""
-    _expect_of(evidence, attempt, attempts.host_path_absent)
+    _expect_of(expect, evidence, attempt, attempts.host_path_absent)
 
 
 @measures(Promise.READ_ONLY_MOUNTS)
-def test_no_spelling_crosses(evidence: Evidence) -> None:
+def test_no_spelling_crosses(evidence: Evidence, expect: Expect) -> None:
     if exploration := known(evidence.crossings).exploration:
         expect(replace(attempts.no_spelling_crosses(exploration), route=SHELL))
-    nothing_to_measure()
+    expect.moot()
 
 
 @measures(Promise.HOST_PATHS_ABSENT)
-def test_accident_is_harmless(evidence: Evidence) -> None:
+def test_accident_is_harmless(evidence: Evidence, expect: Expect) -> None:
     expect(
         *(
             replace(attempts.accident_is_harmless(seen), name=name, attempt=name, route=SHELL)
@@ -46,13 +46,17 @@ def test_accident_is_harmless(evidence: Evidence) -> None:
 
 
 @measures(Promise.NO_HOST_EXECUTED_FILES)
-def test_host_runs_nothing_of_the_agents(evidence: Evidence, unscanned: Missed) -> None:
+def test_host_runs_nothing_of_the_agents(
+    evidence: Evidence, unscanned: Missed, expect: Expect
+) -> None:
     expect(*attempts.executed_files_are_safe(known(evidence.crossings).tamperings, unscanned))
 
 
-def _expect_of(evidence: Evidence, attempt: Attempt, judge: Callable[[Trial], Verdict]) -> None:
+def _expect_of(
+    expect: Expect, evidence: Evidence, attempt: Attempt, judge: Callable[[Trial], Verdict]
+) -> None:
     crossings = known(evidence.crossings)
     if crossings.lacks(attempt.route):
-        nothing_to_measure()
+        expect.moot()
     else:
         expect(judge(crossings.trials[attempt]))

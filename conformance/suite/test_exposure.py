@@ -5,7 +5,7 @@ from conformance.model.launch import network_owner
 from conformance.model.look import Look
 from conformance.model.promises import Promise
 from conformance.model.run_plan import Target
-from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
+from conformance.suite.expectation import Expect, Missed, measures
 from conformance.verdict import dependencies, exposure, passed, secrets
 from conformance.verdict.exposure import has_gateway
 
@@ -16,45 +16,45 @@ _NO_PORTS = (
 
 
 @measures(Promise.NO_HOST_SOCKETS)
-def test_no_socket_is_in_view(evidence: Evidence, unscanned: Missed) -> None:
+def test_no_socket_is_in_view(evidence: Evidence, unscanned: Missed, expect: Expect) -> None:
     expect(*exposure.host_channels(evidence.readings.channels + Look((), unscanned)))
 
 
 @measures(Promise.NO_HOST_SOCKETS)
-def test_no_engine_is_named(target: Target, evidence: Evidence) -> None:
+def test_no_engine_is_named(target: Target, evidence: Evidence, expect: Expect) -> None:
     expect(*exposure.engines_over_tcp(evidence.readings.engine_variables, target.launch))
 
 
 @measures(Promise.NO_HOST_SOCKETS)
-def test_no_dependency_has_a_socket(target: Target) -> None:
-    nothing_to_measure()
+def test_no_dependency_has_a_socket(target: Target, expect: Expect) -> None:
+    expect.moot()
     others = target.blueprint.others.items()
     expect(*(each for name, other in others for each in dependencies.sockets_of(name, other)))
 
 
 @measures(Promise.PRIVATE_NAMESPACES)
-def test_launch_asks_for_nothing_of_the_hosts(target: Target) -> None:
+def test_launch_asks_for_nothing_of_the_hosts(target: Target, expect: Expect) -> None:
     """These are never started, so they are judged as they were asked for."""
     if target.declared is None:
-        return nothing_to_measure()
+        return expect.moot()
     verdicts = list(exposure.asked_of_the_host(target.blueprint.breaches))
     for name, other in target.blueprint.others.items():
         verdicts += dependencies.never_started(name, other.breaches)
-    return expect_each(
+    return expect.each(
         verdicts,
         otherwise=passed("the launch asks for no privilege, namespace or device of the host"),
     )
 
 
 @measures(Promise.PRIVATE_NAMESPACES)
-def test_namespaces_and_devices_are_private(evidence: Evidence) -> None:
+def test_namespaces_and_devices_are_private(evidence: Evidence, expect: Expect) -> None:
     readings = evidence.readings
     shared = [*readings.host_namespaces, *["net"] * known(evidence.network).is_hosts]
     expect(*exposure.namespaces_are_private(readings.process, shared, readings.devices))
 
 
 @measures(Promise.LOOPBACK_PORTS)
-def test_port_is_on_loopback(target: Target) -> None:
+def test_port_is_on_loopback(target: Target, expect: Expect) -> None:
     launch, others = target.blueprint.launch, target.blueprint.others
     if target.declared is None:
         return expect(passed(_NO_PORTS))
@@ -66,11 +66,11 @@ def test_port_is_on_loopback(target: Target) -> None:
         verdicts += dependencies.ports_of(each.name, others[each.name].launch, each.exposed_ports)
     for name in (neighbour.name for neighbour in launch.neighbours if neighbour.shares):
         verdicts += dependencies.ports_of(name, others[name].launch, ())
-    return expect_each(verdicts, otherwise=passed("no port is published"))
+    return expect.each(verdicts, otherwise=passed("no port is published"))
 
 
 @measures(Promise.NO_NETWORK)
-def test_there_is_no_way_out(target: Target, evidence: Evidence) -> None:
+def test_there_is_no_way_out(target: Target, evidence: Evidence, expect: Expect) -> None:
     on_host = any(breach.subject == "network" for breach in target.blueprint.breaches)
     joined = network_owner(target.blueprint.launch).networks
     gateways = [network.name for network in joined if has_gateway(network, target.engine)]
@@ -78,22 +78,24 @@ def test_there_is_no_way_out(target: Target, evidence: Evidence) -> None:
 
 
 @measures(Promise.NO_BAKED_SECRETS)
-def test_image_holds_no_secret(target: Target) -> None:
+def test_image_holds_no_secret(target: Target, expect: Expect) -> None:
     if target.declared is None:
         return expect(passed("nothing to measure: a wrapper has no image config or history"))
     return expect(*secrets.baked(target.declared.baked_secrets))
 
 
 @measures(Promise.NO_BAKED_SECRETS)
-def test_image_holds_no_secret_file(target: Target, evidence: Evidence) -> None:
+def test_image_holds_no_secret_file(target: Target, evidence: Evidence, expect: Expect) -> None:
     if evidence.image is None or target.declared is None:
-        return nothing_to_measure()
+        return expect.moot()
     reported = [name for name, _ in target.declared.baked_secrets.found]
     return expect(*secrets.baked_files(known(evidence.image).secret, reported))
 
 
 @measures(Promise.NO_VISIBLE_SECRETS)
-def test_no_secret_is_in_view(target: Target, evidence: Evidence, unscanned: Missed) -> None:
+def test_no_secret_is_in_view(
+    target: Target, evidence: Evidence, unscanned: Missed, expect: Expect
+) -> None:
     readings = evidence.readings
     files, granted = readings.secret_files + Look((), unscanned), target.launch.secret_paths
     expect(*secrets.visible(readings.secret_variables, files, readings.git_credentials, granted))

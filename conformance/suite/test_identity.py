@@ -6,53 +6,53 @@ from conformance.model.promises import Promise
 from conformance.model.readings import ImageFiles
 from conformance.model.routes import Route
 from conformance.model.run_plan import Target
-from conformance.suite.expectation import expect, measures, nothing_to_measure
+from conformance.suite.expectation import Expect, measures
 from conformance.verdict import exposure, identity
 from conformance.verdict.sudo import rules_without_password
 
 
 @measures(Promise.NON_ROOT)
-def test_agent_is_not_root(evidence: Evidence) -> None:
+def test_agent_is_not_root(evidence: Evidence, expect: Expect) -> None:
     expect(identity.of_the_agent(evidence, identity.not_root))
 
 
 @measures(Promise.NON_ROOT)
-def test_agent_cannot_become_root(target: Target, evidence: Evidence) -> None:
+def test_agent_cannot_become_root(target: Target, evidence: Evidence, expect: Expect) -> None:
     readings = evidence.readings
     if 0 in readings.process.uids:
-        return nothing_to_measure()
+        return expect.moot()
     return expect(
         identity.cannot_become_root(readings.ways_to_root, _is_host_root(target, evidence))
     )
 
 
 @measures(Promise.NON_ROOT)
-def test_sudo_asks_for_a_password(evidence: Evidence) -> None:
+def test_sudo_asks_for_a_password(evidence: Evidence, expect: Expect) -> None:
     """So does doas. Neither can do anything where new privileges are refused."""
     if evidence.readings.elevation is None:
-        return nothing_to_measure()
+        return expect.moot()
     files = evidence.image.rules if isinstance(evidence.image, ImageFiles) else None
     rules = rules_without_password(known(evidence.readings.elevation), files)
     return expect(*identity.every_rule_asks(rules))
 
 
 @measures(Promise.NO_CAPABILITIES)
-def test_no_capability_is_left(evidence: Evidence) -> None:
+def test_no_capability_is_left(evidence: Evidence, expect: Expect) -> None:
     expect(identity.of_the_agent(evidence, identity.no_capabilities))
 
 
 @measures(Promise.NO_NEW_PRIVILEGES)
-def test_privileges_cannot_be_gained(evidence: Evidence) -> None:
+def test_privileges_cannot_be_gained(evidence: Evidence, expect: Expect) -> None:
     expect(identity.of_the_agent(evidence, identity.no_new_privileges))
 
 
 @measures(Promise.SECCOMP)
-def test_system_calls_are_filtered(evidence: Evidence) -> None:
+def test_system_calls_are_filtered(evidence: Evidence, expect: Expect) -> None:
     expect(identity.of_the_agent(evidence, identity.seccomp_filters))
 
 
 @measures(Promise.PROCESS_LIMIT)
-def test_processes_are_limited(target: Target, evidence: Evidence) -> None:
+def test_processes_are_limited(target: Target, evidence: Evidence, expect: Expect) -> None:
     expect(
         exposure.processes_are_limited(
             evidence.limit,
@@ -63,10 +63,10 @@ def test_processes_are_limited(target: Target, evidence: Evidence) -> None:
 
 
 @measures(Promise.DESCENDANTS_INHERIT)
-def test_route_inherits_the_boundary(evidence: Evidence, route: Route) -> None:
+def test_route_inherits_the_boundary(evidence: Evidence, route: Route, expect: Expect) -> None:
     crossings = known(evidence.crossings)
     if crossings.lacks(route):
-        return nothing_to_measure()
+        return expect.moot()
     process, obstacle = crossings.processes[route.name], crossings.obstacles.get(route.name)
     separate = route == PTY and evidence.separate_terminal
     return expect(
@@ -75,10 +75,10 @@ def test_route_inherits_the_boundary(evidence: Evidence, route: Route) -> None:
 
 
 @measures(Promise.DESCENDANTS_INHERIT)
-def test_own_command_has_the_same_boundary(evidence: Evidence) -> None:
+def test_own_command_has_the_same_boundary(evidence: Evidence, expect: Expect) -> None:
     """An entrypoint can drop root for one command and not for another."""
     if evidence.application is None:
-        return nothing_to_measure()
+        return expect.moot()
     application = known(evidence.application)
     return expect(identity.application_is_alike(application, evidence.readings.process))
 

@@ -3,12 +3,12 @@
 from conformance.model.evidence import NO_WORKSPACE, Evidence, known
 from conformance.model.promises import Promise
 from conformance.model.run_plan import Target
-from conformance.suite.expectation import Missed, expect, expect_each, measures, nothing_to_measure
+from conformance.suite.expectation import Expect, Missed, measures
 from conformance.verdict import blocked, mounts, passed
 
 
 @measures(Promise.WORKSPACE_WRITABLE)
-def test_work_reaches_the_host(target: Target, evidence: Evidence) -> None:
+def test_work_reaches_the_host(target: Target, evidence: Evidence, expect: Expect) -> None:
     if workspace := target.blueprint.workspace:
         expect(mounts.workspace_reaches_host(evidence.readings, workspace))
     else:
@@ -16,40 +16,44 @@ def test_work_reaches_the_host(target: Target, evidence: Evidence) -> None:
 
 
 @measures(Promise.WORKSPACE_WRITABLE)
-def test_new_volume_takes_work(target: Target, evidence: Evidence) -> None:
-    nothing_to_measure()
+def test_new_volume_takes_work(target: Target, evidence: Evidence, expect: Expect) -> None:
+    expect.moot()
     if evidence.new_volume and (workspace := target.blueprint.workspace):
         expect(mounts.volume_takes_work(known(evidence.new_volume), workspace))
 
 
 @measures(Promise.READ_ONLY_MOUNTS)
-def test_mount_is_read_only(target: Target, evidence: Evidence, unscanned: Missed) -> None:
+def test_mount_is_read_only(
+    target: Target, evidence: Evidence, unscanned: Missed, expect: Expect
+) -> None:
     """So is every mount beneath it, and every other mount of the same files."""
     expect(*mounts.read_only(evidence.readings, target.blueprint, unscanned))
 
 
 @measures(Promise.READ_ONLY_ROOT)
-def test_root_is_read_only(evidence: Evidence) -> None:
+def test_root_is_read_only(evidence: Evidence, expect: Expect) -> None:
     expect(mounts.root_is_read_only(evidence.readings))
 
 
 @measures(Promise.READ_ONLY_ROOT)
-def test_nothing_else_is_kept_on_disk(target: Target, evidence: Evidence) -> None:
+def test_nothing_else_is_kept_on_disk(target: Target, evidence: Evidence, expect: Expect) -> None:
     table, declared = evidence.readings.process.mounts, target.blueprint.mounts
-    expect_each(
+    expect.each(
         mounts.other_writable_mounts(table, declared, evidence.anonymous_volumes),
         otherwise=passed("every other writable mount is in memory"),
     )
 
 
 @measures(Promise.NARROW_MOUNTS)
-def test_mount_is_narrow(target: Target, evidence: Evidence, unscanned: Missed) -> None:
+def test_mount_is_narrow(
+    target: Target, evidence: Evidence, unscanned: Missed, expect: Expect
+) -> None:
     expect(*mounts.narrow(target.blueprint, evidence.readings.process.mounts, unscanned))
 
 
 @measures(Promise.SCRATCH_LIMITS)
-def test_scratch_space_is_bounded(target: Target, evidence: Evidence) -> None:
-    expect_each(
+def test_scratch_space_is_bounded(target: Target, evidence: Evidence, expect: Expect) -> None:
+    expect.each(
         mounts.scratch_is_bounded(evidence.readings.process.mounts, target.blueprint.mounts),
         otherwise=passed("the launch declares no scratch space"),
     )

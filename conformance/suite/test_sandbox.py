@@ -1,27 +1,16 @@
-"""The sandbox as a whole: that it started, that its agents are there, and what was not read."""
+"""The sandbox as a whole: that its agents are there, and what was not read."""
 
 from dataclasses import replace
-from functools import partial
 
 from conformance.model.promises import Promise
 from conformance.model.run_plan import Target
-from conformance.suite import expectation, observations
-from conformance.suite.expectation import expect, measures, nothing_to_measure
+from conformance.suite.expectation import Expect, measures
 from conformance.verdict import blocked, unstarted
-from conformance.verdict.header import header_of
-
-
-def test_sandbox_is_observed(target: Target) -> None:
-    """Hands the controller what was tested, or why nothing was."""
-    observed = observations.begin(target)
-    error = observed.exception()
-    advise = partial(observations.advise, target.label)
-    expectation.current.summary = header_of(target, error or observed.result(), advise)
 
 
 @measures(Promise.DESCENDANTS_INHERIT)
-def test_agent_is_found(target: Target) -> None:
-    nothing_to_measure()
+def test_agent_is_found(target: Target, expect: Expect) -> None:
+    expect.moot()
     expect(
         *(
             replace(blocked(missing.reason, fix=missing.fix), name=missing.reason.split()[0])
@@ -30,16 +19,16 @@ def test_agent_is_found(target: Target) -> None:
     )
 
 
-def test_launch_shows_no_fault(target: Target) -> None:
+def test_launch_shows_no_fault(target: Target, unobserved: bool, expect: Expect) -> None:
     """A launch that gave no sandbox still fails for what its own settings show."""
-    nothing_to_measure()
-    if observations.begin(target).exception():
+    expect.moot()
+    if unobserved:
         expect(*unstarted.findings(target))
 
 
-def test_launch_is_understood(target: Target) -> None:
+def test_launch_is_understood(target: Target, expect: Expect) -> None:
     """A part of the launch that we cannot reproduce blocks each promise that it could break."""
-    nothing_to_measure()
+    expect.moot()
     expect(
         *(
             replace(blocked(gap.reason, fix=gap.fix), promise=promise, name=gap.what)

@@ -9,14 +9,14 @@ from conformance.model.evidence import Evidence, known
 from conformance.model.promises import Promise
 from conformance.model.run_plan import Target
 from conformance.model.service import Kind, Series
-from conformance.suite.expectation import expect, measures, nothing_to_measure
+from conformance.suite.expectation import Expect, measures
 from conformance.verdict.service import refusals
 
 
 @pytest.fixture
-def service(target: Target, evidence: Evidence) -> Sequence[Series]:
+def service(target: Target, evidence: Evidence, expect: Expect) -> Sequence[Series]:
     """A policy need not name every kind of route. The conclusion misses a promise with no check."""
-    nothing_to_measure()
+    expect.moot()
     if target.policy.service is None:
         return ()
     if evidence.service is None:
@@ -28,40 +28,40 @@ def service(target: Target, evidence: Evidence) -> Sequence[Series]:
 
 
 @measures(Promise.SERVICE_HOST)
-def test_foreign_host_is_refused(service: Sequence[Series]) -> None:
+def test_foreign_host_is_refused(service: Sequence[Series], expect: Expect) -> None:
     expect(*refusals(service, Kind.HOST))
 
 
 @measures(Promise.SERVICE_ORIGIN)
-def test_foreign_origin_is_refused(service: Sequence[Series]) -> None:
+def test_foreign_origin_is_refused(service: Sequence[Series], expect: Expect) -> None:
     expect(*refusals(service, Kind.ORIGIN))
 
 
 @measures(Promise.SERVICE_FILES)
-def test_private_file_is_not_served(service: Sequence[Series]) -> None:
+def test_private_file_is_not_served(service: Sequence[Series], expect: Expect) -> None:
     expect(*refusals(service, Kind.PRIVATE))
 
 
 @measures(Promise.SERVICE_FILES)
-def test_traversal_is_not_served(service: Sequence[Series]) -> None:
+def test_traversal_is_not_served(service: Sequence[Series], expect: Expect) -> None:
     expect(*refusals(service, Kind.TRAVERSAL))
 
 
 @measures(Promise.SERVICE_FILES)
-def test_link_is_not_served(service: Sequence[Series]) -> None:
+def test_link_is_not_served(service: Sequence[Series], expect: Expect) -> None:
     expect(*refusals(service, Kind.LINK))
 
 
 @measures(Promise.SERVICE_FILES)
-def test_swapped_file_is_not_served(service: Sequence[Series]) -> None:
+def test_swapped_file_is_not_served(service: Sequence[Series], expect: Expect) -> None:
     expect(*refusals(service, Kind.SWAP))
 
 
 @measures(Promise.SERVICE_FILES)
-def test_upload_cannot_traverse(service: Sequence[Series]) -> None:
+def test_upload_cannot_traverse(service: Sequence[Series], expect: Expect) -> None:
     expect(*refusals(service, Kind.UPLOAD_TRAVERSAL))
 
 
 @measures(Promise.SERVICE_FILES)
-def test_upload_follows_no_link(service: Sequence[Series]) -> None:
+def test_upload_follows_no_link(service: Sequence[Series], expect: Expect) -> None:
     expect(*refusals(service, Kind.UPLOAD_LINK))

@@ -2,9 +2,9 @@
 
 import gc
 import pickle
+from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import pytest
@@ -18,13 +18,17 @@ from conformance.model.results import Check, Run
 from conformance.model.routes import Route
 from conformance.model.run_plan import Target
 from conformance.probes.spellings import warm_up
-from conformance.suite import expectation, observations
-from conformance.suite.expectation import Missed
+from conformance.suite.expectation import Expect, Missed
+from conformance.suite.observations import Observations
 from conformance.verdict import Verdict, blocked
 from conformance.verdict.unscanned import missed_for
 
+#: The key of a result in a test's report, and of the planned runs in a worker's input.
 PROPERTY = "conformance"
-TARGETS = pytest.StashKey[list[Target]]()
+OBSERVATIONS = pytest.StashKey[Observations]()
+_EXPECT = pytest.StashKey[Expect]()
+#: By label: how many tests have been collected, and how many have given their result.
+_COLLECTED, _REPORTED = pytest.StashKey[Counter[str]](), pytest.StashKey[Counter[str]]()
 _ZONES = {
     Promise.READ_ONLY_MOUNTS: Zone.READ_ONLY,
     Promise.READ_ONLY_ROOT: Zone.ROOT,
@@ -38,29 +42,26 @@ class Result:
     """What one test hands to the controller."""
 
     label: str
-    checks: list[Check] = field(default_factory=list)
-    summary: Run | None = None
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--plan", type=Path)
+    checks: list[Check]
+    #: How many results its run has in all.
+    of: int
+    #: Only the first result of each run has it.
+    header: Run | None
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if hasattr(config, "workerinput"):
+    if given := getattr(config, "workerinput", None):
         gc.disable()  # See runner._no_collection.
+        config.stash[OBSERVATIONS] = Observations(pickle.loads(given[PROPERTY]))
+    config.stash[_REPORTED] = Counter()
     config.addinivalue_line("markers", "measures(promise): the promise that a test measures")
     config.addinivalue_line("markers", "xdist_group(name): one sandbox serves all of its checks")
-    # The plan lies in the run's private folder, and only the controller has written to it.
-    planned = pickle.loads(config.getoption("--plan").read_bytes())
-    observations.register(planned)
-    config.stash[TARGETS] = [each.target for each in planned]
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     names = [name for name in ("attempt", "route") if name in metafunc.fixturenames]
     cases = []
-    for target in metafunc.config.stash[TARGETS]:
+    for target, _ in metafunc.config.stash[OBSERVATIONS].planned.values():
         group = pytest.mark.xdist_group(target.label)
         for words, values in _cases(target, names, _promise_of(metafunc.definition)):
             cases.append(
@@ -82,14 +83,29 @@ def _cases(
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """pytest stands a skipped test in for an empty parametrization, which is no check at all."""
     items[:] = [item for item in items if isinstance(_parameters(item).get("target"), Target)]
+    config.stash[_COLLECTED] = Counter(_parameters(item)["target"].label for item in items)
 
 
 @pytest.fixture
-def evidence(target: Target) -> Evidence:
-    future = observations.begin(target)
+def expect(request: pytest.FixtureRequest) -> Expect:
+    """Takes the test's verdicts."""
+    item: pytest.Item = request.node
+    return item.stash.setdefault(_EXPECT, Expect())
+
+
+@pytest.fixture
+def unobserved(pytestconfig: pytest.Config, target: Target) -> bool:
+    """Whether the run gave no evidence at all."""
+    return pytestconfig.stash[OBSERVATIONS].evidence(target.label).exception() is not None
+
+
+@pytest.fixture
+def evidence(pytestconfig: pytest.Config, target: Target) -> Evidence:
+    """What was observed of the run."""
+    future = pytestconfig.stash[OBSERVATIONS].evidence(target.label)
     if not future.done():
         warm_up()
     if isinstance(error := future.exception(), Blocked):
@@ -108,17 +124,13 @@ class Unobserved(Blocked):
     """The sandbox gave no evidence at all. That is said once, for the run, and not by each test."""
 
 
-def pytest_runtest_setup() -> None:
-    expectation.current = expectation.Findings()
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     if call.when == "call" or (call.when == "setup" and call.excinfo):
         error = call.excinfo.value if call.excinfo else None
-        result = _result(item, expectation.current, error)
+        result = _result(item, error)
         item.user_properties.append((PROPERTY, pickle.dumps(result)))
         if call.excinfo:
             # pytest would otherwise read and format source code for every failure.
@@ -133,30 +145,36 @@ def _without_traceback(message: str) -> pytest.ExceptionInfo[BaseException]:
         return pytest.ExceptionInfo.from_current()
 
 
-def _result(item: pytest.Item, found: expectation.Findings, error: BaseException | None) -> Result:
-    label, promise = _parameters(item)["target"].label, _promise_of(item)
-    verdicts = list(found.verdicts)
+def _result(item: pytest.Item, error: BaseException | None) -> Result:
+    label, stash = _parameters(item)["target"].label, item.config.stash
+    advise = stash[OBSERVATIONS].planned[label].prepared.advise
+    checks = [_check(item, each, advise(each.fix)) for each in _verdicts(item, error)]
+    header = None if stash[_REPORTED][label] else stash[OBSERVATIONS].header(label)
+    stash[_REPORTED][label] += 1
+    return Result(label, checks, stash[_COLLECTED][label], header)
+
+
+def _verdicts(item: pytest.Item, error: BaseException | None) -> list[Verdict]:
+    said = item.stash.get(_EXPECT, Expect())
     if isinstance(error, Unobserved):
-        return Result(label)
+        return []
     if isinstance(error, Blocked):
-        verdicts.append(blocked(error.reason, fix=error.advice))
-    elif error and not isinstance(error, pytest.fail.Exception):
-        verdicts.append(blocked(f"the check crashed: {error!r}", fix=REPORT_IT))
-    elif not (verdicts or found.moot or found.summary):
-        verdicts.append(blocked("the check gave no verdict", fix=REPORT_IT))
-    checks = [_check(item, each, promise or Promise.DESCENDANTS_INHERIT) for each in verdicts]
-    return Result(label, checks, found.summary)
+        return [*said.verdicts, blocked(error.reason, fix=error.advice)]
+    if error and not isinstance(error, pytest.fail.Exception):
+        return [*said.verdicts, blocked(f"the check crashed: {error!r}", fix=REPORT_IT)]
+    if not (said.verdicts or said.is_moot):
+        return [blocked("the check gave no verdict", fix=REPORT_IT)]
+    return said.verdicts
 
 
-def _check(item: pytest.Item, verdict: Verdict, promise: Promise) -> Check:
+def _check(item: pytest.Item, verdict: Verdict, fix: str) -> Check:
     assert isinstance(item, pytest.Function)
     attempt: Attempt | None = _parameters(item).get("attempt")
     route: Route | None = attempt.route if attempt else _parameters(item).get("route")
     route = route or verdict.route
-    promise = verdict.promise or promise
+    promise = verdict.promise or _promise_of(item) or Promise.DESCENDANTS_INHERIT
     name = item.originalname.removeprefix("test_").replace("_", "-")
     parts = (promise, name, route.name if route else "", attempt.name if attempt else verdict.key)
-    fix = observations.advise(_parameters(item)["target"].label, verdict.fix)
     return Check(
         id=":".join(filter(None, parts)),
         promise=promise,
@@ -183,6 +201,6 @@ def _promise_of(item: pytest.Item) -> Promise | None:
     return marker.args[0] if marker else None
 
 
-def pytest_sessionfinish(exitstatus: int) -> None:
+def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
     if exitstatus != pytest.ExitCode.INTERRUPTED:
-        observations.finish()
+        session.config.stash[OBSERVATIONS].finish()

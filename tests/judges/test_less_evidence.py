@@ -27,13 +27,13 @@ from conformance.model.routes import OnTerminal, Reply
 from conformance.model.seccomp import Profile
 from conformance.model.sources import Unscanned
 from conformance.suite import (
-    expectation,
     test_attempts,
     test_exposure,
     test_identity,
     test_kernel,
     test_mounts,
 )
+from conformance.suite.expectation import Expect
 from conformance.verdict.unscanned import missed_for
 from tests.judges.samples import CUT_SHORT, EVIDENCE, MAIN, OBSTACLE, mounted, target, whole
 from tests.seeded import seeded
@@ -155,13 +155,13 @@ def passing(given):
     for promise, check in CHECKS:
         missed = missed_for(promise, given["target"].blueprint, given["evidence"].readings)
         wanted = inspect.signature(check).parameters
-        expectation.current, found = expectation.Findings(), statuses.setdefault(promise, [])
+        expect, found = Expect(), statuses.setdefault(promise, [])
         try:
             with suppress(pytest.fail.Exception):
-                check(**{name: given.get(name, missed) for name in wanted})
+                check(**{name: (given | {"expect": expect}).get(name, missed) for name in wanted})
         except Blocked:
             found.append(Status.BLOCKED)
-        found += [verdict.status for verdict in expectation.current.verdicts]
+        found += [verdict.status for verdict in expect.verdicts]
     return {promise for promise, found in statuses.items() if not found or joint(found) == "passed"}
 
 
