@@ -43,7 +43,7 @@ def _places(problems: Sequence[findings.Finding]) -> dict[tuple[str, str], int]:
     for number, finding in enumerate(problems, 1):
         for label, check in finding.labelled:
             places.setdefault((label, check.route or tally.READINGS), number)
-            places.setdefault((label, check.promise), number)
+            places.setdefault((label, tally.topic_of(check)), number)
     return places
 
 

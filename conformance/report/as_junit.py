@@ -7,7 +7,7 @@ from conformance.base.text import one_line, plain
 from conformance.model.promises import Status
 from conformance.model.results import Check, Report, Run
 from conformance.report.findings import unexplained
-from conformance.report.tally import Outcome, outcome_of
+from conformance.report.tally import Outcome, outcome_of, topic_of
 from conformance.report.wording import MEANING, facts, labels, shortened
 
 _TAGS: dict[str, str] = {Outcome.FAILED: "failure", Outcome.BLOCKED: "error"}
@@ -43,7 +43,7 @@ def _suite(report: Report, label: str, run: Run) -> Element:
 
 
 def _case(label: str, check: Check) -> Element:
-    case = Element("testcase", classname=f"{label}.{check.promise}", name=plain(check.id))
+    case = Element("testcase", classname=f"{label}.{topic_of(check)}", name=plain(check.id))
     case.tail = "\n"
     outcome = outcome_of(check)
     if outcome == Outcome.ACCEPTED:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from conformance.model.promises import Promise, Status
+from conformance.model.promises import Status
 from conformance.model.results import Check, Run
-from conformance.report.tally import Outcome, Tally, outcome_of
+from conformance.report.tally import TOPICS, Outcome, Tally, outcome_of, topic_of
 from conformance.report.wording import counted, distinct, labels, some
 
 _FIXES_SHOWN = 4
@@ -30,13 +30,13 @@ class Finding:
         return [check for _, check in self.labelled]
 
     @property
-    def promises(self) -> list[Promise]:
-        named = {check.promise for check in self.checks}
-        return [promise for promise in Promise if promise in named]
+    def topics(self) -> list[str]:
+        named = set(map(topic_of, self.checks))
+        return [topic for topic in TOPICS if topic in named]
 
     @property
     def title(self) -> str:
-        return some(self.promises, 3) or "the run"
+        return some(self.topics, 3) or "the run"
 
     @property
     def routes(self) -> list[str]:
@@ -160,6 +160,6 @@ def summary(run: Run) -> str:
 
 
 def _order(finding: Finding) -> tuple[int, int]:
-    promises = finding.promises
-    place = list(Promise).index(promises[0]) if promises else -1
+    topics = finding.topics
+    place = TOPICS.index(topics[0]) if topics else -1
     return list(Outcome).index(finding.outcome), place

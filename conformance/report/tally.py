@@ -10,6 +10,9 @@ from conformance.model.results import Check, Run
 
 #: The row or column of the checks that are read, and belong to no family of routes.
 READINGS = "readings"
+#: A missing agent breaks no promise. Its check keeps the id and the promise that were released.
+AGENT_SEARCH, _AGENT_IS_FOUND = "agent search", f"{Promise.DESCENDANTS_INHERIT}:agent-is-found"
+TOPICS = (AGENT_SEARCH, *Promise)
 
 
 class Outcome(StrEnum):
@@ -28,6 +31,11 @@ def outcome_of(check: Check) -> Outcome:
     if check.accepted and check.status == Status.FAILED:
         return Outcome.ACCEPTED
     return _OF_STATUS[check.status]
+
+
+def topic_of(check: Check) -> str:
+    """What people see a check under: its promise, or the search for agents."""
+    return AGENT_SEARCH if check.id.startswith(_AGENT_IS_FOUND) else check.promise
 
 
 @dataclass(frozen=True)
@@ -80,8 +88,8 @@ def by_family(runs: Sequence[Run]) -> list[Row]:
 
 
 def by_promise(runs: Sequence[Run]) -> list[Row]:
-    measured = {check.promise for run in runs for check in run.checks}
-    return _rows(runs, lambda check: check.promise, [p for p in Promise if p in measured])
+    measured = {topic_of(check) for run in runs for check in run.checks}
+    return _rows(runs, topic_of, [each for each in TOPICS if each in measured])
 
 
 def by_route(runs: Sequence[Run]) -> list[Row]:

@@ -72,3 +72,9 @@ def test_a_missing_agent_is_blocked(asked, said, docker, tmp_path):
     result = conformance("run", ensure_base(docker), "--engine=docker", *asked, cwd=tmp_path)
     assert (result.status, result.run["reason"]) == (77, said)
     assert "[agent." in result.run["fix"]
+    (check,) = result.checks(status="blocked")
+    assert check["id"].startswith("descendants-inherit:agent-is-found:")
+    assert "agent search" in result.stdout
+    assert "descendants-inherit" not in result.stdout
+    assert "Blocked: agent search" in (tmp_path / "reports/report.md").read_text()
+    assert "<b>agent search</b>" in (tmp_path / "reports/report.html").read_text()

@@ -150,7 +150,7 @@ def test_progress_is_plain_lines_when_piped(capsys):
 
 def test_progress_rewrites_one_line_on_a_terminal_and_clears_it():
     code = (
-        "from conformance.report.progress import *; p = Progress('d'); p('x'*99); p('b'); p.close()"
+        "from conformance.base.progress import *; p = Progress('d'); p('x'*99); p('b'); p.close()"
     )
     child = pexpect.spawn(
         sys.executable, ["-c", code], cwd=ROOT, env=environment(), dimensions=(24, 20), timeout=120
