@@ -61,7 +61,7 @@ def read_request(options: argparse.Namespace) -> Request:
         images = (options.image,)
     return Request(
         engines=_engines(options.engine, launch),
-        policy=read_policy(options.policy, Path.cwd()),
+        policy=read_policy(options.policy, Path.cwd(), AGENT_NAMES),
         images=images,
         launch=launch,
         agents=_agents(options.agent),

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,13 @@ from conformance.model.promises import Promise
 from conformance.policy.table import TOP_KEYS, Table, read_table, suggestion
 
 DEFAULT_NAME = "conformance.toml"
-AGENTS = ("pi", "claude", "codex", "gemini", "opencode")
 _METHODS = ("PUT", "POST", "PATCH")
 
 
-def read_policy(path: Path | None, cwd: Path) -> Policy:
-    """With no path, the folder's conformance.toml, or else the default policy."""
+def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> Policy:
+    """Reads the policy at `path`, and raises BadInput for a mistake in it.
+
+    With no path, it reads the folder's conformance.toml, or else gives the default policy."""
     file = cwd / (path or DEFAULT_NAME)
     if path is None and not os.path.lexists(file):
         return Policy()
@@ -33,7 +35,7 @@ def read_policy(path: Path | None, cwd: Path) -> Policy:
         copy=tuple(_host_path(file, each) for each in top.strings("copy")),
         skip=tuple(_host_path(file, each) for each in top.strings("skip")),
         accept=tuple(map(_acceptance, top.tables("accept"))),
-        agents=_agents(top.table("agent")),
+        agents=_agents(top.table("agent"), agent_names),
         service=_service(top.table("service")) if "service" in top.values else None,
     )
 
@@ -92,10 +94,10 @@ def _acceptance(table: Table) -> Acceptance:
     return Acceptance(promise, reason, normalized(path) if path and path[0] == "/" else path)
 
 
-def _agents(table: Table) -> dict[str, AgentSettings]:
+def _agents(table: Table, known: Collection[str]) -> dict[str, AgentSettings]:
     for name in table.values:
-        if name not in AGENTS:
-            raise table.error(name, f"unknown agent {name!r}; {suggestion(name, AGENTS)}")
+        if name not in known:
+            raise table.error(name, f"unknown agent {name!r}; {suggestion(name, known)}")
     return {name: _agent(name, table.table(name)) for name in table.values}
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from conformance.agents.discovery import AGENT_NAMES
 from conformance.images import ensure_base
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
@@ -62,7 +63,7 @@ def test_one_entry_for_each_exposure_that_can_be_accepted(tmp_path):
     checks += [failed("/disk", acceptable=False), failed(odd, reason='x\nrequire = ["seccomp"]\0')]
     text = draft(exposures(checks))
     (tmp_path / "conformance.toml").write_text(with_reasons(text))
-    policy = read_policy(None, tmp_path)
+    policy = read_policy(None, tmp_path, AGENT_NAMES)
     assert ([each.path for each in policy.accept], policy.require) == (["/a", odd], ())
     assert "cannot be accepted" in text
 
@@ -72,4 +73,4 @@ def test_the_examples_in_the_manual_are_valid(tmp_path):
     assert examples
     for example in examples:
         (tmp_path / "conformance.toml").write_text(example)
-        assert read_policy(None, tmp_path).service.port == 8010
+        assert read_policy(None, tmp_path, AGENT_NAMES).service.port == 8010

@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conformance.agents.discovery import AGENT_NAMES
 from conformance.base.errors import BadInput
 from conformance.model.policy import Acceptance, AgentSettings, Policy, Service, Upload
 from conformance.model.promises import Promise
@@ -50,7 +51,7 @@ ACCEPT = '[[accept]]\npromise = "seccomp"\nreason = "r"\n'
 
 def read(folder, text):
     (folder / "conformance.toml").write_bytes(text.encode())
-    return read_policy(None, folder)
+    return read_policy(None, folder, AGENT_NAMES)
 
 
 @pytest.mark.parametrize("text", [EVERYTHING, "\ufeff" + EVERYTHING.replace("\n", "\r\n")])
@@ -72,19 +73,26 @@ def test_every_key_is_read(tmp_path, text):
 
 
 def test_no_file_and_an_empty_file_are_the_default_policy(tmp_path):
-    assert read_policy(None, tmp_path) == Policy()
+    assert read_policy(None, tmp_path, AGENT_NAMES) == Policy()
     assert replace(read(tmp_path, "# nothing yet\n"), file=None) == Policy()
 
 
 def test_a_named_file_must_exist(tmp_path):
     with pytest.raises(BadInput, match=r"other\.toml: cannot be read"):
-        read_policy(Path("other.toml"), tmp_path)
+        read_policy(Path("other.toml"), tmp_path, AGENT_NAMES)
 
 
 def test_copied_paths_are_relative_to_the_policy(tmp_path):
     (tmp_path / "ci").mkdir()
     (tmp_path / "ci/p.toml").write_text('copy = ["../bin"]')
-    assert read_policy(Path("ci/p.toml"), tmp_path).copy == (tmp_path / "bin",)
+    assert read_policy(Path("ci/p.toml"), tmp_path, AGENT_NAMES).copy == (tmp_path / "bin",)
+
+
+def test_the_caller_says_which_agents_there_are(tmp_path):
+    (tmp_path / "conformance.toml").write_text("[agent.newcomer]")
+    assert read_policy(None, tmp_path, ["newcomer"]).agents == {"newcomer": AgentSettings()}
+    with pytest.raises(BadInput, match=r"unknown agent 'newcomer'; expected pi, codex$"):
+        read_policy(None, tmp_path, ["pi", "codex"])
 
 
 def test_the_report_gets_the_keys_that_are_set(tmp_path):
@@ -173,7 +181,7 @@ def test_past_a_limit_it_is_refused_in_bounded_time_and_memory(tmp_path, text, s
     (tmp_path / "conformance.toml").write_text(text)
     program = (
         "import pathlib, sys; from conformance.policy.reader import read_policy; "
-        "read_policy(None, pathlib.Path(sys.argv[1]))"
+        "read_policy(None, pathlib.Path(sys.argv[1]), ())"
     )
     command = [sys.executable, "-c", program, tmp_path]
     done = subprocess.run(command, cwd=ROOT, preexec_fn=capped, capture_output=True, text=True)

@@ -3,9 +3,6 @@
 from conformance.agents.adapters import claude, codex, gemini, opencode, pi
 
 ADAPTERS = {
-    "pi": pi.ADAPTER,
-    "claude": claude.ADAPTER,
-    "codex": codex.ADAPTER,
-    "gemini": gemini.ADAPTER,
-    "opencode": opencode.ADAPTER,
+    adapter.name: adapter
+    for adapter in (pi.ADAPTER, claude.ADAPTER, codex.ADAPTER, gemini.ADAPTER, opencode.ADAPTER)
 }
