@@ -2,19 +2,71 @@
 
 import json
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from msgspec import Struct, field, structs
 
 from conformance.launch.mounts import normalized
 from conformance.launch.secrecy import hidden_words
 from conformance.model.policy import Acceptance, AgentSettings, Policy, Service, Upload
 from conformance.model.promises import Promise
-from conformance.policy.table import TOP_KEYS, Table, read_table, suggestion
+from conformance.policy.table import Strings, Table, Values, read_table, suggestion
 
 DEFAULT_NAME = "conformance.toml"
 _METHODS = ("PUT", "POST", "PATCH")
+M = TypeVar("M")
+
+
+class _Keys(Struct, forbid_unknown_fields=True):
+    def into(self, model: Callable[..., M], **changed: object) -> M:
+        """Makes `model` from these keys, with the `changed` values in place of those written."""
+        return model(**structs.asdict(self) | changed)
+
+
+class _TopKeys(_Keys):
+    workspace: str | None = None
+    read_only: Strings | None = None
+    require: Strings = ()
+    copy: Strings = ()
+    skip: Strings = ()
+
+
+class _PolicyKeys(_TopKeys):
+    accept: tuple[Values, ...] = ()
+    agents: Values = field(default={}, name="agent")
+    service: Values | None = None
+
+
+class _AcceptKeys(_Keys):
+    promise: str
+    path: str | int | None = None
+    reason: str = ""
+
+
+class _AgentKeys(_Keys):
+    command: Strings = ()
+    config: str | None = None
+    extensions: Strings = ()
+    routes: Strings = ()
+
+
+class _ServiceKeys(_Keys):
+    port: int
+    probe: str = ""
+    files: Strings = ()
+    upload: str | Values | None = None
+    private: Strings = ()
+    websocket: str | None = None
+
+
+class _UploadKeys(_Keys):
+    url: str
+    method: str = ""
+    json: Values | None = None
+    stored: str | None = None
 
 
 def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> Policy:
@@ -24,24 +76,25 @@ def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> P
     file = cwd / (path or DEFAULT_NAME)
     if path is None and not os.path.lexists(file):
         return Policy()
-    top = read_table(file)
-    top.allow(*TOP_KEYS, "accept", "agent", "service")
-    read_only = tuple(_inside(top, "read_only", each) for each in top.strings("read_only"))
-    return Policy(
+    top = read_table(file, _TopKeys.__struct_fields__)
+    keys = top.convert(_PolicyKeys)
+    agents = top.inner(keys.agents, "agent")
+    return keys.into(
+        Policy,
         file=file,
-        workspace=_optional_path(top, "workspace"),
-        read_only=read_only if "read_only" in top.values else None,
-        require=tuple(_promise(top, "require", name) for name in top.strings("require")),
-        copy=tuple(_host_path(file, each) for each in top.strings("copy")),
-        skip=tuple(_host_path(file, each) for each in top.strings("skip")),
-        accept=tuple(map(_acceptance, top.tables("accept"))),
-        agents=_agents(top.table("agent"), agent_names),
-        service=_service(top.table("service")) if "service" in top.values else None,
+        workspace=_inside(top, "workspace", keys.workspace),
+        read_only=keys.read_only and tuple(_inside(top, "read_only", p) for p in keys.read_only),
+        require=tuple(_promise(top, "require", name) for name in keys.require),
+        copy=tuple(_host_path(file, each) for each in keys.copy),
+        skip=tuple(_host_path(file, each) for each in keys.skip),
+        accept=tuple(_acceptance(top.inner(v, "accept", n)) for n, v in enumerate(keys.accept)),
+        agents={name: _agent(agents, name, agent_names) for name in keys.agents},
+        service=None if keys.service is None else _service(top.inner(keys.service, "service")),
     )
 
 
 def as_data(policy: Policy) -> dict[str, Any]:
-    """The keys that are set, under the file's names and as JSON types."""
+    """Gives the keys that are set, under the file's names and as JSON types."""
     data = asdict(policy)
     del data["file"]
     data["agent"] = data.pop("agents")
@@ -66,15 +119,10 @@ def _promise(table: Table, key: str, name: str) -> Promise:
     return Promise(name)
 
 
-def _inside(table: Table, key: str, path: str) -> str:
-    if not path.startswith("/") or "\0" in path:
+def _inside(table: Table, key: str, path: str | None) -> str | None:
+    if path is not None and (not path.startswith("/") or "\0" in path):
         raise table.error(key, f"{key} takes absolute paths inside the container, not {path!r}")
-    return normalized(path)
-
-
-def _optional_path(table: Table, key: str) -> str | None:
-    path = table.get(key, str)
-    return None if path is None else _inside(table, key, path)
+    return path and normalized(path)
 
 
 def _host_path(file: Path, path: str) -> Path:
@@ -82,68 +130,59 @@ def _host_path(file: Path, path: str) -> Path:
 
 
 def _acceptance(table: Table) -> Acceptance:
-    table.allow("promise", "path", "reason")
-    promise = _promise(table, "promise", table.need("promise", str))
-    reason = (table.get("reason", str) or "").strip()
-    if not reason:
+    keys = table.convert(_AcceptKeys)
+    promise = _promise(table, "promise", keys.promise)
+    if not (reason := keys.reason.strip()):
         raise table.error("reason", f"give the reason why a failure of {promise} is accepted")
-    is_port = type(table.values.get("path")) is int
-    path = str(table.values["path"]) if is_port else table.get("path", str)
+    path = None if keys.path is None else str(keys.path)
     if path is not None and not path.strip():
         raise table.error("path", "path is empty; leave it out to accept the whole promise")
-    return Acceptance(promise, reason, normalized(path) if path and path[0] == "/" else path)
+    path = normalized(path) if path and path[0] == "/" else path
+    return keys.into(Acceptance, promise=promise, reason=reason, path=path)
 
 
-def _agents(table: Table, known: Collection[str]) -> dict[str, AgentSettings]:
-    for name in table.values:
-        if name not in known:
-            raise table.error(name, f"unknown agent {name!r}; {suggestion(name, known)}")
-    return {name: _agent(name, table.table(name)) for name in table.values}
-
-
-def _agent(name: str, table: Table) -> AgentSettings:
-    table.allow("command", "config", "extensions", "routes")
-    return AgentSettings(
-        command=table.strings("command"),
-        config=_optional_path(table, "config"),
-        extensions=tuple(_inside(table, "extensions", e) for e in table.strings("extensions")),
-        routes=tuple(route.removeprefix(f"{name}.") for route in table.strings("routes")),
+def _agent(agents: Table, name: str, known: Collection[str]) -> AgentSettings:
+    if name not in known:
+        raise agents.error(name, f"unknown agent {name!r}; {suggestion(name, known)}")
+    if not isinstance(agents.values[name], dict):
+        raise agents.error(name, f"{name} must be a table")
+    table = agents.inner(agents.values[name], name)
+    keys = table.convert(_AgentKeys)
+    return keys.into(
+        AgentSettings,
+        config=_inside(table, "config", keys.config),
+        extensions=tuple(_inside(table, "extensions", each) for each in keys.extensions),
+        routes=tuple(route.removeprefix(f"{name}.") for route in keys.routes),
     )
 
 
 def _service(table: Table) -> Service:
-    table.allow("port", "probe", "files", "upload", "private", "websocket")
-    port = table.need("port", int)
-    if not 0 < port < 65536:
-        raise table.error("port", f"port must be from 1 to 65535, not {port}")
-    for path in table.strings("private"):
+    keys = table.convert(_ServiceKeys)
+    if not 0 < keys.port < 65536:
+        raise table.error("port", f"port must be from 1 to 65535, not {keys.port}")
+    for path in keys.private:
         if path.startswith("/") or ".." in path.split("/"):
             raise table.error("private", f"private takes paths in the workspace, not {path!r}")
-    for url in table.strings("files"):
+    for url in keys.files:
         if "{path}" not in url and "{name}" not in url:
             raise table.error("files", f"{url!r} needs {{path}} where the file is named")
-    websocket = table.get("websocket", str)
-    return Service(
-        port=port,
-        probe=_url(table, "probe", table.get("probe", str) or "/"),
-        files=tuple(_url(table, "files", url) for url in table.strings("files")),
-        upload=_upload(table) if "upload" in table.values else None,
-        private=table.strings("private"),
-        websocket=None if websocket is None else _url(table, "websocket", websocket),
-    )
+        _url(table, "files", url)
+    if keys.websocket is not None:
+        _url(table, "websocket", keys.websocket)
+    probe = _url(table, "probe", keys.probe or "/")
+    upload = None if keys.upload is None else _upload(table, keys.upload)
+    return keys.into(Service, probe=probe, upload=upload)
 
 
-def _upload(service: Table) -> Upload:
-    if isinstance(service.values["upload"], dict):
-        table = service.table("upload")
-        table.allow("url", "method", "json", "stored")
-        method = (table.get("method", str) or "PUT").upper()
-        if method not in _METHODS:
-            raise table.error("method", f"method must be one of {', '.join(_METHODS)}")
-        url = _url(table, "url", table.need("url", str))
-        upload = Upload(url, method, table.get("json", dict), table.get("stored", str))
+def _upload(service: Table, given: str | Values) -> Upload:
+    if isinstance(given, str):
+        upload = Upload(_url(service, "upload", given))
     else:
-        upload = Upload(_url(service, "upload", service.need("upload", str)))
+        table = service.inner(given, "upload")
+        keys = table.convert(_UploadKeys)
+        if (method := keys.method.upper() or "PUT") not in _METHODS:
+            raise table.error("method", f"method must be one of {', '.join(_METHODS)}")
+        upload = keys.into(Upload, url=_url(table, "url", keys.url), method=method)
     try:
         request = json.dumps([upload.url, upload.json], allow_nan=False)
     except (TypeError, ValueError):

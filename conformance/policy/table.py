@@ -4,22 +4,27 @@ import difflib
 import re
 import tomllib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Annotated, Any, TypeVar, get_args
+
+import msgspec
 
 from conformance.base.errors import BadInput
 from conformance.base.textfile import MEGABYTE, read_text
 
 MAX_BYTES = MEGABYTE // 4
 MAX_NESTING = 32
-#: TOML gives these to the table above them, if there is one.
-TOP_KEYS = ("workspace", "read_only", "require", "copy", "skip")
 
 Place = tuple[str | int, ...]
-T = TypeVar("T")
+Values = dict[str, Any]
+#: None of them is empty, or holds a NUL character.
+Strings = tuple[Annotated[str, msgspec.Meta(pattern=r"\A[^\0]+\Z")], ...]
+S = TypeVar("S", bound=msgspec.Struct)
 
-_KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "a table"}
+#: How a complaint names each type that a key can have, lists aside.
+_KINDS: dict[object, str] = {str: "a string", int: "a whole number", Values: "a table"}
 _STRING_OR_COMMENT = re.compile(
     r'"""(?:\\[\s\S]|[^\\])*?(?:"{3,5}|\\?\Z)'
     r"|'''[\s\S]*?(?:'{3,5}|\Z)"
@@ -30,76 +35,74 @@ _HEADER = re.compile(r"\s*(\[\[?)([^\[\]=,]+)\]\]?\s*(#.*)?")
 
 @dataclass(frozen=True)
 class Table:
+    """Holds one table's values, and its place in the file."""
+
     file: Path
     text: str
-    values: dict[str, Any]
+    values: Values
+    #: The keys that belong above the first table. Written lower, TOML gives them to that table.
+    top_keys: Collection[str]
     place: Place = ()
 
-    def allow(self, *keys: str) -> None:
+    def convert(self, kind: type[S]) -> S:
+        """Gives the values as `kind`, or refuses a key that is unknown, missing or mistyped."""
+        try:
+            return msgspec.convert(self.values, kind)
+        except msgspec.ValidationError as error:
+            said = str(error)
+        types = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+        # An unknown key is not read from msgspec's message, where it could pass for a path.
         for key in self.values:
-            if key not in keys and key in TOP_KEYS:
+            if key not in types and key in self.top_keys:
                 raise self.error(
                     key, f"{key} is no key of this table; move it above the first table"
                 )
-            if key not in keys:
-                raise self.error(key, f"unknown key {key!r}; {suggestion(key, keys)}")
+            if key not in types:
+                raise self.error(key, f"unknown key {key!r}; {suggestion(key, types)}")
+        key = re.findall(r"(?:field `|at `\$\.)(\w+)", said)[-1]
+        raise self.error(key, _mismatch(key, self.values.get(key), types[key]))
 
-    def get(self, key: str, kind: type[T]) -> T | None:
-        value = self.values.get(key)
-        if value is not None and type(value) is not kind:
-            raise self.error(key, f"{key} must be {_KINDS[kind]}")
-        return value
-
-    def need(self, key: str, kind: type[T]) -> T:
-        if (value := self.get(key, kind)) is None:
-            raise self.error(key, f"{key} is missing")
-        return value
-
-    def strings(self, key: str) -> tuple[str, ...]:
-        values = self.values.get(key, [])
-        if not isinstance(values, list) or not all(isinstance(v, str) and v for v in values):
-            raise self.error(key, f'{key} must be a list of strings, none empty: {key} = ["..."]')
-        if any("\0" in value for value in values):
-            raise self.error(key, f"{key} cannot hold a NUL character")
-        return tuple(values)
-
-    def table(self, key: str) -> "Table":
-        return Table(self.file, self.text, self.get(key, dict) or {}, (*self.place, key))
-
-    def tables(self, key: str) -> list["Table"]:
-        values = self.values.get(key, [])
-        if not isinstance(values, list) or not all(isinstance(v, dict) for v in values):
-            raise self.error(key, f"each {key} must be a table under its own [[{key}]] line")
-        return [
-            Table(self.file, self.text, value, (*self.place, key, index))
-            for index, value in enumerate(values)
-        ]
+    def inner(self, values: Values, *place: str | int) -> "Table":
+        """Gives the table of `values`, which lie at `place` in this one."""
+        return replace(self, values=values, place=self.place + place)
 
     def error(self, key: str, cause: str) -> BadInput:
+        """Makes a complaint about `key` that names the file, the line and the table."""
+        wanted = (*self.place, key)
+        # tomllib keeps no positions, so this is the line that spells most of the place.
+        line, _ = max(_places(self.text), key=lambda at: _shared(at[1], wanted), default=(1, ()))
         names = ".".join(part for part in self.place if isinstance(part, str))
         inside = f"in [{names}]: " if names else ""
-        return BadInput(f"{self.file}: line {self._line((*self.place, key))}: {inside}{cause}")
-
-    def _line(self, wanted: Place) -> int:
-        """tomllib keeps no positions, so this is the line that spells most of the place."""
-        number, _ = max(
-            _places(self.text), key=lambda each: _shared(each[1], wanted), default=(1, ())
-        )
-        return number
+        return BadInput(f"{self.file}: line {line}: {inside}{cause}")
 
 
-def read_table(file: Path) -> Table:
+def read_table(file: Path, top_keys: Collection[str]) -> Table:
+    """Parses a TOML file, or refuses one that is invalid, too large or nested too deeply."""
     text = read_text(file, MAX_BYTES)
     _check_nesting(file, text)
     try:
-        return Table(file, text, tomllib.loads(text))
+        return Table(file, text, tomllib.loads(text), top_keys)
     except ValueError as error:
         raise BadInput(f"{file}: not valid TOML: {error}") from None
 
 
 def suggestion(word: str, choices: Collection[str]) -> str:
+    """Offers the choice that is nearest to `word`, or lists them all if none is near."""
     nearest = difflib.get_close_matches(word.lower()[:100], choices, n=1, cutoff=0.5)
     return f"did you mean {nearest[0]!r}?" if nearest else f"expected {', '.join(choices)}"
+
+
+def _mismatch(key: str, value: object, kind: object) -> str:
+    if value is None:
+        return f"{key} is missing"
+    if kind == tuple[Values, ...]:
+        return f"each {key} must be a table under its own [[{key}]] line"
+    kinds = get_args(kind) if isinstance(kind, UnionType) else (kind,)
+    if Strings not in kinds:
+        return f"{key} must be {' or '.join(_KINDS[each] for each in kinds if each in _KINDS)}"
+    if isinstance(value, list) and any(isinstance(each, str) and "\0" in each for each in value):
+        return f"{key} cannot hold a NUL character"
+    return f'{key} must be a list of strings, none empty: {key} = ["..."]'
 
 
 def _check_nesting(file: Path, text: str) -> None:

@@ -47,6 +47,7 @@ files = ["/file?path={path}"]
 upload = { url = "/up", method = "post", json = { name = "{name}" }, stored = "file.path" }
 """
 ACCEPT = '[[accept]]\npromise = "seccomp"\nreason = "r"\n'
+SERVICE = "[service]\nport = 1\n"
 
 
 def read(folder, text):
@@ -137,6 +138,53 @@ def test_a_mistake_is_refused_with_its_line(tmp_path, text, line, complaint):
         BadInput, match=rf"conformance\.toml: line {line}: .*{re.escape(complaint)}"
     ):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("agent = 1", "line 1: agent must be a table"),
+        ("service = []", "line 1: service must be a table"),
+        ("accept = [{}, 1]", "line 1: each accept must be a table under its own [[accept]] line"),
+        ("workspace = 2020-01-01", "line 1: workspace must be a string"),
+        ('workspace = ""', "line 1: workspace takes absolute paths inside the container, not ''"),
+        ('skip = ["a", "b\\u0000"]', "line 1: skip cannot hold a NUL character"),
+        (
+            'read_only = ["/a", ""]',
+            'line 1: read_only must be a list of strings, none empty: read_only = ["..."]',
+        ),
+        ("[agents.pi]", "line 1: unknown key 'agents'; did you mean 'agent'?"),
+        ("[agent]\npi = true", "line 2: in [agent]: pi must be a table"),
+        (
+            "[agent.pi]\n[agent.codex]\nconfig = 1",
+            "line 3: in [agent.codex]: config must be a string",
+        ),
+        (ACCEPT + "[[accept]]", "line 4: in [accept]: promise is missing"),
+        (ACCEPT + "path = true", "line 4: in [accept]: path must be a string or a whole number"),
+        ("[service]\nport = 80.0", "line 2: in [service]: port must be a whole number"),
+        (SERVICE + "upload = 1", "line 3: in [service]: upload must be a string or a table"),
+        (SERVICE + "upload = {}", "line 3: in [service.upload]: url is missing"),
+        (
+            SERVICE + 'upload = { url = "/{path}", json = { a = 2020-01-01 } }',
+            "line 3: in [service]: upload's json holds a value that JSON lacks",
+        ),
+    ],
+)
+def test_a_wrong_value_is_refused_in_plain_words(tmp_path, text, complaint):
+    with pytest.raises(BadInput) as refusal:
+        read(tmp_path, text)
+    assert str(refusal.value) == f"{tmp_path / 'conformance.toml'}: {complaint}"
+
+
+@pytest.mark.parametrize("key", ["port`", "a.b", "files[0]", "[...]", "x` - at `$.port", "\0", ""])
+def test_an_unknown_key_is_named_whatever_it_holds(tmp_path, key):
+    with pytest.raises(BadInput, match=re.escape(f"in [service]: unknown key {key!r}; ")):
+        read(tmp_path, f"{SERVICE}{json.dumps(key)} = 1")
+
+
+def test_an_empty_probe_or_method_is_the_default(tmp_path):
+    text = SERVICE + 'probe = ""\nupload = { url = "/{path}", method = "" }'
+    assert read(tmp_path, text).service == Service(1, "/", upload=Upload("/{path}", "PUT"))
 
 
 def test_broken_toml_is_refused_with_its_line(tmp_path):
