@@ -2,8 +2,7 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from threading import BoundedSemaphore
@@ -12,6 +11,7 @@ from conformance import __version__
 from conformance.backends.sweep import scratch_space
 from conformance.backends.table import BACKENDS
 from conformance.base.background import IMPORTING, background
+from conformance.base.collector import safe_parsing
 from conformance.base.errors import Blocked
 from conformance.base.interrupts import interruptible
 from conformance.base.progress import Progress
@@ -36,7 +36,7 @@ def measure(request: Request, meanwhile: Callable[[], None] = lambda: None) -> R
     started, clock = datetime.now(UTC), time.monotonic()
     runs: list[Run] = []
     try:
-        with _no_collection(), interruptible(), scratch_space() as scratch:
+        with safe_parsing(), interruptible(), scratch_space() as scratch:
             runs = _measure(request, scratch, meanwhile)
     except Blocked as error:
         if not runs:
@@ -44,6 +44,7 @@ def measure(request: Request, meanwhile: Callable[[], None] = lambda: None) -> R
         runs = [_not_cleaned_up(run, error) for run in runs]
     finally:
         Progress("").close()
+        gc.freeze()  # Or the interpreter would look through everything as it exits.
     return Report(
         status=joint(run.status for run in runs),
         runs=tuple(runs),
@@ -54,18 +55,6 @@ def measure(request: Request, meanwhile: Callable[[], None] = lambda: None) -> R
         policy_file=str(request.policy.file) if request.policy.file else None,
         policy=as_data(request.policy),
     )
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Early Python 3.11 breaks if a collection switches threads while two of them parse source,
-    as pytest and hypothesis both do. A run is short, and leaves few cycles."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()  # Or the interpreter would look through all of it as it exits.
-        gc.enable()
 
 
 def _measure(request: Request, scratch: Scratch, meanwhile: Callable[[], None]) -> list[Run]:

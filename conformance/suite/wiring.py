@@ -1,6 +1,5 @@
 """The pytest plugin that parametrizes the suite from the plan, and turns findings into checks."""
 
-import gc
 import pickle
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
@@ -9,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from conformance.base.collector import safe_parsing
 from conformance.base.errors import Blocked
 from conformance.model.attempts import Attempt
 from conformance.model.evidence import Evidence
@@ -51,11 +51,16 @@ class Result:
 
 def pytest_configure(config: pytest.Config) -> None:
     if given := getattr(config, "workerinput", None):
-        gc.disable()  # See runner._no_collection.
         config.stash[OBSERVATIONS] = Observations(pickle.loads(given[PROPERTY]))
     config.stash[_REPORTED] = Counter()
     config.addinivalue_line("markers", "measures(promise): the promise that a test measures")
     config.addinivalue_line("markers", "xdist_group(name): one sandbox serves all of its checks")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtestloop() -> Generator[None, object, object]:
+    with safe_parsing():
+        return (yield)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
