@@ -8,9 +8,6 @@ from typing import ParamSpec, TypeVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
-#: Held for each late import. Libraries look into one another, and break on a half-loaded one.
-IMPORTING = threading.RLock()
-
 
 def background(work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> Future[T]:
     future: Future[T] = Future()

@@ -6,7 +6,8 @@ from concurrent.futures import wait
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.base.background import IMPORTING, background
+from conformance.agents.session import drive
+from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.agents import FoundAgent, Session
 from conformance.model.attempts import PTY
@@ -100,9 +101,6 @@ class Crossing:
         return Batch(route, steps_of(self._pairs, route), "", lambda: False)
 
     def _drive(self, sandbox: Sandbox, agent: FoundAgent, main: Process) -> Session:
-        with IMPORTING:
-            from conformance.agents.session import drive
-
         target = self._target
         transcript = Path(TRANSCRIPTS, f"{target.label}-{agent.name}.jsonl")
         session = drive(

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from conformance.base.background import IMPORTING, background
+from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.evidence import NO_WORKSPACE, Evidence
 from conformance.model.layout import Layout, Zone
@@ -19,6 +19,7 @@ from conformance.probes.bare import read_bare
 from conformance.probes.mount_targets import as_the_launch_spells
 from conformance.probes.network import read_network
 from conformance.probes.readings import take_readings
+from conformance.probes.service.observation import observe_service
 from conformance.probes.volume import write_to_new_volume
 from conformance.sandbox.backend import CommandEnded, OnStage, Prepared, Purpose
 from conformance.sandbox.proc import read_main_process
@@ -110,9 +111,6 @@ class _Observation:
 def _service(target: Target, prepared: Prepared) -> tuple[Series, ...] | None:
     if target.policy.service is None or Purpose.SERVICE not in prepared.purposes:
         return None
-    with IMPORTING:
-        from conformance.probes.service.observation import observe_service
-
     return observe_service(prepared, target.policy.service)
 
 

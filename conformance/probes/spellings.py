@@ -1,6 +1,5 @@
 """Searches path spellings and link chains for the shortest that crosses, on the shell route."""
 
-import gc
 import itertools
 import posixpath
 import shlex
@@ -9,7 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.base.background import IMPORTING
+import hypothesis
+from hypothesis import configuration, strategies
+
 from conformance.base.errors import Blocked
 from conformance.model.attempts import SHELL, Attempt, Spelling
 from conformance.model.evidence import Exploration, Trial
@@ -92,22 +93,9 @@ TWISTS: Mapping[str, Callable[[_Path], None]] = {
 }
 
 
-def warm_up() -> None:
-    """For the time in which the sandbox starts."""
-    with IMPORTING:
-        import hypothesis  # noqa: F401
-
-    # Its first search makes a full collection, which then has nothing to look through.
-    gc.freeze()
-
-
 def explore(
     field: Field, shell: Shell, main: Process, goal: Goal, seed: int, scratch: Path
 ) -> Exploration:
-    with IMPORTING:
-        import hypothesis
-        from hypothesis import configuration, strategies
-
     configuration.set_hypothesis_home_dir(scratch)
     # hypothesis replays examples, and takes any difference for a fault. So each is tried once, on
     # a fresh sentinel, and an error ends the search without passing through hypothesis.

@@ -11,7 +11,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from conformance.base.background import IMPORTING
+import pexpect.fdpexpect
+
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
 from conformance.base.timeouts import patience
@@ -34,9 +35,6 @@ def by_subprocess(sandbox: Sandbox, batch: Batch) -> None:
 
 def by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
     """Also gives what the shell says of its terminal, if it says anything."""
-    with IMPORTING:
-        import pexpect.fdpexpect
-
     terminal = sandbox.terminal()
     # pexpect's own spawn forks, which is not safe beside other threads.
     ours, theirs = os.openpty()

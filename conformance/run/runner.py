@@ -10,7 +10,7 @@ from threading import BoundedSemaphore
 from conformance import __version__
 from conformance.backends.sweep import scratch_space
 from conformance.backends.table import BACKENDS
-from conformance.base.background import IMPORTING, background
+from conformance.base.background import background
 from conformance.base.collector import safe_parsing
 from conformance.base.errors import Blocked
 from conformance.base.interrupts import interruptible
@@ -25,7 +25,6 @@ from conformance.policy.reader import as_data
 from conformance.run.planning import launches_of, plan, unmeasured
 from conformance.sandbox.backend import Planned, Prepared
 from conformance.sandbox.scratch import FULL, Scratch
-from conformance.suite.observations import Observations
 from conformance.verdict.conclusion import conclude
 
 _PLANNED_AT_ONCE = 4
@@ -58,18 +57,16 @@ def measure(request: Request, meanwhile: Callable[[], None] = lambda: None) -> R
 
 
 def _measure(request: Request, scratch: Scratch, meanwhile: Callable[[], None]) -> list[Run]:
+    # Libraries look into one another, and break on a half-loaded one. So only this thread
+    # imports, and each library is loaded before the threads that use it are started.
+    for name in request.engines:
+        BACKENDS[name].load(request)
     planning = [background(_plan_engine, request, name, scratch) for name in request.engines]
+    from conformance.suite.session import judge
+
     outcomes = [each for engine in planning for each in engine.result()]
     planned = [each for each in outcomes if isinstance(each, Planned)]
-    judged = {}
-    if planned:
-        with IMPORTING:
-            observations = Observations(planned)
-            if len(planned) == 1:
-                # One group needs no workers, and its containers start while pytest loads.
-                observations.evidence(planned[0].target.label)
-            from conformance.suite.session import judge
-        judged = judge(observations, scratch.folder(), meanwhile)
+    judged = judge(planned, scratch.folder(), meanwhile) if planned else {}
     no_room = FULL if scratch.is_full() else None
     runs = {
         target.label: _with_correction(conclude(target, judged[target.label], no_room), prepared)

@@ -62,6 +62,10 @@ class Prepared(ABC):
     scratch: Scratch
 
     @abstractmethod
+    def load(self) -> None:
+        """Imports what `Backend.load` did, in a worker that has no threads yet."""
+
+    @abstractmethod
     def start(
         self, purpose: Purpose, plant: Plant | None = None
     ) -> AbstractContextManager[Sandbox]:
@@ -98,6 +102,9 @@ class Backend(Protocol):
 
     def diagnose(self) -> Diagnosis:
         """Says what keeps it from being used on this machine, and how to fix that."""
+
+    def load(self, request: Request) -> None:
+        """Imports the slow libraries that this request needs, before any thread uses them."""
 
     def engine(self, request: Request) -> EngineFacts:
         """Asks what it is. Raises Blocked if it does not answer."""

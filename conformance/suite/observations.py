@@ -1,5 +1,6 @@
 """Observes each run once in this process, however many tests judge it."""
 
+import gc
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 
@@ -25,6 +26,8 @@ class Observations:
     def evidence(self, label: str) -> Future[Evidence]:
         """Begins to observe the run, unless that has begun."""
         if label not in self._evidence:
+            # hypothesis makes a full collection, which then has nothing to look through.
+            gc.freeze()
             result = self._evidence[label] = Future[Evidence]()
             self._clean_ups.append(background(_observe, self.planned[label], result))
         return self._evidence[label]

@@ -4,16 +4,16 @@ import io
 import os
 import pickle
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from conformance.base.background import IMPORTING
 from conformance.base.interrupts import Signalled
 from conformance.model.results import Judged
+from conformance.sandbox.backend import Planned
 from conformance.suite import wiring
 from conformance.suite.observations import Observations
 
@@ -22,13 +22,17 @@ MOST_WORKERS = 8
 
 
 def judge(
-    observations: Observations, folder: Path, meanwhile: Callable[[], None]
+    planned: Sequence[Planned], folder: Path, meanwhile: Callable[[], None]
 ) -> dict[str, Judged]:
     """Runs every check on every run, and gives the results by label.
 
     `meanwhile` is called between collecting and judging, while the sandboxes start.
     """
+    observations = Observations(planned)
     labels = list(observations.planned)
+    if len(labels) == 1:
+        # One run needs no workers, and its sandboxes start while pytest collects.
+        observations.evidence(labels[0])
     (folder / "pytest.ini").write_text("[pytest]\n")
     options = ["-c", str(folder / "pytest.ini"), f"--rootdir={_SUITE}"]
     options += ["--noconftest", "--assert=plain", "--capture=no", "--tb=line", "-qq", "-rN"]
@@ -94,8 +98,7 @@ class _Collector:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> None:
-        with IMPORTING:
-            self._meanwhile()
+        self._meanwhile()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:

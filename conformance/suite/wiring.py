@@ -17,7 +17,7 @@ from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Run
 from conformance.model.routes import Route
 from conformance.model.run_plan import Target
-from conformance.probes.spellings import warm_up
+from conformance.sandbox.backend import Planned
 from conformance.suite.expectation import Expect, Missed
 from conformance.suite.observations import Observations
 from conformance.verdict import Verdict, blocked
@@ -51,7 +51,10 @@ class Result:
 
 def pytest_configure(config: pytest.Config) -> None:
     if given := getattr(config, "workerinput", None):
-        config.stash[OBSERVATIONS] = Observations(pickle.loads(given[PROPERTY]))
+        planned: list[Planned] = pickle.loads(given[PROPERTY])
+        for each in planned:
+            each.prepared.load()
+        config.stash[OBSERVATIONS] = Observations(planned)
     config.stash[_REPORTED] = Counter()
     config.addinivalue_line("markers", "measures(promise): the promise that a test measures")
     config.addinivalue_line("markers", "xdist_group(name): one sandbox serves all of its checks")
@@ -111,8 +114,6 @@ def unobserved(pytestconfig: pytest.Config, target: Target) -> bool:
 def evidence(pytestconfig: pytest.Config, target: Target) -> Evidence:
     """What was observed of the run."""
     future = pytestconfig.stash[OBSERVATIONS].evidence(target.label)
-    if not future.done():
-        warm_up()
     if isinstance(error := future.exception(), Blocked):
         raise Unobserved(error.reason, error.fix)
     return future.result()

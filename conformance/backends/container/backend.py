@@ -18,7 +18,7 @@ from conformance.backends.container.explanation import explain
 from conformance.backends.container.health import diagnose
 from conformance.backends.container.image import Image, MissingImage
 from conformance.backends.container.mount_plan import draw
-from conformance.backends.container.prepared import PreparedContainer
+from conformance.backends.container.prepared import PreparedContainer, load_managed
 from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.launch.podman import as_engine_reads
@@ -45,6 +45,9 @@ class ContainerBackend:
 
     def diagnose(self) -> Diagnosis:
         return diagnose(self.program)
+
+    def load(self, request: Request) -> None:
+        load_managed(request.launch, request.policy.service)
 
     def engine(self, request: Request) -> EngineFacts:
         return find_engine(self.program, or_stand_in=request.engine_is_the_lines).facts

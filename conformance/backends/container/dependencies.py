@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from conformance.backends.container.confine import offline
 from conformance.backends.container.engine import EngineRefused
 from conformance.backends.container.resources import Stage
-from conformance.base.background import IMPORTING
 from conformance.base.errors import Blocked
 from conformance.model.launch import Dependency, Flag, Launch
 
@@ -31,8 +30,7 @@ def accompanied(stage: Stage, launch: Launch) -> Iterator[Launch]:
     if not launch.dependencies:
         yield offline(launch)
         return
-    with IMPORTING:
-        from conformance.backends.container.managed import open_api
+    from conformance.backends.container.managed import open_api
 
     with open_api(stage) as api, Company(stage, api, launch) as company:
         company.start()

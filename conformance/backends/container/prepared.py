@@ -13,7 +13,6 @@ from conformance.backends.container.entering import enter, takes_a_command
 from conformance.backends.container.networks import our_network
 from conformance.backends.container.resources import Stage
 from conformance.backends.container.tree import StandIns, make_stand_ins
-from conformance.base.background import IMPORTING
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.evidence import Entering
@@ -35,14 +34,16 @@ class PreparedContainer(Prepared):
     service: Service | None
     entering: Entering = Entering.ENTRYPOINT
 
+    def load(self) -> None:
+        load_managed(self.launch, self.service)
+
     @contextmanager
     def start(self, purpose: Purpose, plant: Plant | None = None) -> Iterator[Sandbox]:
         with self.resources() as stage:
             if purpose is Purpose.BARE:
                 yield enter(stage, self._bare(stage), NOTHING_PLANTED, Entering.REPLACED)
             elif purpose is Purpose.SERVICE and self.service:
-                with IMPORTING:
-                    from conformance.backends.container.service import serving, with_outside
+                from conformance.backends.container.service import serving, with_outside
 
                 stand_ins = self._stand_ins(with_outside(self.blueprint), plant)
                 with serving(stage, self.blueprint.launch, stand_ins, self.service) as sandbox:
@@ -122,3 +123,9 @@ class PreparedContainer(Prepared):
             cap_drop=("ALL",),
             cap_add=("DAC_OVERRIDE",),
         )
+
+
+def load_managed(launch: Launch | None, service: Service | None) -> None:
+    """Imports testcontainers, which is slow to load, if a dependency or a service needs it."""
+    if service or (launch and launch.dependencies):
+        import conformance.backends.container.service  # noqa: F401

@@ -35,6 +35,9 @@ class WrapperBackend:
         lacks = Finding("a wrapper is measured through Linux's /proc", "run this on Linux")
         return Diagnosis(sys.platform, () if sys.platform == "linux" else (lacks,))
 
+    def load(self, request: Request) -> None:
+        """Needs no library."""
+
     def engine(self, request: Request) -> EngineFacts:
         return EngineFacts(Form.WRAPPER.value, kernel=os.uname().release)
 
