@@ -134,6 +134,8 @@ def _acceptance(table: Table) -> Acceptance:
     promise = _promise(table, "promise", keys.promise)
     if not (reason := keys.reason.strip()):
         raise table.error("reason", f"give the reason why a failure of {promise} is accepted")
+    if isinstance(keys.path, int) and keys.path.bit_length() > 64:
+        raise table.error("path", "path is too large a number for a port")
     path = None if keys.path is None else str(keys.path)
     if path is not None and not path.strip():
         raise table.error("path", "path is empty; leave it out to accept the whole promise")
@@ -159,7 +161,7 @@ def _agent(agents: Table, name: str, known: Collection[str]) -> AgentSettings:
 def _service(table: Table) -> Service:
     keys = table.convert(_ServiceKeys)
     if not 0 < keys.port < 65536:
-        raise table.error("port", f"port must be from 1 to 65535, not {keys.port}")
+        raise table.error("port", "port must be from 1 to 65535")
     for path in keys.private:
         if path.startswith("/") or ".." in path.split("/"):
             raise table.error("private", f"private takes paths in the workspace, not {path!r}")

@@ -126,6 +126,8 @@ def test_the_report_gets_the_keys_that_are_set(tmp_path):
         ("[service]", 1, "port is missing"),
         ("[service]\nport = true", 2, "port must be a whole number"),
         ("[service]\nport = 70000", 2, "from 1 to 65535"),
+        pytest.param("[service]\nport = 0x" + "f" * 5000, 2, "from 1 to 65535", id="huge-port"),
+        pytest.param(ACCEPT + "path = 0x" + "f" * 5000, 4, "too large", id="huge-path"),
         ('[service]\nport = 1\nprobe = "http://other/"', 3, "with no host"),
         ('[service]\nport = 1\nfiles = ["/file"]', 3, "needs {path}"),
         ('[service]\nport = 1\nprivate = ["../a"]', 3, "paths in the workspace"),
