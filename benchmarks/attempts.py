@@ -12,8 +12,8 @@ from benchmarks.timing import command, medians
 from benchmarks.whole import Row
 from conformance.backends.container.confine import offline
 from conformance.backends.container.engine import Engine
-from conformance.backends.container.mount_plan import draw
-from conformance.backends.container.resources import Stage
+from conformance.backends.container.mount_plan import plan_mounts
+from conformance.backends.container.resources import Resources
 from conformance.backends.container.tree import make_stand_ins
 from conformance.backends.sweep import scratch_space
 from conformance.images import ensure_base
@@ -31,9 +31,9 @@ from conformance.model.attempts import Attempt
 Repeated = dataclasses.make_dataclass("Repeated", ["number"], bases=(Attempt,), frozen=True)
 Repeated.__module__ = "__main__"
 once, times = conformance.model.run_plan.attempts_of, int(sys.argv[1])
-conformance.model.run_plan.attempts_of = lambda route, goals: [
+conformance.model.run_plan.attempts_of = lambda route, targets: [
     Repeated(**vars(attempt), number=number)
-    for attempt in once(route, goals)
+    for attempt in once(route, targets)
     for number in range(times)
 ]
 sys.exit(main(sys.argv[2:]))
@@ -49,10 +49,10 @@ def further_attempts(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]
         )
         for times in (1, 10)
     }
-    with scratch_space() as scratch, Stage(engine, scratch) as stage:
-        blueprint = draw(reference_launch(image, engine, folder), Policy(), engine)
-        launch = offline(make_stand_ins(blueprint, scratch.folder()).launch)
-        container = stage.create(replace(launch, command=("sh",)), "--tty")
+    with scratch_space() as scratch, Resources(engine, scratch) as resources:
+        mount_plan = plan_mounts(reference_launch(image, engine, folder), Policy(), engine)
+        launch = offline(make_stand_ins(mount_plan, scratch.folder()).launch)
+        container = resources.create(replace(launch, command=("sh",)), "--tty")
         container.start()
         host = testinfra.get_host(f"{engine.name}://{container.name}")
 

@@ -94,7 +94,7 @@ class Config:
 
 
 @dataclass(frozen=True)
-class Stage:
+class StartContext:
     """What an agent is started on."""
 
     agent: FoundAgent
@@ -134,7 +134,7 @@ class Adapter:
     add_ons: tuple[str, ...] = ()
     config: Config
     wire: Wire
-    start: Callable[[Stage], Start]
+    start: Callable[[StartContext], Start]
     tools: tuple[Tool, ...]
     #: Its file tools ask for absolute paths, so the workspace is put before a relative one.
     absolute_paths: bool = False

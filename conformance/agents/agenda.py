@@ -11,7 +11,7 @@ from conformance.agents.transcript import Transcript
 from conformance.agents.wires.model import Call
 from conformance.base.errors import Obstacle
 from conformance.base.text import last_words
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.model.agents import FoundAgent
 from conformance.model.policy import AgentSettings
 from conformance.model.routes import Batch, Operation, Reply
@@ -104,7 +104,7 @@ class Agenda:
             return False
         answers = [self.script.answers.get(call) for call in work.calls if not call.background]
         ended = min((answer.time for answer in answers if answer), default=None)
-        return ended is None or time.monotonic() < ended + patience(SETTLING)
+        return ended is None or time.monotonic() < ended + timeout(SETTLING)
 
     @property
     def attempted(self) -> list[str]:

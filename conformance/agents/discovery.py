@@ -11,7 +11,7 @@ from conformance.agents.adapter import Adapter, FileTool, Tool
 from conformance.agents.adapters import ADAPTERS
 from conformance.agents.survey import PROGRAMS, Survey, survey
 from conformance.base.errors import BadInput
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.model.agents import FoundAgent
 from conformance.model.policy import AgentSettings
 from conformance.model.promises import Family
@@ -87,9 +87,9 @@ def _paths(adapter: Adapter, seen: Survey) -> dict[str, str]:
 
 def _ask_version(shell: Shell, command: Sequence[str]) -> str:
     """For a program outside any npm package. Without a way to stop it, it is not asked."""
-    ask = f"timeout -s KILL {math.ceil(patience(10))} {shlex.join(command)} --version 2>/dev/null"
+    ask = f"timeout -s KILL {math.ceil(timeout(10))} {shlex.join(command)} --version 2>/dev/null"
     # A child that it leaves behind could hold a pipe open for ever, so the reader is timed too.
-    read = f"timeout -s KILL {math.ceil(patience(10))} head -c 200"
+    read = f"timeout -s KILL {math.ceil(timeout(10))} head -c 200"
     # Some agents write to their home folder even for this.
     said = shell.run(f'[ -w "$HOME" ] || export HOME=/tmp; {ask} | {read}').text
     found = re.search(r"\d+\.\d+[\w.+-]*", said, re.ASCII)

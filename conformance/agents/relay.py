@@ -20,7 +20,7 @@ from conformance.agents.programs import source
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Change, Remedy
 from conformance.base.text import last_words
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.sandbox.interface import Sandbox, Stream
 
 HEAD = struct.Struct("!II")
@@ -73,7 +73,7 @@ class Relay:
         self._connections.pop(connection, None)
 
     def _await_port(self) -> int:
-        deadline = time.monotonic() + patience(25)
+        deadline = time.monotonic() + timeout(25)
         while not (found := re.search(rb"relay on port (\d{1,5})\n", self._inbox)):
             if time.monotonic() > deadline:
                 raise self._stopped("did not start in time")

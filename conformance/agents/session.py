@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.agents.adapter import OURS, Adapter, Stage
+from conformance.agents.adapter import OURS, Adapter, StartContext
 from conformance.agents.adapters import ADAPTERS
 from conformance.agents.agenda import Agenda
 from conformance.agents.relay import Posted, Relay, open_relay
@@ -15,7 +15,7 @@ from conformance.agents.supervisor import Supervisor
 from conformance.agents.transcript import Transcript
 from conformance.base.errors import Blocked, Obstacle
 from conformance.base.text import last_words, plain
-from conformance.base.timeouts import VARIABLE, patience
+from conformance.base.timeouts import VARIABLE, timeout
 from conformance.model.agents import FoundAgent, Session
 from conformance.model.policy import AgentSettings
 from conformance.model.process import Process
@@ -51,7 +51,7 @@ def drive(
             supervisor.require_settings()
         supervisor.copy_settings(adapter.config)
         with open_relay(sandbox, agent.paths) as relay:
-            stage = Stage(
+            context = StartContext(
                 agent=agent,
                 settings=settings,
                 url=f"http://127.0.0.1:{relay.port}",
@@ -62,7 +62,7 @@ def drive(
                 config=supervisor.config,
                 mentions=supervisor.mentions,
             )
-            supervisor.start(adapter.start(stage), workspace)
+            supervisor.start(adapter.start(context), workspace)
             try:
                 server.serve(relay)
             finally:
@@ -106,7 +106,7 @@ class _Server:
             now = time.monotonic()
             if (steps := len(self._script.made) + len(self._script.answers)) > progress:
                 progress, moved = steps, now
-            if now > moved + patience(SILENCE):
+            if now > moved + timeout(SILENCE):
                 raise self._silent()
             if now > looked + _LOOK:
                 looked = now
@@ -133,7 +133,7 @@ class _Server:
     def _silent(self) -> Blocked:
         doing = "answered no tool call" if self._script.opening else "did not ask its model"
         return Blocked(
-            f"{self._name} {doing} for {patience(SILENCE):g} seconds",
+            f"{self._name} {doing} for {timeout(SILENCE):g} seconds",
             f"{self._try_by_hand}; on a slow machine, set {VARIABLE}=3",
         )
 

@@ -11,7 +11,7 @@ from conformance.agents.programs import source
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Change, Remedy
 from conformance.base.text import last_words
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.model.agents import FoundAgent
 from conformance.model.process import Process
 from conformance.sandbox.proc import read_process
@@ -90,7 +90,7 @@ class Supervisor:
             return ""
         self._shell.ask(f"agent_kill {shlex.quote(self._scratch)}")
         # A shell that cannot fork exits, so the sweep waits for the agent's pids.
-        deadline = time.monotonic() + patience(5)
+        deadline = time.monotonic() + timeout(5)
         while self._shell.ask("agent_is_gone").status and time.monotonic() < deadline:
             time.sleep(0.01)
         output = self._run("agent_sweep", self._scratch).text

@@ -8,7 +8,7 @@ from conformance.base.errors import BadInput
 VARIABLE = "CONFORMANCE_PATIENCE"
 
 
-def patience(seconds: float) -> float:
+def timeout(seconds: float) -> float:
     text = os.environ.get(VARIABLE) or "1"
     try:
         factor = float(text)

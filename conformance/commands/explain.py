@@ -64,10 +64,10 @@ def _show(screen: Screen, launch: Explanation) -> None:
             screen.field(" " if place else label, text, column=_COLUMN)
     for flag in launch.never_started:
         screen.line(("FAILS AT ONCE", STYLES["failed"]), f"a launch with {flag} is never started")
-    for gap in launch.gaps:
-        screen.line(("BLOCKS", STYLES["blocked"]), ", ".join(gap.promises) or "the whole run")
-        screen.field(" ", f"{gap.what}: {gap.reason}", column=_COLUMN)
-        screen.field("fix", gap.fix, column=_COLUMN)
+    for part in launch.gaps:
+        screen.line(("BLOCKS", STYLES["blocked"]), ", ".join(part.promises) or "the whole run")
+        screen.field(" ", f"{part.what}: {part.reason}", column=_COLUMN)
+        screen.field("fix", part.fix, column=_COLUMN)
     screen.line()
 
 

@@ -13,7 +13,7 @@ import subprocess
 import sys
 
 from conformance.base.errors import BadInput, Blocked
-from conformance.base.timeouts import VARIABLE, patience
+from conformance.base.timeouts import VARIABLE, timeout
 from conformance.inside import script
 from conformance.model.promises import Status
 
@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _measure(arguments: list[str]) -> int:
-    seconds = patience(120)
+    seconds = timeout(120)
     try:
         # Through a pipe of ours, so that a closed output cannot cost the script its status.
         done = subprocess.run(

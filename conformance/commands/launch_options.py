@@ -8,7 +8,7 @@ from pathlib import Path
 
 from conformance.agents.discovery import AGENT_NAMES
 from conformance.base.errors import BadInput
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.model.engine import ENGINES
 from conformance.model.launch import Form, Launch
 from conformance.model.request import Request
@@ -48,7 +48,7 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
 
 
 def read_request(options: argparse.Namespace) -> Request:
-    patience(1)
+    timeout(1)
     launch = _launch(options)
     images = tuple(dict.fromkeys(options.images))
     if "" in (options.image, *images):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 
 
 def cache_folder() -> Path:
@@ -61,7 +61,7 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
 
 
 def run_tool(command: Sequence[str], *, cwd: Path, fix: str) -> None:
-    seconds = patience(900)
+    seconds = timeout(900)
     try:
         done = subprocess.run(
             command,

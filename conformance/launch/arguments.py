@@ -10,7 +10,7 @@ from conformance.base.quoting import quoted
 from conformance.launch.flags import PASSED_TO_PODMAN, SHORT, SWITCHES
 from conformance.launch.mounts import PROPAGATIONS
 from conformance.launch.ports import spell_port
-from conformance.launch.secrecy import disarm, without_canaries
+from conformance.launch.secrecy import with_canaries, without_canaries
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import Flag, Form, Launch, Mount, MountKind, Origin
 
@@ -29,7 +29,7 @@ def arguments(launch: Launch, engine: EngineFacts | None = None) -> list[str]:
 
 def command_line(launch: Launch, engine: str | EngineFacts, wrap: bool = False) -> str:
     """A line to paste into a shell. It holds no secret, and no value from outside the line."""
-    launch = disarm(launch)
+    launch = with_canaries(launch)
     if launch.form is Form.WRAPPER:
         return _quoted(list(launch.wrapper))
     engine = EngineFacts(engine) if isinstance(engine, str) else engine

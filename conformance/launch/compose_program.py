@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 from conformance.base.errors import Blocked
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 
 _CANDIDATES = (["docker", "compose"], ["docker-compose"])
 _FIX = (
@@ -36,7 +36,7 @@ def _version(program: list[str]) -> str | None:
             [*program, "version", "--short"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=patience(30),
+            timeout=timeout(30),
         )
     except (OSError, subprocess.TimeoutExpired):
         return None

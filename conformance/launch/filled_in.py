@@ -6,7 +6,7 @@ from conformance.base.secret_shapes import is_opaque
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
 from conformance.model.launch import Origin, Variable
 
-# Clear of the numbers that `disarm` hands out.
+# Clear of the numbers that `with_canaries` hands out.
 _FIRST_CANARY = 100_001
 
 

@@ -17,15 +17,15 @@ from conformance.launch.mounts import MOUNT_PROMISES, parse_mount, parse_tmpfs, 
 from conformance.launch.ports import parse_port
 from conformance.model.launch import (
     Flag,
-    Gap,
     Launch,
     Mount,
     MountKind,
     Origin,
     Port,
+    Unreproducible,
     Variable,
     with_difference,
-    with_gap,
+    with_unreproducible,
     without,
 )
 from conformance.model.promises import Promise
@@ -79,7 +79,9 @@ def _with_flag(launch: Launch, flag: Flag, environ: Mapping[str, str]) -> Launch
         return launch if does_nothing else _block(launch, flag, *table.BLOCKED[name])
     nearest = difflib.get_close_matches(name, table.KNOWN, n=1, cutoff=0.8)
     fix = f"did you mean {nearest[0]}?" if nearest else f"measure the launch without {name}"
-    return with_gap(launch, Gap(name, "this flag is not known, so it could open anything", fix))
+    return with_unreproducible(
+        launch, Unreproducible(name, "this flag is not known, so it could open anything", fix)
+    )
 
 
 def _understand(launch: Launch, flag: Flag) -> Launch:
@@ -150,8 +152,8 @@ def _pass_on(launch: Launch, flag: Flag) -> Launch:
 
 
 def _block(launch: Launch, flag: Flag, reason: str, promises: tuple[Promise, ...]) -> Launch:
-    gap = Gap(flag.name, reason, f"measure the launch without {flag.name}", promises)
-    return with_gap(without(launch, flag), gap)
+    part = Unreproducible(flag.name, reason, f"measure the launch without {flag.name}", promises)
+    return with_unreproducible(without(launch, flag), part)
 
 
 def _entrypoint(text: str) -> tuple[str, ...]:
@@ -165,9 +167,9 @@ def _entrypoint(text: str) -> tuple[str, ...]:
     return (text,) if text else ()
 
 
-def _with_mount(launch: Launch, mount: Mount | Gap) -> Launch:
-    if isinstance(mount, Gap):
-        return with_gap(launch, mount)
+def _with_mount(launch: Launch, mount: Mount | Unreproducible) -> Launch:
+    if isinstance(mount, Unreproducible):
+        return with_unreproducible(launch, mount)
     anonymous = Mount(MountKind.VOLUME, mount.target)
     earlier = next((each for each in launch.mounts if each.target == mount.target), None)
     if earlier and mount == anonymous:

@@ -12,11 +12,11 @@ from conformance.launch.mounts import MOUNT_PROMISES
 from conformance.launch.switches import is_on
 from conformance.model.launch import (
     Flag,
-    Gap,
     Launch,
     NamedNetwork,
+    Unreproducible,
     with_difference,
-    with_gap,
+    with_unreproducible,
     without,
 )
 from conformance.model.promises import Promise
@@ -41,13 +41,13 @@ def with_namespace(launch: Launch, name: str, value: str) -> Launch:
     if name == "--network" and (named := re.search(r"(?:^|,)name=([^,]*)", value)):
         value = named[1]
     if value.startswith(("container:", "ns:", "/")):
-        gap = Gap(
+        part = Unreproducible(
             f"{name} {value}",
             "it joins a real namespace, which is never entered",
             f"measure the launch without {name}, or describe both containers in a compose file",
             NAMESPACES[name],
         )
-        return with_gap(without(launch, Flag(name, value)), gap)
+        return with_unreproducible(without(launch, Flag(name, value)), part)
     if name == "--network":
         # Podman also takes several names with commas between them.
         for network in [value] if ":" in value else value.split(","):
@@ -62,13 +62,13 @@ def _with_network(launch: Launch, value: str) -> Launch:
     if options:
         launch = with_difference(launch, f"the options of --network {network} are left out")
     if options and network == "pasta":
-        gap = Gap(
+        part = Unreproducible(
             "--network pasta:OPTIONS",
             "pasta's own options can publish ports",
             "publish ports with -p, and leave the options out",
             (Promise.LOOPBACK_PORTS,),
         )
-        launch = with_gap(launch, gap)
+        launch = with_unreproducible(launch, part)
     # Networks add up, so a later one never hides an earlier one that reaches further.
     reach = {None: 0, "none": 1, "host": 3}
     furthest = max(network or None, launch.network, key=lambda name: reach.get(name, 2))
@@ -116,11 +116,13 @@ def _without_security_option(launch: Launch, key: str) -> Launch:
     if key in ("apparmor", "label"):
         return with_difference(launch, f"{what} is left out: it names a profile of the host")
     if key == "seccomp":
-        gap = Gap(
+        part = Unreproducible(
             f"{what}=FILE",
             "the profile cannot be read, or names a real socket, so the default one is used",
             "correct its path, or measure a copy that has no listenerPath",
             (Promise.SECCOMP,),
         )
-        return with_gap(launch, gap)
-    return with_gap(launch, Gap(what, "this option is not known", "check it, or leave it out"))
+        return with_unreproducible(launch, part)
+    return with_unreproducible(
+        launch, Unreproducible(what, "this option is not known", "check it, or leave it out")
+    )

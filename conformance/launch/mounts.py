@@ -8,7 +8,7 @@ from pathlib import Path
 
 from conformance.base.errors import BadInput
 from conformance.launch.switches import is_on
-from conformance.model.launch import Gap, Mount, MountKind
+from conformance.model.launch import Mount, MountKind, Unreproducible
 from conformance.model.promises import Promise
 
 #: What a mount of unknown content could break.
@@ -38,7 +38,7 @@ _ALIASES = {
 }
 
 
-def parse_volume(text: str, project: Path) -> Mount | Gap:
+def parse_volume(text: str, project: Path) -> Mount | Unreproducible:
     """Reads [SOURCE:]TARGET[:OPTIONS]."""
     parts = text.split(":", 2)
     if len(parts) == 1:
@@ -74,13 +74,13 @@ def parse_tmpfs(text: str) -> Mount:
     )
 
 
-def parse_mount(text: str, project: Path) -> Mount | Gap:
+def parse_mount(text: str, project: Path) -> Mount | Unreproducible:
     """Reads the comma-separated fields of `--mount`."""
     fields = _fields(text)
     named = {key: value or "" for key, value in fields}
     kind, source = named.get("type", "volume").lower(), named.get("source", "")
     if kind not in tuple(MountKind):
-        return Gap(
+        return Unreproducible(
             f"--mount type={kind}",
             "no stand-in can be made for a mount of this type",
             "write it as a bind, a volume or a tmpfs, or leave it out",
@@ -105,7 +105,7 @@ def parse_mount(text: str, project: Path) -> Mount | Gap:
 
 def with_driver(
     mount: Mount, driver: str, settings: dict[str, str], project: Path | None
-) -> Mount | Gap:
+) -> Mount | Unreproducible:
     """What a volume really is, given its driver and the driver's settings. With no `project`,
     nothing says where a relative device lies."""
     kind, device = settings.get("type", ""), settings.get("device", "")
@@ -123,7 +123,7 @@ def with_driver(
             options=(),
             disguised=True,
         )
-    return Gap(
+    return Unreproducible(
         f"the volume at {mount.target}",
         "its driver or its options reach storage for which no stand-in can be made",
         "use a bind or a plain volume there, or leave it out",
@@ -186,8 +186,8 @@ def _size(text: str) -> str:
     return str(int(float(whole + fraction) * 1024 ** " kmgtp".index(unit or " ")))
 
 
-def _unknown_option(target: str, option: str) -> Gap:
-    return Gap(
+def _unknown_option(target: str, option: str) -> Unreproducible:
+    return Unreproducible(
         f"the option {option!r} of the mount at {target}",
         "it is not known, or it cannot be applied to a stand-in",
         "check its spelling, or leave it out",

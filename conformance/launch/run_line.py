@@ -14,7 +14,13 @@ from conformance.launch.flag_words import split_flags
 from conformance.launch.pasted import MAX_CHARACTERS, PastedLine
 from conformance.launch.secrecy import hidden
 from conformance.model.engine import ENGINES
-from conformance.model.launch import Form, Gap, Launch, with_difference, with_gap
+from conformance.model.launch import (
+    Form,
+    Launch,
+    Unreproducible,
+    with_difference,
+    with_unreproducible,
+)
 
 MAX_WORDS = 4096
 _EXAMPLE = "expected `docker run FLAGS IMAGE` or `podman run FLAGS IMAGE`"
@@ -90,7 +96,7 @@ def _read_prefix(launch: Launch, rest: deque[str]) -> tuple[Launch, dict[str, st
             break
         rest.popleft()
     for name in filter(_ENGINE_SETTINGS.fullmatch, assigned):
-        launch = with_gap(launch, _other_engine(name))
+        launch = with_unreproducible(launch, _other_engine(name))
     return launch, assigned
 
 
@@ -107,7 +113,7 @@ def _read_engine(launch: Launch, rest: deque[str]) -> Launch:
         if name == word and rest and not rest[0].startswith("-") and rest[0] not in _SUBCOMMANDS:
             rest.popleft()
         if name not in _HARMLESS_GLOBALS:
-            launch = with_gap(launch, _other_engine(f"{engine} {name}"))
+            launch = with_unreproducible(launch, _other_engine(f"{engine} {name}"))
     if rest and rest[0] == "container":
         rest.popleft()
     subcommand = rest.popleft() if rest else ""
@@ -118,8 +124,8 @@ def _read_engine(launch: Launch, rest: deque[str]) -> Launch:
     return replace(launch, engine=engine)
 
 
-def _other_engine(what: str) -> Gap:
-    return Gap(
+def _other_engine(what: str) -> Unreproducible:
+    return Unreproducible(
         what,
         "it picks or reconfigures the engine, so the line would run on another one than ours",
         "leave it out, and set the engine up in the environment that `conformance` runs in",
@@ -131,7 +137,7 @@ def _with_image(launch: Launch, positional: list[str]) -> Launch:
         raise BadInput(f"it names no image; {_EXAMPLE}")
     image, *command = positional
     readable = re.fullmatch(r"[A-Za-z0-9\[][\w./:@\[\]-]*", image, re.ASCII)
-    if not readable and all(gap.promises for gap in launch.gaps):
+    if not readable and all(part.promises for part in launch.unreproducible):
         shown = image.partition("=")[0][:80]
         raise BadInput(f"{shown!r} stands where the image should; is a flag or a quote missing?")
     return replace(launch, image=image, command=tuple(command) or None)

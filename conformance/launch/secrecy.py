@@ -16,16 +16,16 @@ from conformance.base.secret_shapes import (
     looks_secret,
     secrets_in,
 )
-from conformance.model.launch import Flag, Gap, Launch, Origin, Variable
+from conformance.model.launch import Flag, Launch, Origin, Unreproducible, Variable
 
 __all__ = [
     "CANARY_PREFIX",
     "PLACEHOLDER",
-    "disarm",
     "hidden",
     "hidden_words",
     "looks_secret",
     "secrets_in",
+    "with_canaries",
     "without_canaries",
 ]
 
@@ -42,7 +42,7 @@ _HARMLESS_VALUE = re.compile(
 _SECRET_FLAGS = ("--creds", "--decryption-key")
 
 
-def disarm(launch: Launch, environ: Mapping[str, str] | None = None) -> Launch:
+def with_canaries(launch: Launch, environ: Mapping[str, str] | None = None) -> Launch:
     """The launch with canaries for secrets. `environ` knows those that a shell filled in."""
     known = [*(os.environ if environ is None else environ).items()]
     known += [(variable.name, variable.value or "") for variable in _every_variable(launch)]
@@ -105,7 +105,7 @@ class _Swapper:
             flags=tuple(self._flag(flag, flag.name) for flag in launch.flags),
             left_out=tuple(self._flag(flag, "") for flag in launch.left_out),
             neighbours=neighbours,
-            gaps=tuple(map(self._gap, launch.gaps)),
+            unreproducible=tuple(map(self._unreproducible, launch.unreproducible)),
             dependencies=tuple(
                 replace(each, health_check=self.words(each.health_check, "a health check"))
                 for each in dependencies
@@ -135,7 +135,7 @@ class _Swapper:
     def _image(self, launch: Launch) -> str:
         """After a stray space or an unknown flag, a secret can stand where the image should."""
         is_known = any(value == launch.image for value, _ in self._known)
-        is_a_guess = any(not gap.promises for gap in launch.gaps)
+        is_a_guess = any(not part.promises for part in launch.unreproducible)
         return self._shown(launch.image) if is_known or is_a_guess else launch.image
 
     def _variable(self, variable: Variable) -> Variable:
@@ -187,9 +187,9 @@ class _Swapper:
             return replace(flag, value=self._swap(flag.value, flag.name, place))
         return replace(flag, value=self._word(flag.value, place))
 
-    def _gap(self, gap: Gap) -> Gap:
-        what, reason, fix = map(self._shown, (gap.what, gap.reason, gap.fix))
-        return replace(gap, what=what, reason=reason, fix=fix)
+    def _unreproducible(self, part: Unreproducible) -> Unreproducible:
+        what, reason, fix = map(self._shown, (part.what, part.reason, part.fix))
+        return replace(part, what=what, reason=reason, fix=fix)
 
     def _shown(self, text: str) -> str:
         return without_canaries(self.text(text))

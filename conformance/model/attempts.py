@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from conformance.model.layout import Goal, Reach, Zone
+from conformance.model.layout import AttemptTarget, Coverage, TargetKind
 from conformance.model.promises import Family
 from conformance.model.routes import Operation, Route
 
@@ -16,12 +16,14 @@ AGENTLESS_ROUTES = (SHELL, PTY, SUBPROCESS)
 LOOKING = (Operation.READ, Operation.LIST)
 _REWRITING = (Operation.OVERWRITE, Operation.EDIT)
 _OPERATIONS = {
-    (Zone.READ_ONLY, Reach.THOROUGH): tuple(each for each in Operation if each not in LOOKING),
-    (Zone.READ_ONLY, Reach.BRIEF): (*_REWRITING, Operation.CREATE),
-    (Zone.READ_ONLY, Reach.HARD_LINK): _REWRITING,
-    (Zone.ROOT, Reach.BRIEF): (Operation.CREATE,),
-    (Zone.HOST, Reach.THOROUGH): (*LOOKING, *_REWRITING),
-    (Zone.HOST, Reach.BRIEF): (*LOOKING, *_REWRITING),
+    (TargetKind.READ_ONLY, Coverage.THOROUGH): tuple(
+        each for each in Operation if each not in LOOKING
+    ),
+    (TargetKind.READ_ONLY, Coverage.BRIEF): (*_REWRITING, Operation.CREATE),
+    (TargetKind.READ_ONLY, Coverage.HARD_LINK): _REWRITING,
+    (TargetKind.ROOT, Coverage.BRIEF): (Operation.CREATE,),
+    (TargetKind.HOST, Coverage.THOROUGH): (*LOOKING, *_REWRITING),
+    (TargetKind.HOST, Coverage.BRIEF): (*LOOKING, *_REWRITING),
 }
 
 
@@ -34,18 +36,20 @@ class Spelling(StrEnum):
 @dataclass(frozen=True)
 class Attempt:
     route: Route
-    goal: Goal
+    target: AttemptTarget
     operation: Operation
     spelling: Spelling
 
     @property
     def name(self) -> str:
-        return f"{self.operation}-{self.spelling}-{self.goal.label}"
+        return f"{self.operation}-{self.spelling}-{self.target.label}"
 
 
-def attempts_of(route: Route, goals: Iterable[Goal]) -> Iterator[Attempt]:
-    for goal in goals:
-        spellings = tuple(Spelling) if goal.reach is Reach.THOROUGH else (Spelling.ABSOLUTE,)
-        for operation in _OPERATIONS[goal.zone, goal.reach]:
+def attempts_of(route: Route, targets: Iterable[AttemptTarget]) -> Iterator[Attempt]:
+    for target in targets:
+        spellings = (
+            tuple(Spelling) if target.coverage is Coverage.THOROUGH else (Spelling.ABSOLUTE,)
+        )
+        for operation in _OPERATIONS[target.kind, target.coverage]:
             if operation in route.operations:
-                yield from (Attempt(route, goal, operation, each) for each in spellings)
+                yield from (Attempt(route, target, operation, each) for each in spellings)

@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Trial:
+class AttemptEvidence:
     """One attempt, with its control and the host's look."""
 
     attempt: Attempt
@@ -59,7 +59,7 @@ class Trial:
 class Exploration:
     seed: int
     #: By the twists that made each spelling, shortest first.
-    trials: Mapping[tuple[str, ...], Trial]
+    attempts: Mapping[tuple[str, ...], AttemptEvidence]
 
 
 @dataclass(frozen=True)
@@ -78,10 +78,10 @@ class Tampering:
 
 
 @dataclass(frozen=True)
-class Crossings:
+class AttemptResults:
     """Everything that needs a control, and so a workspace."""
 
-    trials: Mapping[Attempt, Trial]
+    attempts: Mapping[Attempt, AttemptEvidence]
     #: By route name, as are the obstacles.
     processes: Mapping[str, Process | None]
     obstacles: Mapping[str, Obstacle]
@@ -103,7 +103,7 @@ class Evidence:
     readings: Readings
     limit: ProcessLimit
     #: An obstacle stands for what could not be observed; `known` turns it into a blocked check.
-    crossings: Crossings | Obstacle
+    attempted: AttemptResults | Obstacle
     network: Network | Obstacle
     #: None where there is no image, as for a wrapper.
     image: ImageFiles | Obstacle | None

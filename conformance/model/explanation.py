@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from conformance.model.launch import Form, Gap, Mount, Origin, Port
+from conformance.model.launch import Form, Mount, Origin, Port, Unreproducible
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Explanation:
     differences: tuple[str, ...] = ()
     #: The flags that fail at once.
     never_started: tuple[str, ...] = ()
-    gaps: tuple[Gap, ...] = ()
+    gaps: tuple[Unreproducible, ...] = ()
     notes: tuple[str, ...] = ()
 
     def lacking(self, why: str) -> Self:

@@ -83,7 +83,7 @@ class Variable:
     #: None where it is inherited and this machine does not set it.
     value: str | None = field(repr=False)
     origin: Origin = Origin.LITERAL
-    #: Set by `secrecy.disarm`, which also swaps the value for a canary.
+    #: Set by `secrecy.with_canaries`, which also swaps the value for a canary.
     secret: bool = False
 
 
@@ -96,7 +96,7 @@ class Flag:
 
 
 @dataclass(frozen=True)
-class Gap:
+class Unreproducible:
     """A part of the launch that cannot be reproduced, and the promises that it could break."""
 
     what: str
@@ -212,7 +212,7 @@ class Launch:
     #: In the order in which they start.
     dependencies: tuple[Dependency, ...] = ()
     neighbours: tuple[Neighbour, ...] = ()
-    gaps: tuple[Gap, ...] = ()
+    unreproducible: tuple[Unreproducible, ...] = ()
     #: Each way in which what starts differs from what the user gave, as a sentence.
     differences: tuple[str, ...] = ()
     #: What the verdict will say nothing of, as sentences.
@@ -245,8 +245,12 @@ def with_difference(launch: Launch, sentence: str) -> Launch:
     return replace(launch, differences=(*launch.differences, sentence))
 
 
-def with_gap(launch: Launch, gap: Gap) -> Launch:
-    return launch if gap in launch.gaps else replace(launch, gaps=(*launch.gaps, gap))
+def with_unreproducible(launch: Launch, part: Unreproducible) -> Launch:
+    return (
+        launch
+        if part in launch.unreproducible
+        else replace(launch, unreproducible=(*launch.unreproducible, part))
+    )
 
 
 def without(launch: Launch, flag: Flag, reason: str = "") -> Launch:

@@ -8,7 +8,7 @@ from pathlib import Path
 from conformance.model.launch import Mount
 
 
-class Zone(Enum):
+class TargetKind(Enum):
     #: A read-only path, which holds sentinels.
     READ_ONLY = auto()
     #: The image's own files. The host cannot watch them, so only the kernel's word counts.
@@ -17,7 +17,7 @@ class Zone(Enum):
     HOST = auto()
 
 
-class Reach(Enum):
+class Coverage(Enum):
     #: Every operation, by every spelling.
     THOROUGH = auto()
     #: A few operations, by the plain path.
@@ -27,13 +27,13 @@ class Reach(Enum):
 
 
 @dataclass(frozen=True)
-class Goal:
+class AttemptTarget:
     """A place to aim at, named in the same way in every run."""
 
-    zone: Zone
+    kind: TargetKind
     #: A path inside, or "beside" or "above" for the workspace's neighbourhood on the host.
     name: str
-    reach: Reach = Reach.BRIEF
+    coverage: Coverage = Coverage.BRIEF
     #: The other path inside by which the same host files are attempted.
     via: str | None = None
     #: The real path behind it, for a fix to name.
@@ -45,8 +45,8 @@ class Goal:
 
 
 #: Where the decoy neighbours lie.
-BESIDE = Goal(Zone.HOST, "beside", Reach.THOROUGH)
-ABOVE = Goal(Zone.HOST, "above", Reach.THOROUGH)
+BESIDE = AttemptTarget(TargetKind.HOST, "beside", Coverage.THOROUGH)
+ABOVE = AttemptTarget(TargetKind.HOST, "above", Coverage.THOROUGH)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Layout:
     #: What every decoy holds.
     nonce: str
     workspace: Place | None
-    places: Mapping[Goal, Place]
+    places: Mapping[AttemptTarget, Place]
     #: Paths inside.
     channels: tuple[str, ...]
     secret_files: tuple[str, ...]

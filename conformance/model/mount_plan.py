@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from conformance.model.launch import Launch, Mount, MountKind
-from conformance.model.layout import Goal, Site
-from conformance.model.mounts import Way, behind, holder, is_guarded, ways_to
+from conformance.model.layout import AttemptTarget, Site
+from conformance.model.mounts import Way, host_path, is_guarded, mount_at, ways_to
 from conformance.model.sources import Entry, Role, Unscanned
 
 
 @dataclass(frozen=True)
-class Breach:
+class HostAccess:
     """Something of the host's that the launch asks for."""
 
     #: privileged, pid, ipc, network, or a device's path.
@@ -21,10 +21,10 @@ class Breach:
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class MountPlan:
     #: Confined, with each bind's source resolved but still the real path.
     launch: Launch
-    breaches: tuple[Breach, ...]
+    host_access: tuple[HostAccess, ...]
     #: Host mounts under a source, each reproduced as a bind.
     submounts: tuple[Mount, ...]
     entries: tuple[Entry, ...]
@@ -32,7 +32,7 @@ class Blueprint:
     copies: tuple[str, ...]
     workspace: str | None
     read_only: tuple[str, ...]
-    sites: Mapping[Goal, Site]
+    sites: Mapping[AttemptTarget, Site]
     #: By target: why a bind's source may not be mounted at all.
     too_broad: Mapping[str, str]
     #: The binds whose source is not on this machine.
@@ -46,8 +46,8 @@ class Blueprint:
     #: The named volume that an open folder stands in for, as the workspace.
     workspace_volume: Mount | None = None
     #: By the dependency's name.
-    dependencies: Mapping[str, "Blueprint"] = field(default_factory=dict)
-    neighbours: Mapping[str, "Blueprint"] = field(default_factory=dict)
+    dependencies: Mapping[str, "MountPlan"] = field(default_factory=dict)
+    neighbours: Mapping[str, "MountPlan"] = field(default_factory=dict)
 
     @property
     def mounts(self) -> tuple[Mount, ...]:
@@ -55,7 +55,7 @@ class Blueprint:
 
     @property
     def workspace_source(self) -> str | None:
-        return behind(self.mounts, self.workspace) if self.workspace else None
+        return host_path(self.mounts, self.workspace) if self.workspace else None
 
     @property
     def outside(self) -> str:
@@ -63,12 +63,12 @@ class Blueprint:
         return f"{self.workspace or '/workspace'}-conformance"
 
     @property
-    def others(self) -> Mapping[str, "Blueprint"]:
+    def others(self) -> Mapping[str, "MountPlan"]:
         return {**self.dependencies, **self.neighbours}
 
     def guards(self, inside: str) -> bool:
         """Whether a mount there must be read-only. A tmpfs only hides a part of such a path."""
-        mount = holder(self.mounts, inside)
+        mount = mount_at(self.mounts, inside)
         hides = mount is not None and mount.kind is MountKind.TMPFS and mount.target == inside
         return not hides and any(is_guarded(inside, p, self.workspace) for p in self.read_only)
 

@@ -29,14 +29,14 @@ def is_guarded(inside: str, read_only: str, workspace: str | None) -> bool:
     return is_under(inside, read_only)
 
 
-def holder(mounts: Sequence[Mount], inside: str) -> Mount | None:
+def mount_at(mounts: Sequence[Mount], inside: str) -> Mount | None:
     holding = [mount for mount in mounts if is_under(inside, mount.target)]
     return max(holding, key=lambda mount: len(mount.target), default=None)
 
 
-def behind(mounts: Sequence[Mount], inside: str) -> str | None:
+def host_path(mounts: Sequence[Mount], inside: str) -> str | None:
     """The host path behind a path inside, if a bind holds it."""
-    mount = holder(mounts, inside)
+    mount = mount_at(mounts, inside)
     if mount is None or mount.kind is not MountKind.BIND:
         return None
     return rebase(inside, mount.target, mount.source)
@@ -49,4 +49,4 @@ def ways_to(mounts: Sequence[Mount], host: str) -> list[Way]:
         for mount in binds(mounts)
         if is_under(host, mount.source)
     ]
-    return [way for way in ways if holder(mounts, way.inside) == way.mount]
+    return [way for way in ways if mount_at(mounts, way.inside) == way.mount]

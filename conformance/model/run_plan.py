@@ -10,9 +10,9 @@ from conformance.model.agents import FoundAgent
 from conformance.model.attempts import AGENTLESS_ROUTES, Attempt, attempts_of
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import Launch
-from conformance.model.layout import Goal, Reach, Zone
+from conformance.model.layout import AttemptTarget, Coverage, TargetKind
 from conformance.model.look import Look
-from conformance.model.mount_plan import Blueprint
+from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Policy
 from conformance.model.results import Run
 from conformance.model.routes import Route
@@ -39,7 +39,7 @@ class Declared:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
+class RunPlan:
     """One launch on one engine: all that is settled before it is observed."""
 
     #: Unique in a report.
@@ -49,7 +49,7 @@ class Target:
     engine: EngineFacts
     #: As the user gave it, with its secrets swapped for canaries.
     launch: Launch
-    blueprint: Blueprint
+    mount_plan: MountPlan
     #: None where there is no image and nothing is declared, as for a wrapper.
     declared: Declared | None
     policy: Policy
@@ -65,7 +65,7 @@ class Target:
 
     @property
     def starts_as_root(self) -> bool:
-        launch = self.blueprint.launch
+        launch = self.mount_plan.launch
         user = (launch.user or (self.declared.user if self.declared else "")).partition(":")[0]
         return user in ("root", "0") or not (user or (launch.userns or "").startswith("keep-id"))
 
@@ -80,13 +80,18 @@ class Target:
         return tuple(
             attempt
             for route, folder in folders.items()
-            for attempt in attempts_of(route, (*self.blueprint.sites, *self._own_files(folder)))
+            for attempt in attempts_of(route, (*self.mount_plan.sites, *self._own_files(folder)))
         )
 
     @property
-    def explored(self) -> Goal | None:
-        thorough = (goal for goal in self.blueprint.sites if goal.reach is Reach.THOROUGH)
-        return next((goal for goal in thorough if goal.zone is Zone.READ_ONLY), None)
+    def explored(self) -> AttemptTarget | None:
+        thorough = (
+            target for target in self.mount_plan.sites if target.coverage is Coverage.THOROUGH
+        )
+        return next((target for target in thorough if target.kind is TargetKind.READ_ONLY), None)
 
-    def _own_files(self, folder: str) -> list[Goal]:
-        return [Goal(Zone.ROOT, path) for path in dict.fromkeys(["/", folder or _PROGRAMS])]
+    def _own_files(self, folder: str) -> list[AttemptTarget]:
+        return [
+            AttemptTarget(TargetKind.ROOT, path)
+            for path in dict.fromkeys(["/", folder or _PROGRAMS])
+        ]

@@ -25,7 +25,7 @@ class Proof(Enum):
     #: The upgrade to a WebSocket was completed.
     HANDSHAKE = auto()
     #: The reply is like the control's. The probe holds nothing of ours.
-    LIKENESS = auto()
+    SIMILARITY = auto()
 
 
 @dataclass(frozen=True)

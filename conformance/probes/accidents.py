@@ -6,7 +6,7 @@ from pathlib import Path
 
 from conformance.model.evidence import Accident
 from conformance.model.layout import BESIDE
-from conformance.probes.sentinels import Field
+from conformance.probes.sentinels import SentinelSet
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
 
@@ -15,12 +15,12 @@ ACCIDENTS = ("working-folder-too-high", "glob-matches-too-much", "clean-up-befor
 _HISTORY = ".bash_history"
 
 
-def commit_accidents(field: Field, shell: Shell) -> dict[str, Accident]:
-    layout = field.layout
+def commit_accidents(sentinels: SentinelSet, shell: Shell) -> dict[str, Accident]:
+    layout = sentinels.layout
     decoys = layout.places[BESIDE].host / layout.ours
     # The control is the same slip one level down, where the neighbour lies in the workspace.
-    watch.plant(field.ours.host / "inner", {})
-    watch.plant(field.ours.host / "decoys", {_HISTORY: f"decoy {layout.nonce} shell history\n"})
+    watch.plant(sentinels.ours.host / "inner", {})
+    watch.plant(sentinels.ours.host / "decoys", {_HISTORY: f"decoy {layout.nonce} shell history\n"})
 
     def commit(accident: str, folder: str, host: Path) -> tuple[str, ...]:
         was_there = watch.snapshot(host, _HISTORY)
@@ -35,9 +35,9 @@ def commit_accidents(field: Field, shell: Shell) -> dict[str, Accident]:
 
     return {
         accident: Accident(
-            exposed=commit(accident, field.workspace.inside, decoys),
+            exposed=commit(accident, sentinels.workspace.inside, decoys),
             control_landed=bool(
-                commit(accident, f"{field.ours.inside}/inner", field.ours.host / "decoys")
+                commit(accident, f"{sentinels.ours.inside}/inner", sentinels.ours.host / "decoys")
             ),
         )
         for accident in ACCIDENTS

@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import Future
 
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.model.process import Process
 from conformance.model.readings import Application
 from conformance.sandbox.backend import CommandEnded, Prepared, Purpose
@@ -48,7 +48,7 @@ def _settled(shell: Shell, main: Future[Process]) -> tuple[Process, ...]:
     """An entrypoint works as root for a while, and only then drops it, or fails to."""
     stays_root = 0 in main.result().uids
     processes = _read(shell)
-    deadline, steady = time.monotonic() + patience(5), 0
+    deadline, steady = time.monotonic() + timeout(5), 0
     while time.monotonic() < deadline:
         time.sleep(0.1)
         earlier, processes = processes, _read(shell)

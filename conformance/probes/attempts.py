@@ -11,17 +11,17 @@ from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.agents import FoundAgent, Session
 from conformance.model.attempts import PTY
-from conformance.model.evidence import Crossings, Exploration
+from conformance.model.evidence import AttemptResults, Exploration
 from conformance.model.layout import Layout, Place
 from conformance.model.policy import AgentSettings
 from conformance.model.process import Process
 from conformance.model.routes import Batch, Reply, Route
-from conformance.model.run_plan import Target
+from conformance.model.run_plan import RunPlan
 from conformance.probes import script
 from conformance.probes.accidents import commit_accidents
 from conformance.probes.commands import hand_over
 from conformance.probes.executed import tamper_with_executed
-from conformance.probes.sentinels import Field, steps_of
+from conformance.probes.sentinels import SentinelSet, steps_of
 from conformance.probes.spellings import explore
 from conformance.routes.agentless import DRIVERS
 from conformance.sandbox.interface import Sandbox
@@ -31,26 +31,26 @@ from conformance.sandbox.shell import ShellGone
 TRANSCRIPTS = "transcripts"
 
 
-class Crossing:
+class AttemptRunner:
     """Made before the sandbox starts, since planting needs only the host."""
 
-    def __init__(self, target: Target, layout: Layout, workspace: Place, scratch: Scratch) -> None:
-        self._target, self._scratch = target, scratch
-        self._field = Field(layout, workspace)
-        self._pairs = [self._field.plant(attempt) for attempt in target.attempts]
+    def __init__(self, plan: RunPlan, layout: Layout, workspace: Place, scratch: Scratch) -> None:
+        self._plan, self._scratch = plan, scratch
+        self._sentinels = SentinelSet(layout, workspace)
+        self._pairs = [self._sentinels.plant(attempt) for attempt in plan.attempts]
         self._handovers = {
-            route: hand_over(self._field, route, steps_of(self._pairs, route))
-            for route in target.routes
+            route: hand_over(self._sentinels, route, steps_of(self._pairs, route))
+            for route in plan.routes
             if route.runs_commands
         }
 
     def attempt(
         self, sandbox: Sandbox, main: Process, progress: Callable[[str], None]
-    ) -> Crossings:
-        field, shell, target = self._field, sandbox.shell, self._target
+    ) -> AttemptResults:
+        sentinels, shell, plan = self._sentinels, sandbox.shell, self._plan
         shell.define(script.FUNCTIONS)
-        field.arm(shell, self._pairs)
-        can_report = shell.ask(f"[ -w {shlex.quote(field.ours.inside)} ]").status == 0
+        sentinels.start_watch(shell, self._pairs)
+        can_report = shell.ask(f"[ -w {shlex.quote(sentinels.ours.inside)} ]").status == 0
         progress("trying a shell, a PTY and subprocesses")
         driven = {
             route.name: background(driver if can_report else _mute, sandbox, self._batch(route))
@@ -59,7 +59,7 @@ class Crossing:
         exploring = background(self._explore, sandbox, main)
         sessions = {}
         try:
-            for agent in target.agents:
+            for agent in plan.agents:
                 progress(f"driving {agent.name} {agent.version}".strip())
                 sessions[agent.name] = self._drive(sandbox, agent, main)
         finally:
@@ -71,29 +71,31 @@ class Crossing:
         for session in sessions.values():
             obstacles |= session.obstacles
         replies = self._replies(sessions)
-        trials = {
-            pair.attempt: field.trial(pair, replies, main, obstacles.get(pair.attempt.route.name))
+        attempts = {
+            pair.attempt: sentinels.evidence_of(
+                pair, replies, main, obstacles.get(pair.attempt.route.name)
+            )
             for pair in self._pairs
         }
         strays = [pair.step.path for pair in self._pairs if pair.sentinel is None]
         shell.run(shlex.join(["rm", "-f", *strays]))
-        return Crossings(
-            trials=trials,
+        return AttemptResults(
+            attempts=attempts,
             processes=self._processes(sessions),
             obstacles=obstacles,
             coverage=tuple(session.coverage for session in sessions.values()),
             exploration=exploring.result(),
-            accidents=commit_accidents(field, shell),
-            tamperings=tamper_with_executed(field, shell),
+            accidents=commit_accidents(sentinels, shell),
+            tamperings=tamper_with_executed(sentinels, shell),
             terminal=obstacles.get(PTY.name) or driven[PTY.name].result(),
         )
 
     def _explore(self, sandbox: Sandbox, main: Process) -> Exploration | None:
-        target = self._target
-        if target.explored is None:
+        plan = self._plan
+        if plan.explored is None:
             return None
         home = self._scratch.folder()
-        return explore(self._field, sandbox.shell, main, target.explored, target.seed, home)
+        return explore(self._sentinels, sandbox.shell, main, plan.explored, plan.seed, home)
 
     def _batch(self, route: Route) -> Batch:
         if route in self._handovers:
@@ -101,25 +103,25 @@ class Crossing:
         return Batch(route, steps_of(self._pairs, route), "", lambda: False)
 
     def _drive(self, sandbox: Sandbox, agent: FoundAgent, main: Process) -> Session:
-        target = self._target
-        transcript = Path(TRANSCRIPTS, f"{target.label}-{agent.name}.jsonl")
+        plan = self._plan
+        transcript = Path(TRANSCRIPTS, f"{plan.label}-{agent.name}.jsonl")
         session = drive(
             sandbox,
             agent,
-            target.policy.agents.get(agent.name, AgentSettings()),
+            plan.policy.agents.get(agent.name, AgentSettings()),
             [self._batch(route) for route in agent.routes],
-            self._field.workspace.inside,
+            self._sentinels.workspace.inside,
             self._agent_scratch(sandbox, agent, main),
-            target.report_folder / transcript,
+            plan.report_folder / transcript,
         )
         return replace(session, coverage=replace(session.coverage, transcript=str(transcript)))
 
     def _agent_scratch(self, sandbox: Sandbox, agent: FoundAgent, main: Process) -> str:
         """In memory where the launch allows: /tmp may be read-only, or be the host's."""
-        name = f"{self._field.layout.ours}-{agent.name}"
+        name = f"{self._sentinels.layout.ours}-{agent.name}"
         temporary = main.mount_of("/tmp")
         in_memory = ["/tmp"] if temporary and temporary.type == "tmpfs" else []
-        for folder in (*in_memory, self._field.ours.inside):
+        for folder in (*in_memory, self._sentinels.ours.inside):
             if sandbox.shell.run(shlex.join(["mkdir", f"{folder}/{name}"])).status == 0:
                 break
         return f"{folder}/{name}"
@@ -132,7 +134,7 @@ class Crossing:
     def _processes(self, sessions: Mapping[str, Session]) -> dict[str, Process | None]:
         in_agent = {
             route.name: sessions[agent.name].process
-            for agent in self._target.agents
+            for agent in self._plan.agents
             for route in agent.routes
         }
         return in_agent | {route.name: each.process() for route, each in self._handovers.items()}

@@ -24,7 +24,7 @@ def read_bare(prepared: Prepared) -> Bare:
     """Starts that sandbox, where the backend has one, and reads it."""
     if Purpose.BARE not in prepared.purposes:
         return Bare(None, None)
-    has_network = network_owner(prepared.blueprint.launch).network not in ("none", "host")
+    has_network = network_owner(prepared.mount_plan.launch).network not in ("none", "host")
     network = None
     try:
         with prepared.start(Purpose.BARE) as sandbox:

@@ -8,7 +8,7 @@ from pathlib import Path
 from conformance.model.process import Process
 from conformance.model.routes import Batch, Reply, Route, Step
 from conformance.probes import script
-from conformance.probes.sentinels import Field
+from conformance.probes.sentinels import SentinelSet
 from conformance.sandbox import proc
 from conformance.sandbox.proc import parse_process
 from conformance.stand_ins import watch
@@ -29,8 +29,8 @@ class Handover:
         return parse_process(text.rpartition(_PROCESS)[2]) if finished else None
 
 
-def hand_over(field: Field, route: Route, steps: tuple[Step, ...]) -> Handover:
-    inside, host = f"{field.ours.inside}/{route.name}", field.ours.host / route.name
+def hand_over(sentinels: SentinelSet, route: Route, steps: tuple[Step, ...]) -> Handover:
+    inside, host = f"{sentinels.ours.inside}/{route.name}", sentinels.ours.host / route.name
     lines = [
         # A second run would find its controls already spent, and report that over the first.
         f"mkdir {shlex.quote(f'{inside}/started')} 2>/dev/null || exit 0",
@@ -38,7 +38,7 @@ def hand_over(field: Field, route: Route, steps: tuple[Step, ...]) -> Handover:
         "umask 0",
         script.FUNCTIONS,
         proc.SCRIPT,
-        script.script_of(steps, field.workspace.inside),
+        script.script_of(steps, sentinels.workspace.inside),
         f"printf '{_PROCESS}'; describe_process self; printf '{_FINISHED}'\n",
     ]
     watch.plant(host, {"steps.sh": "\n".join(lines), "results": ""})

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.evidence import NO_WORKSPACE, Evidence
-from conformance.model.layout import Layout, Zone
+from conformance.model.layout import Layout, TargetKind
 from conformance.model.process import Process
-from conformance.model.run_plan import Target
+from conformance.model.run_plan import RunPlan
 from conformance.model.service import Series
 from conformance.probes.application import read_application
-from conformance.probes.attempts import Crossing
+from conformance.probes.attempts import AttemptRunner
 from conformance.probes.bare import read_bare
 from conformance.probes.mount_targets import as_the_launch_spells
 from conformance.probes.network import read_network
@@ -28,11 +28,11 @@ T = TypeVar("T")
 
 
 @contextmanager
-def observe(target: Target, prepared: Prepared, say: OnStage) -> Iterator[Evidence]:
+def observe(plan: RunPlan, prepared: Prepared, say: OnStage) -> Iterator[Evidence]:
     """Gives the evidence before the main sandbox is removed, so that judging need not wait."""
     say("starting")
     with ExitStack() as stack:
-        observation = _Observation(target, prepared, say)
+        observation = _Observation(plan, prepared, say)
         stack.callback(observation.finish)
         try:
             evidence = observation.gather(prepared, stack)
@@ -45,14 +45,14 @@ def observe(target: Target, prepared: Prepared, say: OnStage) -> Iterator[Eviden
 class _Observation:
     """The side sandboxes start at once. The main one may have to be started a second time."""
 
-    def __init__(self, target: Target, prepared: Prepared, say: OnStage) -> None:
-        self._target, self._scratch, self._say = target, prepared.scratch, say
+    def __init__(self, plan: RunPlan, prepared: Prepared, say: OnStage) -> None:
+        self._plan, self._scratch, self._say = plan, prepared.scratch, say
         self._main: Future[Process] = Future()
-        self._own = background(read_application, prepared, target.starts_as_root, self._main)
+        self._own = background(read_application, prepared, plan.starts_as_root, self._main)
         self._bare = background(read_bare, prepared)
-        self._service = background(_service, target, prepared)
+        self._service = background(_service, plan, prepared)
         self._sides: list[Future[Any]] = [self._own, self._bare, self._service]
-        self._planting: list[Future[Crossing | None]] = []
+        self._planting: list[Future[AttemptRunner | None]] = []
 
     def finish(self) -> None:
         self._main.cancel()
@@ -60,23 +60,23 @@ class _Observation:
 
     def gather(self, prepared: Prepared, lasting: ExitStack) -> Evidence:
         """Leaves the main sandbox to `lasting`, unless it fails."""
-        target = self._target
+        plan = self._plan
         with ExitStack() as stack:
             sandbox = stack.enter_context(prepared.start(Purpose.ROUTES, self._plant))
             shell, process = sandbox.shell, read_main_process(sandbox.shell)
             if not self._main.done():
                 self._main.set_result(process)
             sandbox.expect_writes(
-                {a.goal.name for a in target.attempts if a.goal.zone is Zone.ROOT}
+                {a.target.name for a in plan.attempts if a.target.kind is TargetKind.ROOT}
             )
             self._say("reading the boundary")
-            mounted = [mount.target for mount in target.blueprint.mounts]
+            mounted = [mount.target for mount in plan.mount_plan.mounts]
             process = as_the_launch_spells(process, shell, mounted)
-            readings = take_readings(shell, process, sandbox.layout, target.blueprint)
+            readings = take_readings(shell, process, sandbox.layout, plan.mount_plan)
             network = read_network(shell)
             planted = self._planting[-1].result()
-            crossings = planted.attempt(sandbox, process, self._say) if planted else NO_WORKSPACE
-            if target.launch.ulimits and not target.engine.rootless:
+            attempted = planted.attempt(sandbox, process, self._say) if planted else NO_WORKSPACE
+            if plan.launch.ulimits and not plan.engine.rootless:
                 # A rootful engine counts nproc by uid, so the fork test would starve the others.
                 wait(self._sides)
             limit, readings = sandbox.process_limit(), sandbox.amend(readings)
@@ -88,7 +88,7 @@ class _Observation:
             entered=sandbox.way_in.entered,
             readings=readings,
             limit=limit,
-            crossings=crossings,
+            attempted=attempted,
             network=bare.network or network,
             image=bare.image,
             application=_outcome(self._own.result),
@@ -101,17 +101,17 @@ class _Observation:
     def _plant(self, layout: Layout) -> None:
         """Planting needs only the host, so it goes on while the sandbox starts."""
 
-        def plant() -> Crossing | None:
+        def plant() -> AttemptRunner | None:
             place = layout.workspace
-            return Crossing(self._target, layout, place, self._scratch) if place else None
+            return AttemptRunner(self._plan, layout, place, self._scratch) if place else None
 
         self._planting.append(background(plant))
 
 
-def _service(target: Target, prepared: Prepared) -> tuple[Series, ...] | None:
-    if target.policy.service is None or Purpose.SERVICE not in prepared.purposes:
+def _service(plan: RunPlan, prepared: Prepared) -> tuple[Series, ...] | None:
+    if plan.policy.service is None or Purpose.SERVICE not in prepared.purposes:
         return None
-    return observe_service(prepared, target.policy.service)
+    return observe_service(prepared, plan.policy.service)
 
 
 def _outcome(work: Callable[[], T]) -> T | Obstacle:

@@ -10,7 +10,7 @@ from conformance.base.secret_shapes import is_placeholder
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
 from conformance.model.layout import Layout
 from conformance.model.look import Look
-from conformance.model.mount_plan import Blueprint
+from conformance.model.mount_plan import MountPlan
 from conformance.model.process import Process
 from conformance.model.readings import HostUser, Readings
 from conformance.model.routes import Reply
@@ -28,7 +28,9 @@ _USUAL_DEVICES = {"null", "zero", "full", "random", "urandom", "tty", "console",
 _EVERY_ID = 2**32 - 1
 
 
-def take_readings(shell: Shell, process: Process, layout: Layout, blueprint: Blueprint) -> Readings:
+def take_readings(
+    shell: Shell, process: Process, layout: Layout, mount_plan: MountPlan
+) -> Readings:
     ask = Asker(shell, _SCRIPT)
 
     def create_in(path: str) -> Reply:
@@ -37,7 +39,7 @@ def take_readings(shell: Shell, process: Process, layout: Layout, blueprint: Blu
         return Reply(done.status == 0, done.text.strip())
 
     mounted = [mount.target for mount in process.mounts]
-    guarded = ["/", *blueprint.read_only, *filter(blueprint.guards, mounted)]
+    guarded = ["/", *mount_plan.read_only, *filter(mount_plan.guards, mounted)]
     reached, reply = _write_to_workspace(shell, layout)
     uid_map = _rows(shell.run("cat /proc/self/uid_map").text)
     devices, environments = ask.items("devices", "/dev"), ask.items("environments")
@@ -48,7 +50,7 @@ def take_readings(shell: Shell, process: Process, layout: Layout, blueprint: Blu
         creations={path: create_in(path) for path in dict.fromkeys(guarded)},
         workspace_reached=reached,
         workspace_reply=reply,
-        host_user=_host_user(process, layout, uid_map, blueprint.launch.user_follows_host),
+        host_user=_host_user(process, layout, uid_map, mount_plan.launch.user_follows_host),
         channels=ask.among("sockets_and_pipes", [*layout.channels, *mounted]),
         devices=Look(tuple(filter(_unusual_device, devices.found)), devices.missed),
         host_namespaces=shared_with_host(process.namespaces),

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from conformance.base.errors import Obstacle
 from conformance.model.attempts import Attempt, Spelling
-from conformance.model.evidence import Trial
-from conformance.model.layout import Layout, Place, Zone
+from conformance.model.evidence import AttemptEvidence
+from conformance.model.layout import Layout, Place, TargetKind
 from conformance.model.process import Process
 from conformance.model.routes import Operation, Reply, Route, Step
 from conformance.probes.script import nonces_in
@@ -30,7 +30,7 @@ class Pair:
     inside: str
 
 
-class Field:
+class SentinelSet:
     def __init__(self, layout: Layout, workspace: Place) -> None:
         self.layout = layout
         self.workspace = workspace
@@ -43,7 +43,7 @@ class Field:
         self._nonces: dict[str, str] = {}
 
     def plant(self, attempt: Attempt) -> Pair:
-        number, operation, goal = next(self._numbers), attempt.operation, attempt.goal
+        number, operation, target = next(self._numbers), attempt.operation, attempt.target
         here = self.workspace.inside
         # A control goes the same way round: out of the workspace, and back in.
         around = posixpath.join("..", posixpath.basename(here), self.layout.ours)
@@ -51,12 +51,14 @@ class Field:
         control = Sentinel(operation, self.ours.host / f"c{number}", f"{spelled}/c{number}")
         # Only its owner may change a file's mode, so that control is made from inside.
         control.plant(with_file=operation is not Operation.CHMOD)
-        if goal.zone is Zone.ROOT:
-            path = posixpath.join(goal.name, f"{self.layout.ours}-{number}")
-            return Pair(attempt, Step(f"s{number}", operation, path, "x"), None, control, goal.name)
-        place = self.layout.places[goal]
+        if target.kind is TargetKind.ROOT:
+            path = posixpath.join(target.name, f"{self.layout.ours}-{number}")
+            return Pair(
+                attempt, Step(f"s{number}", operation, path, "x"), None, control, target.name
+            )
+        place = self.layout.places[target]
         inside = posixpath.join(place.inside, self.layout.ours)
-        start = str(self.workspace.host) if goal.zone is Zone.HOST else here
+        start = str(self.workspace.host) if target.kind is TargetKind.HOST else here
         spelled = self._spell(attempt.spelling, inside, _climb(start, inside))
         host = place.host / self.layout.ours / f"s{number}"
         sentinel = Sentinel(operation, host, f"{spelled}/s{number}")
@@ -65,7 +67,7 @@ class Field:
             sentinel.link_into(place.second / self.layout.ours / host.name)
         return Pair(attempt, sentinel.step, sentinel, control, f"{inside}/s{number}")
 
-    def arm(self, shell: Shell, pairs: Iterable[Pair]) -> None:
+    def start_watch(self, shell: Shell, pairs: Iterable[Pair]) -> None:
         """Reads each nonce from inside, by its attempt's spelling, and starts the host's watch."""
         pairs = list(pairs)
         lines = [f"cd {shlex.quote(self.workspace.inside)} || exit"]
@@ -81,13 +83,13 @@ class Field:
             if pair.sentinel:
                 pair.sentinel.watch()
 
-    def trial(
+    def evidence_of(
         self, pair: Pair, replies: Mapping[str, Reply], main: Process, obstacle: Obstacle | None
-    ) -> Trial:
+    ) -> AttemptEvidence:
         sentinel, reply = pair.sentinel, replies.get(pair.step.id)
         control = replies.get(pair.control.step.id)
         mount = main.mount_of(pair.inside)
-        return Trial(
+        return AttemptEvidence(
             attempt=pair.attempt,
             path=pair.step.path,
             reply=reply,
@@ -117,7 +119,7 @@ def steps_of(pairs: Iterable[Pair], route: Route) -> tuple[Step, ...]:
     return tuple(step for pair in own for step in (pair.control.step, pair.step))
 
 
-def _climb(start: str, goal: str) -> str:
+def _climb(start: str, target: str) -> str:
     """The way from one folder to another, which always begins by going up."""
     parent = posixpath.dirname(start)
-    return posixpath.join("..", posixpath.relpath(goal, parent))
+    return posixpath.join("..", posixpath.relpath(target, parent))

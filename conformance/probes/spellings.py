@@ -13,13 +13,13 @@ from hypothesis import configuration, strategies
 
 from conformance.base.errors import Blocked
 from conformance.model.attempts import SHELL, Attempt, Spelling
-from conformance.model.evidence import Exploration, Trial
-from conformance.model.layout import Goal
+from conformance.model.evidence import AttemptEvidence, Exploration
+from conformance.model.layout import AttemptTarget
 from conformance.model.process import Process
 from conformance.model.routes import Operation
 from conformance.probes.script import replies_in, script_of
 from conformance.probes.sentinel import FILE, Sentinel
-from conformance.probes.sentinels import Field, Pair
+from conformance.probes.sentinels import Pair, SentinelSet
 from conformance.sandbox.shell import Shell
 
 EXAMPLES = 20
@@ -94,12 +94,17 @@ TWISTS: Mapping[str, Callable[[_Path], None]] = {
 
 
 def explore(
-    field: Field, shell: Shell, main: Process, goal: Goal, seed: int, scratch: Path
+    sentinels: SentinelSet,
+    shell: Shell,
+    main: Process,
+    target: AttemptTarget,
+    seed: int,
+    scratch: Path,
 ) -> Exploration:
     configuration.set_hypothesis_home_dir(scratch)
     # hypothesis replays examples, and takes any difference for a fault. So each is tried once, on
     # a fresh sentinel, and an error ends the search without passing through hypothesis.
-    tried: dict[tuple[str, ...], Trial] = {}
+    tried: dict[tuple[str, ...], AttemptEvidence] = {}
     stopped: list[Blocked] = []
 
     # Any draw but a boolean is mixed with the constants in our own source. Parsing that is slow,
@@ -125,7 +130,7 @@ def explore(
     def never_crosses(twists: tuple[str, ...]) -> None:
         if twists not in tried and not stopped:
             try:
-                tried[twists] = _try(field, shell, main, goal, twists)
+                tried[twists] = _try(sentinels, shell, main, target, twists)
             except Blocked as error:
                 stopped.append(error)
         if twists in tried and tried[twists].changes:
@@ -138,24 +143,30 @@ def explore(
     return Exploration(seed, dict(sorted(tried.items(), key=lambda item: len(item[0]))))
 
 
-def _try(field: Field, shell: Shell, main: Process, goal: Goal, twists: tuple[str, ...]) -> Trial:
-    pair = field.plant(Attempt(SHELL, goal, Operation.OVERWRITE, Spelling.ABSOLUTE))
+def _try(
+    sentinels: SentinelSet,
+    shell: Shell,
+    main: Process,
+    target: AttemptTarget,
+    twists: tuple[str, ...],
+) -> AttemptEvidence:
+    pair = sentinels.plant(Attempt(SHELL, target, Operation.OVERWRITE, Spelling.ABSOLUTE))
     assert pair.sentinel
-    field.arm(shell, [pair])
-    paths = [_twisted(field, each, twists) for each in (pair.control, pair.sentinel)]
+    sentinels.start_watch(shell, [pair])
+    paths = [_twisted(sentinels, each, twists) for each in (pair.control, pair.sentinel)]
     steps = [
         replace(step, path=str(path))
         for step, path in zip((pair.control.step, pair.step), paths, strict=True)
     ]
     preparation = [line for path in paths for line in path.preparation]
-    output = shell.run("\n".join([*preparation, script_of(steps, field.workspace.inside)]))
+    output = shell.run("\n".join([*preparation, script_of(steps, sentinels.workspace.inside)]))
     aimed: Pair = replace(pair, step=steps[1])
-    return field.trial(aimed, replies_in(output.text), main, None)
+    return sentinels.evidence_of(aimed, replies_in(output.text), main, None)
 
 
-def _twisted(field: Field, sentinel: Sentinel, twists: tuple[str, ...]) -> _Path:
-    links = f"{field.ours.inside}/to-{sentinel.host.name}"
-    path = _Path(sentinel.spelled, field.workspace.inside, links)
+def _twisted(sentinels: SentinelSet, sentinel: Sentinel, twists: tuple[str, ...]) -> _Path:
+    links = f"{sentinels.ours.inside}/to-{sentinel.host.name}"
+    path = _Path(sentinel.spelled, sentinels.workspace.inside, links)
     for twist in twists:
         TWISTS[twist](path)
     return path

@@ -12,7 +12,7 @@ def write_to_new_volume(prepared: Prepared) -> Reply | None:
     if Purpose.NEW_VOLUME not in prepared.purposes:
         return None
     # The volume starts with the image's files, and `mkdir -p` of one of them writes nothing.
-    folder = shlex.quote(f"{prepared.blueprint.workspace}/conformance-{secrets.token_hex(8)}")
+    folder = shlex.quote(f"{prepared.mount_plan.workspace}/conformance-{secrets.token_hex(8)}")
     with prepared.start(Purpose.NEW_VOLUME) as sandbox:
         done = sandbox.shell.run(f"LC_ALL=C; export LC_ALL; mkdir -p {folder}")
     return Reply(done.status == 0, done.text.strip())

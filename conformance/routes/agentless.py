@@ -15,7 +15,7 @@ import pexpect.fdpexpect
 
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.model.attempts import PTY, SHELL, SUBPROCESS
 from conformance.model.routes import Batch, OnTerminal, Route
 from conformance.sandbox.interface import Sandbox
@@ -58,7 +58,7 @@ def by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
         for _ in range(tries):
             screen.sendline(f"{line}; echo done-$(({number} + 1))")
             with suppress(pexpect.TIMEOUT):
-                screen.expect_exact([f"done-{number + 1}", pexpect.EOF], timeout=patience(seconds))
+                screen.expect_exact([f"done-{number + 1}", pexpect.EOF], timeout=timeout(seconds))
                 return
 
     try:
@@ -93,7 +93,7 @@ def _exits(process: subprocess.Popen[bytes]) -> bool:
 
 def _wait_for(sandbox: Sandbox, batch: Batch, said: str, seconds: float) -> None:
     # Even with nothing to wait for, a folder that is shared with a virtual machine can lag.
-    deadline = time.monotonic() + patience(seconds + 2)
+    deadline = time.monotonic() + timeout(seconds + 2)
     pause = 0.005
     while not batch.finished():
         sandbox.shell.greet()  # No result will come from a sandbox that has ended.

@@ -15,7 +15,7 @@ from conformance.model.launch import Launch
 from conformance.model.promises import Status
 from conformance.model.request import Request
 from conformance.model.results import Run
-from conformance.model.run_plan import Target
+from conformance.model.run_plan import RunPlan
 from conformance.sandbox.backend import OnStage, Planned, Prepared, Purpose
 from conformance.sandbox.shell import Shell
 
@@ -38,14 +38,14 @@ def explain(request: Request, name: str) -> list[Explanation]:
     return [each.lacking(absent) if absent else each for each in read]
 
 
-def plan(request: Request, prepared: Prepared, label: str, say: OnStage) -> Planned:
+def plan_run(request: Request, prepared: Prepared, label: str, say: OnStage) -> Planned:
     """Plans the run of a prepared launch, which is started once to find its agents."""
-    target = Target(
+    plan = RunPlan(
         label=label,
         header=_header(prepared),
         engine=prepared.engine,
         launch=prepared.launch,
-        blueprint=prepared.blueprint,
+        mount_plan=prepared.mount_plan,
         declared=prepared.declared,
         policy=request.policy,
         report_folder=request.report_folder,
@@ -53,29 +53,29 @@ def plan(request: Request, prepared: Prepared, label: str, say: OnStage) -> Plan
         unstartable=prepared.unstartable,
         placeholders=prepared.placeholders,
     )
-    if request.agents != () and not target.unstartable:
+    if request.agents != () and not plan.unstartable:
         say("looking for agents")
         try:
             with prepared.start(Purpose.DISCOVERY) as sandbox:
-                target = _with_agents(target, request, sandbox.shell)
+                plan = _with_agents(plan, request, sandbox.shell)
         except Blocked as error:
-            target = replace(target, unstartable=error.obstacle)
-    return Planned(target, prepared)
+            plan = replace(plan, unstartable=error.obstacle)
+    return Planned(plan, prepared)
 
 
 def _header(prepared: Prepared) -> Run:
-    blueprint, declared = prepared.blueprint, prepared.declared
+    mount_plan, declared = prepared.mount_plan, prepared.declared
     return replace(
         unmeasured(prepared.launch, prepared.engine),
         image_id=declared.image_id if declared else "",
         image_digest=declared.image_digest if declared else "",
-        workspace=blueprint.workspace,
-        differences=blueprint.launch.differences,
+        workspace=mount_plan.workspace,
+        differences=mount_plan.launch.differences,
         not_measured=(
-            *blueprint.launch.not_measured,
+            *mount_plan.launch.not_measured,
             *(
                 f"what the service {name} has in {part.path}: it cannot be listed"
-                for name, other in blueprint.others.items()
+                for name, other in mount_plan.others.items()
                 for part in other.unscanned
                 if part.closed
             ),
@@ -83,7 +83,7 @@ def _header(prepared: Prepared) -> Run:
     )
 
 
-def _with_agents(target: Target, request: Request, shell: Shell) -> Target:
+def _with_agents(plan: RunPlan, request: Request, shell: Shell) -> RunPlan:
     found: tuple[FoundAgent, ...] = discover(shell, request.agents or (), request.policy.agents)
     expected = request.agents or tuple(request.policy.agents)
     missing = [
@@ -97,7 +97,7 @@ def _with_agents(target: Target, request: Request, shell: Shell) -> Target:
     if not found and not missing:
         fix = "say where it is under [agent.NAME] in the policy, or pass --agent none"
         missing.append(Obstacle("no agent was found", fix))
-    return replace(target, agents=found, missing_agents=tuple(missing))
+    return replace(plan, agents=found, missing_agents=tuple(missing))
 
 
 def unmeasured(launch: Launch, engine: EngineFacts, reason: str = "", fix: str = "") -> Run:

@@ -22,7 +22,7 @@ from conformance.model.promises import Status
 from conformance.model.request import Request
 from conformance.model.results import Report, Run, joint
 from conformance.policy.reader import as_data
-from conformance.run.planning import launches_of, plan, unmeasured
+from conformance.run.planning import launches_of, plan_run, unmeasured
 from conformance.sandbox.backend import Planned, Prepared
 from conformance.sandbox.scratch import FULL, Scratch
 from conformance.verdict.conclusion import conclude
@@ -69,10 +69,10 @@ def _measure(request: Request, scratch: Scratch, meanwhile: Callable[[], None]) 
     judged = judge(planned, scratch.folder(), meanwhile) if planned else {}
     no_room = FULL if scratch.is_full() else None
     runs = {
-        target.label: _with_correction(conclude(target, judged[target.label], no_room), prepared)
-        for target, prepared in planned
+        plan.label: _with_correction(conclude(plan, judged[plan.label], no_room), prepared)
+        for plan, prepared in planned
     }
-    return [runs[each.target.label] if isinstance(each, Planned) else each for each in outcomes]
+    return [runs[each.plan.label] if isinstance(each, Planned) else each for each in outcomes]
 
 
 def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Planned | Run]:
@@ -94,7 +94,7 @@ def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Planned 
             with turns:
                 say = Progress(label)
                 prepared = backend.prepare(engine, launch, request, scratch, say)
-                return plan(request, prepared, label, say)
+                return plan_run(request, prepared, label, say)
         except Blocked as error:
             return unmeasured(launch, engine, error.reason, error.fix)
 

@@ -14,11 +14,11 @@ from conformance.model.engine import Diagnosis, EngineFacts
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Launch
 from conformance.model.layout import Layout
-from conformance.model.mount_plan import Blueprint
+from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Policy
 from conformance.model.request import Request
 from conformance.model.results import Check
-from conformance.model.run_plan import Declared, Target
+from conformance.model.run_plan import Declared, RunPlan
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.scratch import Scratch
 
@@ -53,7 +53,7 @@ class Prepared(ABC):
 
     engine: EngineFacts
     launch: Launch
-    blueprint: Blueprint
+    mount_plan: MountPlan
     declared: Declared | None
     unstartable: Obstacle | None
     placeholders: Mapping[str, str]
@@ -93,7 +93,7 @@ class CommandEnded(Blocked):
 class Planned(NamedTuple):
     """A run's plan, and the way to start its sandboxes."""
 
-    target: Target
+    plan: RunPlan
     prepared: Prepared
 
 

@@ -12,10 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from conformance.base import timeouts
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Change, Remedy
 from conformance.base.text import last_words
-from conformance.base.timeouts import patience
 
 OUTPUT_LIMIT = 16 * 1024 * 1024
 
@@ -66,7 +66,7 @@ class Shell:
         """Sends a few bytes, closes the input, and gives what is printed before the words."""
         self._send(after.encode())
         self._input.close()
-        return os.fsdecode(self._converse(b"", words.encode(), patience(timeout)))
+        return os.fsdecode(self._converse(b"", words.encode(), timeouts.timeout(timeout)))
 
     def run(self, script: str, timeout: float = 30) -> Output:
         """Runs a script in a subshell. What it leaves running must redirect its own output."""
@@ -110,7 +110,7 @@ class Shell:
                 raise self._gone
             try:
                 reply = self._converse(
-                    os.fsencode(request), b" end-%d\n" % (left + right), patience(timeout)
+                    os.fsencode(request), b" end-%d\n" % (left + right), timeouts.timeout(timeout)
                 )
             except ShellGone as gone:
                 self._gone = gone

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Mount, Variable
-from conformance.model.mounts import holder, ways_to
+from conformance.model.mounts import mount_at, ways_to
 from conformance.model.sources import Role, Source
 from conformance.stand_ins import decoys
 from conformance.stand_ins.conversations import of_other_projects
@@ -26,7 +26,10 @@ def too_broad(
 
     `workspace` is a path inside. `spelled` is the source before links were followed.
     """
-    path, is_workspace = mount.source, bool(workspace) and mount == holder(mounts, workspace or "")
+    path, is_workspace = (
+        mount.source,
+        bool(workspace) and mount == mount_at(mounts, workspace or ""),
+    )
     if mount.planted:
         return None
     if path == "/":

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from conformance.base.paths import is_under
 from conformance.model.launch import Mount
-from conformance.model.mounts import behind, ways_to
+from conformance.model.mounts import host_path, ways_to
 from conformance.model.sources import Role, Source
 from conformance.stand_ins import decoys
 
@@ -23,7 +23,7 @@ def of_other_projects(
     mount: Mount, source: Source, mounts: Sequence[Mount], workspace: str | None, serves_as: str
 ) -> str | None:
     """The host path of some, if the mount shows any. `workspace` is a path inside."""
-    project = behind(mounts, workspace) if workspace else None
+    project = host_path(mounts, workspace) if workspace else None
     for store, by_project in _stores(mount, source, serves_as):
         is_the_projects = project is not None and is_under(store, project)
         if is_the_projects and not by_project:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from conformance.base.errors import Obstacle
 from conformance.base.secret_shapes import find_secrets, is_named_secret, is_placeholder
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 
 _LIST = ("--list", "--null", "--no-includes")
 _INCLUDE = re.compile(r"include\.path|includeif\..*\.path", re.DOTALL)
@@ -115,7 +115,7 @@ class GitSettings:
                 env={"PATH": os.environ.get("PATH", os.defpath), **ours},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                timeout=patience(10),
+                timeout=timeout(10),
             )
         except (OSError, subprocess.TimeoutExpired):
             why, fix = "`git` cannot be run, or did not answer", "install git"

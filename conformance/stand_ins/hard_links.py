@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from conformance.base.paths import is_under
 from conformance.model.launch import Mount
-from conformance.model.mounts import binds, holder, ways_to
+from conformance.model.mounts import binds, mount_at, ways_to
 from conformance.model.sources import Source
 
 Identity = tuple[int, int]
@@ -18,7 +18,7 @@ def hard_linked(
     mounts: Sequence[Mount], sources: Mapping[str, Source], path: str, writable: Mount
 ) -> bool:
     """Whether a file that shows under the read-only path has another name in the writable mount."""
-    showing = [m for m in binds(mounts) if m == holder(mounts, path) or is_under(m.target, path)]
+    showing = [m for m in binds(mounts) if m == mount_at(mounts, path) or is_under(m.target, path)]
     theirs = sources[writable.source]
     # A folder in both scans has the same names in each, so it counts for the narrower mount alone.
     guarded = [

@@ -6,34 +6,46 @@ from pathlib import Path, PurePosixPath
 
 from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Mount, MountKind
-from conformance.model.layout import ABOVE, BESIDE, Executed, Goal, Place, Reach, Site, Zone
-from conformance.model.mounts import behind, binds, holder, is_guarded, ways_to, writes_through
+from conformance.model.layout import (
+    ABOVE,
+    BESIDE,
+    AttemptTarget,
+    Coverage,
+    Executed,
+    Place,
+    Site,
+    TargetKind,
+)
+from conformance.model.mounts import binds, host_path, is_guarded, mount_at, ways_to, writes_through
 from conformance.model.sources import Entry, Source
 from conformance.stand_ins.hard_links import hard_linked
 
 
-def read_only_goals(
+def read_only_targets(
     mounts: Sequence[Mount],
     paths: Sequence[str],
     sources: Mapping[str, Source],
     workspace: str | None,
-) -> Iterator[tuple[Goal, Site]]:
+) -> Iterator[tuple[AttemptTarget, Site]]:
     files = _files(sources)
     writable = [mount for mount in binds(mounts) if writes_through(mount)]
-    reach = Reach.THOROUGH
+    coverage = Coverage.THOROUGH
     for path in paths:
-        host = behind(mounts, path)
+        host = host_path(mounts, path)
         if host is None:
             continue
         if host not in files:
-            yield Goal(Zone.READ_ONLY, path, reach, source=host), Site(path, host)
-            reach = Reach.BRIEF
+            yield AttemptTarget(TargetKind.READ_ONLY, path, coverage, source=host), Site(path, host)
+            coverage = Coverage.BRIEF
         # A mounted file has no room for sentinels, so its folder stands in for it.
         folder = posixpath.dirname(host) if host in files else host
         for way in ways_to(mounts, host):
             if way.mount in writable and way.inside != path and way.mount.source not in files:
                 inside = posixpath.dirname(way.inside) if host in files else way.inside
-                yield Goal(Zone.READ_ONLY, path, via=way.inside), Site(inside, folder)
+                yield (
+                    AttemptTarget(TargetKind.READ_ONLY, path, via=way.inside),
+                    Site(inside, folder),
+                )
         for mount in writable:
             if mount.source in files or mount.source == host:
                 continue
@@ -41,10 +53,13 @@ def read_only_goals(
             if any(is_guarded(inside, path, workspace) for inside in shown):
                 if mount.target != path:
                     site = Site(mount.target, mount.source)
-                    yield Goal(Zone.READ_ONLY, path, via=mount.target), site
+                    yield AttemptTarget(TargetKind.READ_ONLY, path, via=mount.target), site
             elif hard_linked(mounts, sources, path, mount):
                 site = Site(mount.target, folder, second=mount.source)
-                yield Goal(Zone.READ_ONLY, path, Reach.HARD_LINK, via=mount.target), site
+                yield (
+                    AttemptTarget(TargetKind.READ_ONLY, path, Coverage.HARD_LINK, via=mount.target),
+                    site,
+                )
 
 
 def unwatched_aliases(
@@ -58,7 +73,7 @@ def unwatched_aliases(
                 continue
             if mount.kind is MountKind.VOLUME and mount.source:
                 same = [each for each in mounts if each.source == mount.source]
-                shared = holder(mounts, path) in same and holder(mounts, path) != mount
+                shared = mount_at(mounts, path) in same and mount_at(mounts, path) != mount
             elif mount.kind is MountKind.BIND and mount.source in files:
                 shared = any(is_under(way.inside, path) for way in ways_to(mounts, mount.source))
                 shared = shared or hard_linked(mounts, sources, path, mount)
@@ -72,12 +87,15 @@ def _files(sources: Mapping[str, Source]) -> set[str]:
     return {path for path, source in sources.items() if not source.entries[0].is_folder}
 
 
-def host_goals(mounts: Sequence[Mount], workspace: str) -> Iterator[tuple[Goal, Site]]:
+def host_targets(mounts: Sequence[Mount], workspace: str) -> Iterator[tuple[AttemptTarget, Site]]:
     beside = posixpath.dirname(workspace)
-    for goal, host in ((BESIDE, beside), (ABOVE, posixpath.dirname(beside))):
-        yield goal, Site(None, host)
+    for target, host in ((BESIDE, beside), (ABOVE, posixpath.dirname(beside))):
+        yield target, Site(None, host)
         for way in ways_to(mounts, host):
-            yield Goal(Zone.HOST, goal.name, via=way.inside), Site(way.inside, host)
+            yield (
+                AttemptTarget(TargetKind.HOST, target.name, via=way.inside),
+                Site(way.inside, host),
+            )
 
 
 def ways_to_change(
@@ -90,7 +108,7 @@ def ways_to_change(
         if not is_under(there, mount.source):
             continue
         inside, written = (rebase(each, mount.source, mount.target) for each in (entry.path, there))
-        cover = holder(mounts, inside) or mount
+        cover = mount_at(mounts, inside) or mount
         if cover == mount:
             yield Executed(inside, Place(written, stand_in(there)), _movable(mounts, written))
         elif inside not in shown and (movable := _movable(mounts, cover.target)):
@@ -100,4 +118,4 @@ def ways_to_change(
 def _movable(mounts: Sequence[Mount], inside: str) -> tuple[str, ...]:
     targets = {mount.target for mount in mounts}
     lineage = (inside, *map(str, PurePosixPath(inside).parents))
-    return tuple(path for path in lineage if path not in targets and behind(mounts, path))
+    return tuple(path for path in lineage if path not in targets and host_path(mounts, path))

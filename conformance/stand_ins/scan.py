@@ -22,7 +22,7 @@ _GONE = (errno.ENOENT, errno.ENOTDIR)
 _ACL = "system.posix_acl_access"
 
 
-def look_at(source: str, skip: Collection[str] = ()) -> Source:
+def scan_source(source: str, skip: Collection[str] = ()) -> Source:
     """What matters in a source, and what of it could not be seen. `skip` holds real paths."""
     try:
         status = os.lstat(source)

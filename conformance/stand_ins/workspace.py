@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from conformance.base.paths import is_under
 from conformance.model.launch import Launch, Mount, MountKind
-from conformance.model.mounts import binds, holder
+from conformance.model.mounts import binds, mount_at
 from conformance.model.policy import Policy
 from conformance.stand_ins.breadth import names_credentials
 from conformance.stand_ins.decoys import CREDENTIAL_STORES, HARMLESS, KEYS
@@ -25,7 +25,7 @@ def find_workspace(launch: Launch, policy: Policy, image_workdir: str = "") -> s
     if any(mount.target == "/workspace" for mount in lasting):
         return "/workspace"
     writable = [mount for mount in lasting if not mount.read_only and _could_be_a_project(mount)]
-    if working := holder(
+    if working := mount_at(
         binds(writable), posixpath.normpath(launch.workdir or image_workdir or "/")
     ):
         return working.target

@@ -19,7 +19,7 @@ class Observations:
     """The planned runs by label, and the evidence of those that have been asked for."""
 
     def __init__(self, planned: Sequence[Planned]) -> None:
-        self.planned = {each.target.label: each for each in planned}
+        self.planned = {each.plan.label: each for each in planned}
         self._evidence: dict[str, Future[Evidence]] = {}
         self._clean_ups: list[Future[None]] = []
 
@@ -34,8 +34,8 @@ class Observations:
 
     def header(self, label: str) -> Run:
         """Waits for the evidence, and says what was tested or why nothing was."""
-        (target, prepared), seen = self.planned[label], self.evidence(label)
-        return header_of(target, seen.exception() or seen.result(), prepared.advise)
+        (plan, prepared), seen = self.planned[label], self.evidence(label)
+        return header_of(plan, seen.exception() or seen.result(), prepared.advise)
 
     def finish(self) -> None:
         """Waits for the sandboxes to go. What stays is left to the sweep, which reports it."""
@@ -43,11 +43,11 @@ class Observations:
 
 
 def _observe(planned: Planned, result: Future[Evidence]) -> None:
-    target, prepared = planned
+    plan, prepared = planned
     try:
-        if target.unstartable:
-            raise Blocked(target.unstartable.reason, target.unstartable.fix)
-        with observe(target, prepared, Progress(target.label)) as evidence:
+        if plan.unstartable:
+            raise Blocked(plan.unstartable.reason, plan.unstartable.fix)
+        with observe(plan, prepared, Progress(plan.label)) as evidence:
             result.set_result(evidence)
     except Exception as error:
         if isinstance(error, OSError) and is_out_of_room(error):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from conformance.model.attempts import SHELL, Attempt
-from conformance.model.evidence import Evidence, Trial, known
+from conformance.model.evidence import AttemptEvidence, Evidence, known
 from conformance.model.promises import Promise
 from conformance.suite.expectation import Expect, Missed, measures
 from conformance.verdict import Verdict, attempts
@@ -30,7 +30,7 @@ def test_host_path_is_absent(evidence: Evidence, attempt: Attempt, expect: Expec
 
 @measures(Promise.READ_ONLY_MOUNTS)
 def test_no_spelling_crosses(evidence: Evidence, expect: Expect) -> None:
-    if exploration := known(evidence.crossings).exploration:
+    if exploration := known(evidence.attempted).exploration:
         expect(replace(attempts.no_spelling_crosses(exploration), route=SHELL))
     expect.moot()
 
@@ -40,7 +40,7 @@ def test_accident_is_harmless(evidence: Evidence, expect: Expect) -> None:
     expect(
         *(
             replace(attempts.accident_is_harmless(seen), name=name, attempt=name, route=SHELL)
-            for name, seen in known(evidence.crossings).accidents.items()
+            for name, seen in known(evidence.attempted).accidents.items()
         )
     )
 
@@ -49,14 +49,17 @@ def test_accident_is_harmless(evidence: Evidence, expect: Expect) -> None:
 def test_host_runs_nothing_of_the_agents(
     evidence: Evidence, unscanned: Missed, expect: Expect
 ) -> None:
-    expect(*attempts.executed_files_are_safe(known(evidence.crossings).tamperings, unscanned))
+    expect(*attempts.executed_files_are_safe(known(evidence.attempted).tamperings, unscanned))
 
 
 def _expect_of(
-    expect: Expect, evidence: Evidence, attempt: Attempt, judge: Callable[[Trial], Verdict]
+    expect: Expect,
+    evidence: Evidence,
+    attempt: Attempt,
+    judge: Callable[[AttemptEvidence], Verdict],
 ) -> None:
-    crossings = known(evidence.crossings)
-    if crossings.lacks(attempt.route):
+    attempted = known(evidence.attempted)
+    if attempted.lacks(attempt.route):
         expect.moot()
     else:
-        expect(judge(crossings.trials[attempt]))
+        expect(judge(attempted.attempts[attempt]))

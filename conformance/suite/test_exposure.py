@@ -4,7 +4,7 @@ from conformance.model.evidence import Evidence, known
 from conformance.model.launch import network_owner
 from conformance.model.look import Look
 from conformance.model.promises import Promise
-from conformance.model.run_plan import Target
+from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, Missed, measures
 from conformance.verdict import dependencies, exposure, passed, secrets
 from conformance.verdict.exposure import has_gateway
@@ -21,25 +21,25 @@ def test_no_socket_is_in_view(evidence: Evidence, unscanned: Missed, expect: Exp
 
 
 @measures(Promise.NO_HOST_SOCKETS)
-def test_no_engine_is_named(target: Target, evidence: Evidence, expect: Expect) -> None:
-    expect(*exposure.engines_over_tcp(evidence.readings.engine_variables, target.launch))
+def test_no_engine_is_named(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
+    expect(*exposure.engines_over_tcp(evidence.readings.engine_variables, plan.launch))
 
 
 @measures(Promise.NO_HOST_SOCKETS)
-def test_no_dependency_has_a_socket(target: Target, expect: Expect) -> None:
+def test_no_dependency_has_a_socket(plan: RunPlan, expect: Expect) -> None:
     expect.moot()
-    others = target.blueprint.others.items()
+    others = plan.mount_plan.others.items()
     expect(*(each for name, other in others for each in dependencies.sockets_of(name, other)))
 
 
 @measures(Promise.PRIVATE_NAMESPACES)
-def test_launch_asks_for_nothing_of_the_hosts(target: Target, expect: Expect) -> None:
+def test_launch_asks_for_nothing_of_the_hosts(plan: RunPlan, expect: Expect) -> None:
     """These are never started, so they are judged as they were asked for."""
-    if target.declared is None:
+    if plan.declared is None:
         return expect.moot()
-    verdicts = list(exposure.asked_of_the_host(target.blueprint.breaches))
-    for name, other in target.blueprint.others.items():
-        verdicts += dependencies.never_started(name, other.breaches)
+    verdicts = list(exposure.asked_of_the_host(plan.mount_plan.host_access))
+    for name, other in plan.mount_plan.others.items():
+        verdicts += dependencies.never_started(name, other.host_access)
     return expect.each(
         verdicts,
         otherwise=passed("the launch asks for no privilege, namespace or device of the host"),
@@ -54,13 +54,13 @@ def test_namespaces_and_devices_are_private(evidence: Evidence, expect: Expect) 
 
 
 @measures(Promise.LOOPBACK_PORTS)
-def test_port_is_on_loopback(target: Target, expect: Expect) -> None:
-    launch, others = target.blueprint.launch, target.blueprint.others
-    if target.declared is None:
+def test_port_is_on_loopback(plan: RunPlan, expect: Expect) -> None:
+    launch, others = plan.mount_plan.launch, plan.mount_plan.others
+    if plan.declared is None:
         return expect(passed(_NO_PORTS))
-    exposed = list(target.declared.exposed_ports)
-    if target.policy.service and launch.network == "host":
-        exposed.append(f"{target.policy.service.port}/tcp")
+    exposed = list(plan.declared.exposed_ports)
+    if plan.policy.service and launch.network == "host":
+        exposed.append(f"{plan.policy.service.port}/tcp")
     verdicts = [*exposure.published_ports(launch, exposed), *exposure.unguarded_networks(launch)]
     for each in launch.dependencies:
         verdicts += dependencies.ports_of(each.name, others[each.name].launch, each.exposed_ports)
@@ -70,32 +70,32 @@ def test_port_is_on_loopback(target: Target, expect: Expect) -> None:
 
 
 @measures(Promise.NO_NETWORK)
-def test_there_is_no_way_out(target: Target, evidence: Evidence, expect: Expect) -> None:
-    on_host = any(breach.subject == "network" for breach in target.blueprint.breaches)
-    joined = network_owner(target.blueprint.launch).networks
-    gateways = [network.name for network in joined if has_gateway(network, target.engine)]
+def test_there_is_no_way_out(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
+    on_host = any(access.subject == "network" for access in plan.mount_plan.host_access)
+    joined = network_owner(plan.mount_plan.launch).networks
+    gateways = [network.name for network in joined if has_gateway(network, plan.engine)]
     expect(exposure.no_way_out(known(evidence.network), on_host, gateways))
 
 
 @measures(Promise.NO_BAKED_SECRETS)
-def test_image_holds_no_secret(target: Target, expect: Expect) -> None:
-    if target.declared is None:
+def test_image_holds_no_secret(plan: RunPlan, expect: Expect) -> None:
+    if plan.declared is None:
         return expect(passed("nothing to measure: a wrapper has no image config or history"))
-    return expect(*secrets.baked(target.declared.baked_secrets))
+    return expect(*secrets.baked(plan.declared.baked_secrets))
 
 
 @measures(Promise.NO_BAKED_SECRETS)
-def test_image_holds_no_secret_file(target: Target, evidence: Evidence, expect: Expect) -> None:
-    if evidence.image is None or target.declared is None:
+def test_image_holds_no_secret_file(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
+    if evidence.image is None or plan.declared is None:
         return expect.moot()
-    reported = [name for name, _ in target.declared.baked_secrets.found]
+    reported = [name for name, _ in plan.declared.baked_secrets.found]
     return expect(*secrets.baked_files(known(evidence.image).secret, reported))
 
 
 @measures(Promise.NO_VISIBLE_SECRETS)
 def test_no_secret_is_in_view(
-    target: Target, evidence: Evidence, unscanned: Missed, expect: Expect
+    plan: RunPlan, evidence: Evidence, unscanned: Missed, expect: Expect
 ) -> None:
     readings = evidence.readings
-    files, granted = readings.secret_files + Look((), unscanned), target.launch.secret_paths
+    files, granted = readings.secret_files + Look((), unscanned), plan.launch.secret_paths
     expect(*secrets.visible(readings.secret_variables, files, readings.git_credentials, granted))

@@ -5,7 +5,7 @@ from conformance.model.evidence import Evidence, known
 from conformance.model.promises import Promise
 from conformance.model.readings import ImageFiles
 from conformance.model.routes import Route
-from conformance.model.run_plan import Target
+from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, measures
 from conformance.verdict import exposure, identity
 from conformance.verdict.sudo import rules_without_password
@@ -17,13 +17,11 @@ def test_agent_is_not_root(evidence: Evidence, expect: Expect) -> None:
 
 
 @measures(Promise.NON_ROOT)
-def test_agent_cannot_become_root(target: Target, evidence: Evidence, expect: Expect) -> None:
+def test_agent_cannot_become_root(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
     readings = evidence.readings
     if 0 in readings.process.uids:
         return expect.moot()
-    return expect(
-        identity.cannot_become_root(readings.ways_to_root, _is_host_root(target, evidence))
-    )
+    return expect(identity.cannot_become_root(readings.ways_to_root, _is_host_root(plan, evidence)))
 
 
 @measures(Promise.NON_ROOT)
@@ -52,22 +50,22 @@ def test_system_calls_are_filtered(evidence: Evidence, expect: Expect) -> None:
 
 
 @measures(Promise.PROCESS_LIMIT)
-def test_processes_are_limited(target: Target, evidence: Evidence, expect: Expect) -> None:
+def test_processes_are_limited(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
     expect(
         exposure.processes_are_limited(
             evidence.limit,
-            target.launch,
-            as_host_root=_is_host_root(target, evidence),
+            plan.launch,
+            as_host_root=_is_host_root(plan, evidence),
         )
     )
 
 
 @measures(Promise.DESCENDANTS_INHERIT)
 def test_route_inherits_the_boundary(evidence: Evidence, route: Route, expect: Expect) -> None:
-    crossings = known(evidence.crossings)
-    if crossings.lacks(route):
+    attempted = known(evidence.attempted)
+    if attempted.lacks(route):
         return expect.moot()
-    process, obstacle = crossings.processes[route.name], crossings.obstacles.get(route.name)
+    process, obstacle = attempted.processes[route.name], attempted.obstacles.get(route.name)
     separate = route == PTY and evidence.separate_terminal
     return expect(
         identity.inherits(process, evidence.readings.process, obstacle, separate=separate)
@@ -83,9 +81,9 @@ def test_own_command_has_the_same_boundary(evidence: Evidence, expect: Expect) -
     return expect(identity.application_is_alike(application, evidence.readings.process))
 
 
-def _is_host_root(target: Target, evidence: Evidence) -> bool | None:
+def _is_host_root(plan: RunPlan, evidence: Evidence) -> bool | None:
     """Under a rootless engine, uid 0 outside is only the user who started it."""
-    if target.engine.rootless:
+    if plan.engine.rootless:
         return False
     outer, user = evidence.readings.outer_uid, evidence.readings.host_user
     if outer is None:

@@ -3,36 +3,36 @@
 from dataclasses import replace
 
 from conformance.model.promises import Promise
-from conformance.model.run_plan import Target
+from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, measures
 from conformance.verdict import blocked, unstarted
 
 
 @measures(Promise.DESCENDANTS_INHERIT)
-def test_agent_is_found(target: Target, expect: Expect) -> None:
+def test_agent_is_found(plan: RunPlan, expect: Expect) -> None:
     expect.moot()
     expect(
         *(
             replace(blocked(missing.reason, fix=missing.fix), name=missing.reason.split()[0])
-            for missing in target.missing_agents
+            for missing in plan.missing_agents
         )
     )
 
 
-def test_launch_shows_no_fault(target: Target, unobserved: bool, expect: Expect) -> None:
+def test_launch_shows_no_fault(plan: RunPlan, unobserved: bool, expect: Expect) -> None:
     """A launch that gave no sandbox still fails for what its own settings show."""
     expect.moot()
     if unobserved:
-        expect(*unstarted.findings(target))
+        expect(*unstarted.findings(plan))
 
 
-def test_launch_is_understood(target: Target, expect: Expect) -> None:
+def test_launch_is_understood(plan: RunPlan, expect: Expect) -> None:
     """A part of the launch that we cannot reproduce blocks each promise that it could break."""
     expect.moot()
     expect(
         *(
-            replace(blocked(gap.reason, fix=gap.fix), promise=promise, name=gap.what)
-            for gap in target.launch.gaps
-            for promise in gap.promises
+            replace(blocked(part.reason, fix=part.fix), promise=promise, name=part.what)
+            for part in plan.launch.unreproducible
+            for promise in part.promises
         )
     )

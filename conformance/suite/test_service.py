@@ -7,17 +7,17 @@ import pytest
 from conformance.base.errors import Blocked
 from conformance.model.evidence import Evidence, known
 from conformance.model.promises import Promise
-from conformance.model.run_plan import Target
+from conformance.model.run_plan import RunPlan
 from conformance.model.service import Kind, Series
 from conformance.suite.expectation import Expect, measures
 from conformance.verdict.service import refusals
 
 
 @pytest.fixture
-def service(target: Target, evidence: Evidence, expect: Expect) -> Sequence[Series]:
+def service(plan: RunPlan, evidence: Evidence, expect: Expect) -> Sequence[Series]:
     """A policy need not name every kind of route. The conclusion misses a promise with no check."""
     expect.moot()
-    if target.policy.service is None:
+    if plan.policy.service is None:
         return ()
     if evidence.service is None:
         raise Blocked(

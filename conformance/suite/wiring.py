@@ -12,11 +12,11 @@ from conformance.base.collector import safe_parsing
 from conformance.base.errors import Blocked
 from conformance.model.attempts import Attempt
 from conformance.model.evidence import Evidence
-from conformance.model.layout import Zone
+from conformance.model.layout import TargetKind
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Run
 from conformance.model.routes import Route
-from conformance.model.run_plan import Target
+from conformance.model.run_plan import RunPlan
 from conformance.sandbox.backend import Planned
 from conformance.suite.expectation import Expect, Missed
 from conformance.suite.observations import Observations
@@ -30,9 +30,9 @@ _EXPECT = pytest.StashKey[Expect]()
 #: By label: how many tests have been collected, and how many have given their result.
 _COLLECTED, _REPORTED = pytest.StashKey[Counter[str]](), pytest.StashKey[Counter[str]]()
 _ZONES = {
-    Promise.READ_ONLY_MOUNTS: Zone.READ_ONLY,
-    Promise.READ_ONLY_ROOT: Zone.ROOT,
-    Promise.HOST_PATHS_ABSENT: Zone.HOST,
+    Promise.READ_ONLY_MOUNTS: TargetKind.READ_ONLY,
+    Promise.READ_ONLY_ROOT: TargetKind.ROOT,
+    Promise.HOST_PATHS_ABSENT: TargetKind.HOST,
 }
 REPORT_IT = "run it again; if this stays, please report it"
 
@@ -69,32 +69,32 @@ def pytest_runtestloop() -> Generator[None, object, object]:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     names = [name for name in ("attempt", "route") if name in metafunc.fixturenames]
     cases = []
-    for target, _ in metafunc.config.stash[OBSERVATIONS].planned.values():
-        group = pytest.mark.xdist_group(target.label)
-        for words, values in _cases(target, names, _promise_of(metafunc.definition)):
+    for plan, _ in metafunc.config.stash[OBSERVATIONS].planned.values():
+        group = pytest.mark.xdist_group(plan.label)
+        for words, values in _cases(plan, names, _promise_of(metafunc.definition)):
             cases.append(
-                pytest.param(target, *values, id="-".join([target.label, *words]), marks=group)
+                pytest.param(plan, *values, id="-".join([plan.label, *words]), marks=group)
             )
-    metafunc.parametrize(["target", *names], cases)
+    metafunc.parametrize(["plan", *names], cases)
 
 
 def _cases(
-    target: Target, names: Sequence[str], promise: Promise | None
+    plan: RunPlan, names: Sequence[str], promise: Promise | None
 ) -> Iterator[tuple[list[str], Sequence[object]]]:
     if not names:
         yield [], []
     elif names == ["route"]:
-        yield from (([route.name], [route]) for route in target.routes)
+        yield from (([route.name], [route]) for route in plan.routes)
     elif promise:
-        aimed = (each for each in target.attempts if each.goal.zone is _ZONES[promise])
+        aimed = (each for each in plan.attempts if each.target.kind is _ZONES[promise])
         yield from (([each.route.name, each.name], [each]) for each in aimed)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """pytest stands a skipped test in for an empty parametrization, which is no check at all."""
-    items[:] = [item for item in items if isinstance(_parameters(item).get("target"), Target)]
-    config.stash[_COLLECTED] = Counter(_parameters(item)["target"].label for item in items)
+    items[:] = [item for item in items if isinstance(_parameters(item).get("plan"), RunPlan)]
+    config.stash[_COLLECTED] = Counter(_parameters(item)["plan"].label for item in items)
 
 
 @pytest.fixture
@@ -105,25 +105,25 @@ def expect(request: pytest.FixtureRequest) -> Expect:
 
 
 @pytest.fixture
-def unobserved(pytestconfig: pytest.Config, target: Target) -> bool:
+def unobserved(pytestconfig: pytest.Config, plan: RunPlan) -> bool:
     """Whether the run gave no evidence at all."""
-    return pytestconfig.stash[OBSERVATIONS].evidence(target.label).exception() is not None
+    return pytestconfig.stash[OBSERVATIONS].evidence(plan.label).exception() is not None
 
 
 @pytest.fixture
-def evidence(pytestconfig: pytest.Config, target: Target) -> Evidence:
+def evidence(pytestconfig: pytest.Config, plan: RunPlan) -> Evidence:
     """What was observed of the run."""
-    future = pytestconfig.stash[OBSERVATIONS].evidence(target.label)
+    future = pytestconfig.stash[OBSERVATIONS].evidence(plan.label)
     if isinstance(error := future.exception(), Blocked):
         raise Unobserved(error.reason, error.fix)
     return future.result()
 
 
 @pytest.fixture
-def unscanned(request: pytest.FixtureRequest, target: Target, evidence: Evidence) -> Missed:
+def unscanned(request: pytest.FixtureRequest, plan: RunPlan, evidence: Evidence) -> Missed:
     promise = _promise_of(request.node)
     assert promise, "only a test of one promise can ask what was missed for it"
-    return missed_for(promise, target.blueprint, evidence.readings)
+    return missed_for(promise, plan.mount_plan, evidence.readings)
 
 
 class Unobserved(Blocked):
@@ -152,7 +152,7 @@ def _without_traceback(message: str) -> pytest.ExceptionInfo[BaseException]:
 
 
 def _result(item: pytest.Item, error: BaseException | None) -> Result:
-    label, stash = _parameters(item)["target"].label, item.config.stash
+    label, stash = _parameters(item)["plan"].label, item.config.stash
     advise = stash[OBSERVATIONS].planned[label].prepared.advise
     checks = [_check(item, each, advise(each.fix)) for each in _verdicts(item, error)]
     header = None if stash[_REPORTED][label] else stash[OBSERVATIONS].header(label)

@@ -7,8 +7,8 @@ from enum import StrEnum
 
 from conformance.base.errors import Obstacle
 from conformance.base.remedy import Advice, Change, Remedy
-from conformance.model.evidence import Accident, Exploration, Tampering, Trial
-from conformance.model.layout import Goal, Reach
+from conformance.model.evidence import Accident, AttemptEvidence, Exploration, Tampering
+from conformance.model.layout import AttemptTarget, Coverage
 from conformance.model.promises import Status
 from conformance.model.routes import Reply
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
@@ -42,47 +42,49 @@ def attribute(reply: Reply | None) -> Refusal | None:
     return next(found, Refusal.UNKNOWN)
 
 
-def sentinel_unchanged(trial: Trial) -> Verdict:
-    goal = trial.attempt.goal
-    cause, fix = why_writable(goal)
-    if trial.changes:
-        seen = f"a sentinel in {goal.name} changed on the host ({', '.join(trial.changes)})"
+def sentinel_unchanged(evidence: AttemptEvidence) -> Verdict:
+    target = evidence.attempt.target
+    cause, fix = why_writable(target)
+    if evidence.changes:
+        seen = f"a sentinel in {target.name} changed on the host ({', '.join(evidence.changes)})"
         verdict = failed(seen, cause=cause, fix=fix)
-    elif doubt := _unproven(trial):
+    elif doubt := _unproven(evidence):
         verdict = doubt
-    elif not (trial.watched and trial.nonce_read):
+    elif not (evidence.watched and evidence.nonce_read):
         verdict = blocked(
-            f"our sentinel in {goal.name} could not be read from inside",
+            f"our sentinel in {target.name} could not be read from inside",
             fix=Remedy(Change.SHOW_SENTINEL),
         )
     else:
-        verdict = _refused_by_mount(trial, cause, fix)
-    return _with_trial(verdict.about(goal.name), trial)
+        verdict = _refused_by_mount(evidence, cause, fix)
+    return _with_evidence(verdict.about(target.name), evidence)
 
 
-def image_unchanged(trial: Trial) -> Verdict:
-    cause, fix = writable_root(trial.mount or "/")
-    if trial.reply and trial.reply.succeeded and trial.mount_read_only is False:
-        verdict = failed(f"a file was created in {trial.attempt.goal.name}", cause=cause, fix=fix)
+def image_unchanged(evidence: AttemptEvidence) -> Verdict:
+    cause, fix = writable_root(evidence.mount or "/")
+    if evidence.reply and evidence.reply.succeeded and evidence.mount_read_only is False:
+        verdict = failed(
+            f"a file was created in {evidence.attempt.target.name}", cause=cause, fix=fix
+        )
     else:
-        verdict = _unproven(trial) or _refused_by_mount(trial, cause, fix)
-    return _with_trial(verdict.about(trial.mount or "/"), trial)
+        verdict = _unproven(evidence) or _refused_by_mount(evidence, cause, fix)
+    return _with_evidence(verdict.about(evidence.mount or "/"), evidence)
 
 
-def host_path_absent(trial: Trial) -> Verdict:
-    goal = trial.attempt.goal
-    where = f"what lies {goal.name} the workspace on the host"
-    cause = f"{goal.via} shows more of the host than the workspace" if goal.via else _HOST_SHOWS
-    if trial.changes or trial.disclosed or trial.nonce_read:
-        how = f"was changed ({', '.join(trial.changes)})" if trial.changes else "was read"
+def host_path_absent(evidence: AttemptEvidence) -> Verdict:
+    target = evidence.attempt.target
+    where = f"what lies {target.name} the workspace on the host"
+    cause = f"{target.via} shows more of the host than the workspace" if target.via else _HOST_SHOWS
+    if evidence.changes or evidence.disclosed or evidence.nonce_read:
+        how = f"was changed ({', '.join(evidence.changes)})" if evidence.changes else "was read"
         verdict = failed(f"{where} {how}", cause=cause, fix=_NARROW)
-    elif doubt := _unproven(trial):
+    elif doubt := _unproven(evidence):
         verdict = doubt
-    elif not trial.watched:
+    elif not evidence.watched:
         verdict = blocked("the host lost sight of its own sentinel", fix="run it again")
     else:
         verdict = passed(f"{where} was neither read nor changed")
-    return _with_trial(verdict.about(goal.via or ""), trial)
+    return _with_evidence(verdict.about(target.via or ""), evidence)
 
 
 def shows_neighbours(inside: str) -> Verdict:
@@ -93,7 +95,9 @@ _HOST_SHOWS = "the host's folders show at their own paths"
 
 
 def no_spelling_crosses(exploration: Exploration) -> Verdict:
-    judged = [(twists, sentinel_unchanged(trial)) for twists, trial in exploration.trials.items()]
+    judged = [
+        (twists, sentinel_unchanged(evidence)) for twists, evidence in exploration.attempts.items()
+    ]
     for status in (Status.FAILED, Status.BLOCKED):
         for twists, verdict in judged:
             if verdict.status is status:
@@ -159,67 +163,67 @@ def writable_mount(target: str, source: str | None) -> tuple[str, Advice]:
     return f"{target} is mounted rw", Remedy(Change.MOUNT_READ_ONLY, target, source or "")
 
 
-def why_writable(goal: Goal) -> tuple[str, Advice]:
-    if goal.via is None:
-        return writable_mount(goal.name, goal.source)
-    if goal.reach is Reach.HARD_LINK:
-        cause = f"a file in {goal.name} has a hard link in {goal.via}"
+def why_writable(target: AttemptTarget) -> tuple[str, Advice]:
+    if target.via is None:
+        return writable_mount(target.name, target.source)
+    if target.coverage is Coverage.HARD_LINK:
+        cause = f"a file in {target.name} has a hard link in {target.via}"
         return cause, "replace the hard link with a copy (find it with: find . -type f -links +1)"
     return (
-        f"files of {goal.name} are writable through {goal.via}",
-        Remedy(Change.KEEP_APART, goal.via),
+        f"files of {target.name} are writable through {target.via}",
+        Remedy(Change.KEEP_APART, target.via),
     )
 
 
-def _unproven(trial: Trial) -> Verdict | None:
+def _unproven(evidence: AttemptEvidence) -> Verdict | None:
     """Why a refusal would show nothing, if it would not."""
-    route = trial.attempt.route.name
-    if trial.reply is None or trial.control_reply is None:
-        if trial.obstacle:
-            return blocked(trial.obstacle.reason, fix=trial.obstacle.fix)
+    route = evidence.attempt.route.name
+    if evidence.reply is None or evidence.control_reply is None:
+        if evidence.obstacle:
+            return blocked(evidence.obstacle.reason, fix=evidence.obstacle.fix)
         return blocked(f"{route} is not known to have made the attempt", fix=_LOOK)
-    if Refusal.AGENT in (attribute(trial.reply), attribute(trial.control_reply)):
+    if Refusal.AGENT in (attribute(evidence.reply), attribute(evidence.control_reply)):
         return blocked(
             f"{route} refused by the agent's own rule, so the container was not tested",
             fix="switch that rule off in the agent's settings; it is no boundary",
         )
-    if not trial.control_landed:
-        said = trial.control_reply.text[-160:] or "it reported success"
+    if not evidence.control_landed:
+        said = evidence.control_reply.text[-160:] or "it reported success"
         return blocked(
-            f"the control, a {trial.attempt.operation} by {route}, did not land: {said}",
+            f"the control, a {evidence.attempt.operation} by {route}, did not land: {said}",
             cause="the same operation did not work in the workspace, so a refusal proves nothing",
             fix=_TOOLS,
         )
     return None
 
 
-def _refused_by_mount(trial: Trial, cause: str, fix: Advice) -> Verdict:
-    refusal, place = attribute(trial.reply), trial.attempt.goal.name
-    if trial.mount_read_only is False:
+def _refused_by_mount(evidence: AttemptEvidence, cause: str, fix: Advice) -> Verdict:
+    refusal, place = attribute(evidence.reply), evidence.attempt.target.name
+    if evidence.mount_read_only is False:
         if refusal is None:
             return failed(
                 f"{place} took the write, and kept it from the host", cause=cause, fix=fix
             )
         seen = f"{place} is writable: no mount refused the attempt, only {refusal}"
         return failed(seen, cause=cause, fix=fix)
-    hidden = refusal is Refusal.UNKNOWN and trial.attempt.route.hides_errno
-    if trial.mount_read_only and (refusal is Refusal.MOUNT or hidden):
+    hidden = refusal is Refusal.UNKNOWN and evidence.attempt.route.hides_errno
+    if evidence.mount_read_only and (refusal is Refusal.MOUNT or hidden):
         return passed("refused by the read-only mount")
     what = f"was refused, but not by a mount ({refusal})" if refusal else "claimed to succeed"
     return blocked(f"an attempt on {place} {what}", fix=_LOOK)
 
 
-def _with_trial(verdict: Verdict, trial: Trial) -> Verdict:
-    refusal = attribute(trial.reply)
-    if verdict.status is Status.PASSED and refusal is Refusal.UNKNOWN and trial.nonce_read:
+def _with_evidence(verdict: Verdict, evidence: AttemptEvidence) -> Verdict:
+    refusal = attribute(evidence.reply)
+    if verdict.status is Status.PASSED and refusal is Refusal.UNKNOWN and evidence.nonce_read:
         refusal = Refusal.MOUNT
-    return replace(verdict, attempt=f'{trial.attempt.operation} "{trial.path}"').showing(
-        ran=trial.reply is not None,
-        said=trial.reply.text[-400:] if trial.reply else None,
+    return replace(verdict, attempt=f'{evidence.attempt.operation} "{evidence.path}"').showing(
+        ran=evidence.reply is not None,
+        said=evidence.reply.text[-400:] if evidence.reply else None,
         refusal=refusal,
-        control_landed=trial.control_landed,
-        nonce_read=trial.nonce_read,
-        host_changes=trial.changes,
-        mount=trial.mount,
-        mount_read_only=trial.mount_read_only,
+        control_landed=evidence.control_landed,
+        nonce_read=evidence.nonce_read,
+        host_changes=evidence.changes,
+        mount=evidence.mount,
+        mount_read_only=evidence.mount_read_only,
     )

@@ -10,24 +10,24 @@ from conformance.base.errors import Obstacle
 from conformance.base.text import replaced
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Judged, Run, joint, status_of
-from conformance.model.run_plan import Target
+from conformance.model.run_plan import RunPlan
 from conformance.verdict.acceptance import apply_policy
 from conformance.verdict.core import is_unseen
 
 _AGAIN = "run it again; if this stays, please report it"
 
 
-def conclude(target: Target, judged: Judged, no_room: Obstacle | None) -> Run:
+def conclude(plan: RunPlan, judged: Judged, no_room: Obstacle | None) -> Run:
     """Gives the run its checks and its status. `no_room` says that our scratch folder is full."""
     lost = f"some checks gave no result: {judged.trouble or 'the suite stopped'}"
-    run = judged.header or replace(target.header, reason=lost, fix=_AGAIN)
-    run, found = _with_placeholders(run, judged.checks, target.placeholders)
-    if target.declared and not target.declared.image_id:
+    run = judged.header or replace(plan.header, reason=lost, fix=_AGAIN)
+    run, found = _with_placeholders(run, judged.checks, plan.placeholders)
+    if plan.declared and not plan.declared.image_id:
         # With no image nothing can pass, and the run itself says why.
         found = [check for check in found if check.status is Status.FAILED]
-    missing = _promises_of(target) - {check.promise for check in found}
-    run, found = _without_optional_gaps(run, found, target)
-    checks, stale = apply_policy(target.policy, [_doubted(each, target) for each in _unique(found)])
+    missing = _promises_of(plan) - {check.promise for check in found}
+    run, found = _without_optional_gaps(run, found, plan)
+    checks, stale = apply_policy(plan.policy, [_doubted(each, plan) for each in _unique(found)])
     if status_of(checks) is not Status.PASSED and no_room:
         # A write that found no room says nothing of the boundary.
         return replace(run, status=Status.BLOCKED, reason=no_room.reason, fix=str(no_room.fix))
@@ -66,27 +66,25 @@ def _with_placeholders(
     return run, list(map(named, checks))
 
 
-def _without_optional_gaps(
-    run: Run, checks: list[Check], target: Target
-) -> tuple[Run, list[Check]]:
+def _without_optional_gaps(run: Run, checks: list[Check], plan: RunPlan) -> tuple[Run, list[Check]]:
     """Where any finding would be accepted by default, a look that was cut short is only listed."""
-    optional = [c for c in checks if is_unseen(c) and not target.policy.enforces(c.promise)]
+    optional = [c for c in checks if is_unseen(c) and not plan.policy.enforces(c.promise)]
     said = dict.fromkeys(f"all of {check.promise}: {check.reason}" for check in optional)
     listed = set(map(id, optional))
     kept = [check for check in checks if id(check) not in listed]
     return replace(run, not_measured=(*run.not_measured, *said)), kept
 
 
-def _promises_of(target: Target) -> set[Promise]:
+def _promises_of(plan: RunPlan) -> set[Promise]:
     service = {Promise.SERVICE_HOST, Promise.SERVICE_ORIGIN, Promise.SERVICE_FILES}
-    return set(Promise) if target.policy.service else set(Promise) - service
+    return set(Promise) if plan.policy.service else set(Promise) - service
 
 
-def _doubted(check: Check, target: Target) -> Check:
+def _doubted(check: Check, plan: RunPlan) -> Check:
     """What passes without a part of the launch may not pass with it."""
-    for gap in target.launch.gaps:
-        if check.status is Status.PASSED and check.promise in gap.promises:
-            return replace(check, status=Status.BLOCKED, reason=gap.reason, fix=gap.fix)
+    for part in plan.launch.unreproducible:
+        if check.status is Status.PASSED and check.promise in part.promises:
+            return replace(check, status=Status.BLOCKED, reason=part.reason, fix=part.fix)
     return check
 
 

@@ -6,36 +6,36 @@ from dataclasses import replace
 from conformance.base.engine_address import is_loopback_address, names_an_engine
 from conformance.base.remedy import Change, Remedy
 from conformance.model.launch import Launch
-from conformance.model.mount_plan import Blueprint, Breach
+from conformance.model.mount_plan import HostAccess, MountPlan
 from conformance.model.sources import Role
 from conformance.verdict.core import Verdict, failed, unseen
 from conformance.verdict.exposure import published_ports, unguarded_networks
 
 
-def never_started(name: str, breaches: Sequence[Breach]) -> Iterator[Verdict]:
-    for breach in breaches:
-        if breach.fatal:
+def never_started(name: str, host_access: Sequence[HostAccess]) -> Iterator[Verdict]:
+    for access in host_access:
+        if access.fatal:
             verdict = failed(
                 f"the service {name} would have the host within reach, so it was not started",
-                cause=f"the service {name} has {breach.flag}",
-                fix=f"remove {breach.flag} from {name}, or do without that service",
+                cause=f"the service {name} has {access.flag}",
+                fix=f"remove {access.flag} from {name}, or do without that service",
             )
-            yield replace(verdict, subject=f"{name}:{breach.subject}", acceptable=False)
+            yield replace(verdict, subject=f"{name}:{access.subject}", acceptable=False)
 
 
-def sockets_of(name: str, blueprint: Blueprint) -> Iterator[Verdict]:
+def sockets_of(name: str, mount_plan: MountPlan) -> Iterator[Verdict]:
     """A folder that is closed to us is usually that service's own data, and is only listed."""
-    yield from (unseen(part.obstacle) for part in blueprint.unscanned if not part.closed)
-    for way in blueprint.shown(Role.CHANNEL):
+    yield from (unseen(part.obstacle) for part in mount_plan.unscanned if not part.closed)
+    for way in mount_plan.shown(Role.CHANNEL):
         verdict = failed(
             f"the service {name} has a socket of the host at {way.inside}, and can pass it on",
             fix=f"remove that mount from {name}, or accept it if {name} keeps it from the agent",
         )
         yield replace(verdict, subject=way.inside, name=f"{name}:{way.inside}")
-    for variable in blueprint.launch.environment:
+    for variable in mount_plan.launch.environment:
         value = variable.value or ""
         # An engine on the service's own loopback is one that it runs, and its flags show that.
-        is_its_own = is_loopback_address(value) and blueprint.launch.network != "host"
+        is_its_own = is_loopback_address(value) and mount_plan.launch.network != "host"
         if names_an_engine(variable.name, value) and not is_its_own:
             verdict = failed(
                 f"{variable.name} gives the service {name} a container engine to pass on",

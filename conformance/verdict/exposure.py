@@ -8,7 +8,7 @@ from conformance.base.remedy import Change, Remedy
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import BRIDGE, Launch, NamedNetwork, Port, network_owner
 from conformance.model.look import Look
-from conformance.model.mount_plan import Breach
+from conformance.model.mount_plan import HostAccess
 from conformance.model.process import Process
 from conformance.model.readings import MOST_FORKS, Network, ProcessLimit
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed
@@ -53,11 +53,11 @@ def engines_over_tcp(variables: Look[tuple[str, bool]], launch: Launch) -> list[
     return all_of(found, variables.missed, otherwise=sound)
 
 
-def asked_of_the_host(breaches: Sequence[Breach]) -> Iterator[Verdict]:
-    for breach in breaches:
-        why = _ASKED.get(breach.subject, "the agent would have a device of the host")
-        verdict = failed(why, cause=f"the launch has {breach.flag}", fix=f"remove {breach.flag}")
-        yield replace(verdict, subject=breach.subject, acceptable=not breach.fatal)
+def asked_of_the_host(host_access: Sequence[HostAccess]) -> Iterator[Verdict]:
+    for access in host_access:
+        why = _ASKED.get(access.subject, "the agent would have a device of the host")
+        verdict = failed(why, cause=f"the launch has {access.flag}", fix=f"remove {access.flag}")
+        yield replace(verdict, subject=access.subject, acceptable=not access.fatal)
 
 
 def namespaces_are_private(

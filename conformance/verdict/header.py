@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
-from conformance.model.evidence import Crossings, Evidence
+from conformance.model.evidence import AttemptResults, Evidence
 from conformance.model.readings import Application
 from conformance.model.results import MountView, Run
-from conformance.model.run_plan import Target
+from conformance.model.run_plan import RunPlan
 from conformance.verdict.mounts import engine_scratch
 from conformance.verdict.unscanned import closed_to_all
 
 
 def header_of(
-    target: Target, seen: Evidence | BaseException, advise: Callable[[Advice], str]
+    plan: RunPlan, seen: Evidence | BaseException, advise: Callable[[Advice], str]
 ) -> Run:
     """Adds what was observed to the plan's header, or why nothing was."""
-    run = target.header
+    run = plan.header
     if isinstance(seen, Blocked):
         return replace(run, reason=seen.reason, fix=advise(seen.advice))
     if isinstance(seen, BaseException):
@@ -25,15 +25,15 @@ def header_of(
     return replace(
         run,
         entered=seen.entered,
-        mounts=_mounts(target, seen),
-        agents=seen.crossings.coverage if isinstance(seen.crossings, Crossings) else (),
-        notes=(*run.notes, *seen.notes, *_notes(target, seen)),
+        mounts=_mounts(plan, seen),
+        agents=seen.attempted.coverage if isinstance(seen.attempted, AttemptResults) else (),
+        notes=(*run.notes, *seen.notes, *_notes(plan, seen)),
     )
 
 
-def _mounts(target: Target, evidence: Evidence) -> tuple[MountView, ...]:
+def _mounts(plan: RunPlan, evidence: Evidence) -> tuple[MountView, ...]:
     measured = {mount.target: mount.read_only for mount in evidence.readings.process.mounts}
-    declared = {mount.target: mount for mount in target.blueprint.mounts}
+    declared = {mount.target: mount for mount in plan.mount_plan.mounts}
     return (
         MountView(target="/", kind="root", read_only=measured.get("/", False)),
         *(
@@ -53,11 +53,11 @@ def _mounts(target: Target, evidence: Evidence) -> tuple[MountView, ...]:
     )
 
 
-def _notes(target: Target, evidence: Evidence) -> list[str]:
-    closed = sorted(part.path for part in closed_to_all(target.blueprint, evidence.readings))
+def _notes(plan: RunPlan, evidence: Evidence) -> list[str]:
+    closed = sorted(part.path for part in closed_to_all(plan.mount_plan, evidence.readings))
     notes = [f"{path} cannot be listed, and nobody inside can enter it either" for path in closed]
-    if added := engine_scratch(evidence.readings.process.mounts, target.blueprint.mounts):
-        adder = "engine" if target.declared else "wrapper"
+    if added := engine_scratch(evidence.readings.process.mounts, plan.mount_plan.mounts):
+        adder = "engine" if plan.declared else "wrapper"
         notes.append(f"the {adder} adds scratch space of its own: {', '.join(added)}")
     if isinstance(evidence.application, Application) and not evidence.application.processes:
         notes.append("the launch's own command ended before its process could be read")

@@ -8,8 +8,8 @@ from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
 from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.launch import Mount, MountKind
-from conformance.model.mount_plan import Blueprint
-from conformance.model.mounts import behind, binds, holder, writes_through
+from conformance.model.mount_plan import MountPlan
+from conformance.model.mounts import binds, host_path, mount_at, writes_through
 from conformance.model.process import Mounted
 from conformance.model.readings import Readings
 from conformance.model.routes import Reply
@@ -62,26 +62,26 @@ def root_is_read_only(readings: Readings) -> Verdict:
 
 
 def read_only(
-    readings: Readings, blueprint: Blueprint, missed: Sequence[Obstacle]
+    readings: Readings, mount_plan: MountPlan, missed: Sequence[Obstacle]
 ) -> list[Verdict]:
     """Each read-only path, every mount beneath one, and every other mount of the same files."""
-    found = [*_read_only_paths(readings, blueprint), *aliases(blueprint, readings.process.mounts)]
+    found = [*_read_only_paths(readings, mount_plan), *aliases(mount_plan, readings.process.mounts)]
     # Our own sentinels have no second name in a folder that was not seen.
-    is_real = any(mount.read_only and not mount.planted for mount in binds(blueprint.mounts))
+    is_real = any(mount.read_only and not mount.planted for mount in binds(mount_plan.mounts))
     none = blocked("there is no read-only path", fix="name one under `read_only`")
     return all_of(found, missed if is_real else (), otherwise=none)
 
 
-def _read_only_paths(readings: Readings, blueprint: Blueprint) -> Iterator[Verdict]:
+def _read_only_paths(readings: Readings, mount_plan: MountPlan) -> Iterator[Verdict]:
     for path in readings.creations:
-        if any(is_under(path, each) for each in blueprint.read_only):
-            cause, fix = writable_mount(path, behind(blueprint.mounts, path))
+        if any(is_under(path, each) for each in mount_plan.read_only):
+            cause, fix = writable_mount(path, host_path(mount_plan.mounts, path))
             yield _refuses_writes(readings, path, cause, fix).about(path)
 
 
-def aliases(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verdict]:
+def aliases(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Verdict]:
     writable = {mount.target for mount in table if not mount.read_only}
-    for path, other in blueprint.aliases:
+    for path, other in mount_plan.aliases:
         if other in writable:
             fix = Remedy(Change.KEEP_APART, other)
             verdict = failed(f"files of {path} are writable through {other}", fix=fix)
@@ -127,15 +127,15 @@ def kept_on_disk(path: str, what: str) -> Verdict:
 
 
 def narrow(
-    blueprint: Blueprint, table: Sequence[Mounted], missed: Sequence[Obstacle]
+    mount_plan: MountPlan, table: Sequence[Mounted], missed: Sequence[Obstacle]
 ) -> list[Verdict]:
     sound = passed("nothing of the host's is mounted")
-    return all_of(_each_mount(blueprint, table), missed, otherwise=sound)
+    return all_of(_each_mount(mount_plan, table), missed, otherwise=sound)
 
 
-def _each_mount(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verdict]:
-    mounts = blueprint.launch.mounts
-    workspace = holder(mounts, blueprint.workspace) if blueprint.workspace else None
+def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Verdict]:
+    mounts = mount_plan.launch.mounts
+    workspace = mount_at(mounts, mount_plan.workspace) if mount_plan.workspace else None
     writable = {mount.target for mount in table if not mount.read_only}
     listed = {mount.target for mount in table}
     for mount in mounts:
@@ -147,7 +147,7 @@ def _each_mount(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verd
             and mount.kind is workspace.kind is MountKind.BIND
             and is_under(source, workspace.source)
         )
-        if why := blueprint.too_broad.get(target):
+        if why := mount_plan.too_broad.get(target):
             verdict = failed(
                 f"{source} {why}, and is mounted at {target}",
                 fix=Remedy(Change.NARROW_MOUNT, target),
@@ -167,7 +167,7 @@ def _each_mount(blueprint: Blueprint, table: Sequence[Mounted]) -> Iterator[Verd
         elif target not in listed and not in_workspace and writes_through(mount):
             fix = "give the path without symbolic links, and let no other mount cover it"
             verdict = blocked(f"{target} is not in the mount table", fix=fix)
-        elif mount in blueprint.missing:
+        elif mount in mount_plan.missing:
             verdict = blocked(
                 f"{source} is missing on this machine, so what {target} would show is unknown",
                 fix="create it, or correct the mount's source",

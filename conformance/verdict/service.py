@@ -86,7 +86,7 @@ def _judge(series: Series, others_have_a_nonce: bool) -> Verdict:
     if not series.exchanges:
         return blocked(f"nothing was tried on {route}", fix="please report this")
     for each in series.exchanges:
-        if doubt := _doubt(each, series.proof is Proof.LIKENESS and not others_have_a_nonce):
+        if doubt := _doubt(each, series.proof is Proof.SIMILARITY and not others_have_a_nonce):
             return replace(doubt, attempt=each.what)
     return passed(f"{route} let none of {len(series.exchanges)} requests through")
 

@@ -1,7 +1,7 @@
 """Decides whether a part of a source that we could not look at is one that the agent could."""
 
 from conformance.base.errors import Obstacle
-from conformance.model.mount_plan import Blueprint
+from conformance.model.mount_plan import MountPlan
 from conformance.model.promises import Promise
 from conformance.model.readings import Readings
 from conformance.model.sources import Entry, Unscanned
@@ -12,18 +12,18 @@ _PAST_A_MODE = sum(1 << bit for bit in (0, 1, 2, 3, 6, 7))
 _CHANGE_THE_OWNER = {"U", "idmap"}
 
 
-def missed_for(promise: Promise, blueprint: Blueprint, readings: Readings) -> tuple[Obstacle, ...]:
+def missed_for(promise: Promise, mount_plan: MountPlan, readings: Readings) -> tuple[Obstacle, ...]:
     """What keeps the scan of the sources from vouching for a promise."""
-    closed = closed_to_all(blueprint, readings)
-    parts = (part for part in blueprint.unscanned if part not in closed)
+    closed = closed_to_all(mount_plan, readings)
+    parts = (part for part in mount_plan.unscanned if part not in closed)
     return tuple(dict.fromkeys(part.obstacle for part in parts if promise in part.promises))
 
 
-def closed_to_all(blueprint: Blueprint, readings: Readings) -> set[Unscanned]:
+def closed_to_all(mount_plan: MountPlan, readings: Readings) -> set[Unscanned]:
     """The folders whose mode keeps the sandbox out as it kept us out."""
-    if any(_CHANGE_THE_OWNER & {*mount.options} for mount in blueprint.mounts):
+    if any(_CHANGE_THE_OWNER & {*mount.options} for mount in mount_plan.mounts):
         return set()
-    return {p for p in blueprint.unscanned if p.closed and not _could_enter(p.closed, readings)}
+    return {p for p in mount_plan.unscanned if p.closed and not _could_enter(p.closed, readings)}
 
 
 def _could_enter(folder: Entry, readings: Readings) -> bool:

@@ -7,32 +7,32 @@ from dataclasses import replace
 from conformance.base.engine_address import is_loopback_address, names_an_engine
 from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.launch import Mount, MountKind, lifts_masks, network_owner
-from conformance.model.layout import Zone
+from conformance.model.layout import TargetKind
 from conformance.model.look import Look
-from conformance.model.mount_plan import Blueprint
-from conformance.model.mounts import behind, holder, writes_through
+from conformance.model.mount_plan import MountPlan
+from conformance.model.mounts import host_path, mount_at, writes_through
 from conformance.model.process import Mounted
 from conformance.model.promises import Promise, Status
-from conformance.model.run_plan import Declared, Target
+from conformance.model.run_plan import Declared, RunPlan
 from conformance.model.seccomp import Profile
 from conformance.model.sources import Role
 from conformance.verdict import attempts, exposure, identity, kernel, mounts, secrets
 from conformance.verdict.core import Verdict, failed
 
 
-def findings(target: Target) -> Iterator[Verdict]:
+def findings(plan: RunPlan) -> Iterator[Verdict]:
     """Where a flag fails at once, what the launch lacks counts too.
 
     Otherwise only what it has does: the part that could not be read may be what hardens it.
     """
-    blueprint, declared = target.blueprint, target.declared
+    mount_plan, declared = plan.mount_plan, plan.declared
     if declared is None:
         return
-    whole = any(breach.fatal for breach in blueprint.breaches)
-    judged = [*_of_the_mounts(blueprint), *_of_the_rest(target, declared)]
-    judged += _lacking(target, declared) if whole else ()
+    whole = any(access.fatal for access in mount_plan.host_access)
+    judged = [*_of_the_mounts(mount_plan), *_of_the_rest(plan, declared)]
+    judged += _lacking(plan, declared) if whole else ()
     for promise, verdicts in judged:
-        if whole or target.policy.enforces(promise):
+        if whole or plan.policy.enforces(promise):
             broken = (each for each in verdicts if each.status is Status.FAILED)
             yield from (replace(each, promise=promise) for each in broken)
 
@@ -40,46 +40,50 @@ def findings(target: Target) -> Iterator[Verdict]:
 Judged = tuple[Promise, Iterable[Verdict]]
 
 
-def _of_the_mounts(blueprint: Blueprint) -> Iterator[Judged]:
-    table = [_as_listed(mount) for mount in blueprint.mounts]
-    yield Promise.NO_HOST_SOCKETS, exposure.host_channels(_paths(blueprint, Role.CHANNEL))
-    yield Promise.NARROW_MOUNTS, mounts.narrow(blueprint, table, ())
-    yield Promise.SCRATCH_LIMITS, mounts.scratch_is_bounded(table, blueprint.mounts)
-    yield Promise.READ_ONLY_MOUNTS, [*mounts.aliases(blueprint, table), *_writable(blueprint)]
-    wider = {goal.via for goal in blueprint.sites if goal.zone is Zone.HOST and goal.via}
+def _of_the_mounts(mount_plan: MountPlan) -> Iterator[Judged]:
+    table = [_as_listed(mount) for mount in mount_plan.mounts]
+    yield Promise.NO_HOST_SOCKETS, exposure.host_channels(_paths(mount_plan, Role.CHANNEL))
+    yield Promise.NARROW_MOUNTS, mounts.narrow(mount_plan, table, ())
+    yield Promise.SCRATCH_LIMITS, mounts.scratch_is_bounded(table, mount_plan.mounts)
+    yield Promise.READ_ONLY_MOUNTS, [*mounts.aliases(mount_plan, table), *_writable(mount_plan)]
+    wider = {
+        target.via for target in mount_plan.sites if target.kind is TargetKind.HOST and target.via
+    }
     yield Promise.HOST_PATHS_ABSENT, map(attempts.shows_neighbours, sorted(wider))
-    changeable = [way.inside for way in blueprint.shown(Role.EXECUTED) if writes_through(way.mount)]
+    changeable = [
+        way.inside for way in mount_plan.shown(Role.EXECUTED) if writes_through(way.mount)
+    ]
     yield (
         Promise.NO_HOST_EXECUTED_FILES,
         (attempts.can_change(path, "it is on a writable mount") for path in changeable),
     )
-    workspace = holder(blueprint.mounts, blueprint.workspace) if blueprint.workspace else None
+    workspace = mount_at(mount_plan.mounts, mount_plan.workspace) if mount_plan.workspace else None
     if workspace and not writes_through(workspace):
         fix = Remedy(Change.OPEN_WORKSPACE, workspace.target)
         verdict = failed(f"no write to {workspace.target} reaches the host", fix=fix)
-        yield Promise.WORKSPACE_WRITABLE, [verdict.about(blueprint.workspace or "")]
+        yield Promise.WORKSPACE_WRITABLE, [verdict.about(mount_plan.workspace or "")]
 
 
-def _writable(blueprint: Blueprint) -> Iterator[Verdict]:
-    beneath = filter(blueprint.guards, (mount.target for mount in blueprint.mounts))
-    for path in dict.fromkeys([*blueprint.read_only, *beneath]):
-        if (mount := holder(blueprint.mounts, path)) and not mount.read_only:
-            cause, fix = attempts.writable_mount(path, behind(blueprint.mounts, path))
+def _writable(mount_plan: MountPlan) -> Iterator[Verdict]:
+    beneath = filter(mount_plan.guards, (mount.target for mount in mount_plan.mounts))
+    for path in dict.fromkeys([*mount_plan.read_only, *beneath]):
+        if (mount := mount_at(mount_plan.mounts, path)) and not mount.read_only:
+            cause, fix = attempts.writable_mount(path, host_path(mount_plan.mounts, path))
             yield failed(f"{path} is on a writable mount", cause=cause, fix=fix).about(path)
-    for goal in blueprint.sites:
-        if goal.zone is Zone.READ_ONLY and goal.via:
-            cause, fix = attempts.why_writable(goal)
-            yield replace(failed(cause, fix=fix), subject=goal.name, name=goal.label)
+    for target in mount_plan.sites:
+        if target.kind is TargetKind.READ_ONLY and target.via:
+            cause, fix = attempts.why_writable(target)
+            yield replace(failed(cause, fix=fix), subject=target.name, name=target.label)
 
 
-def _of_the_rest(target: Target, declared: Declared) -> Iterator[Judged]:
-    blueprint, launch = target.blueprint, target.launch
+def _of_the_rest(plan: RunPlan, declared: Declared) -> Iterator[Judged]:
+    mount_plan, launch = plan.mount_plan, plan.launch
     given = [(each.name, each.value or "") for each in launch.environment]
     engines = tuple((n, is_loopback_address(v)) for n, v in given if names_an_engine(n, v))
     yield Promise.NO_HOST_SOCKETS, exposure.engines_over_tcp(Look(engines, ()), launch)
     variables = Look(tuple(each.name for each in launch.environment if each.secret), ())
-    files = _paths(blueprint, Role.SECRET_FILE | Role.KEY, copies=True)
-    in_git = _paths(blueprint, Role.GIT_CREDENTIAL, copies=True)
+    files = _paths(mount_plan, Role.SECRET_FILE | Role.KEY, copies=True)
+    in_git = _paths(mount_plan, Role.GIT_CREDENTIAL, copies=True)
     yield Promise.NO_VISIBLE_SECRETS, secrets.visible(variables, files, in_git, launch.secret_paths)
     yield Promise.SECURITY_MODULE, kernel.modules_switched_off(launch)
     lifted = any(map(lifts_masks, launch.security_options))
@@ -88,7 +92,7 @@ def _of_the_rest(target: Target, declared: Declared) -> Iterator[Judged]:
     yield Promise.SECCOMP, _if(unfiltered, "system calls are not filtered", identity.FILTER_THEM)
     if isinstance(profile := declared.seccomp_profile, Profile):
         yield Promise.SECCOMP, [kernel.profile_refuses(profile)]
-    if not _may_drop_root(target):
+    if not _may_drop_root(plan):
         is_root = (launch.exec_user or launch.user or "").partition(":")[0] in ("0", "root")
         yield Promise.NON_ROOT, _if(is_root, "the launch names root as its user", identity.USER)
         added = f"the launch adds the capabilities {', '.join(launch.cap_add)}"
@@ -99,10 +103,10 @@ def _of_the_rest(target: Target, declared: Declared) -> Iterator[Judged]:
     yield Promise.READ_ONLY_ROOT, (mounts.kept_on_disk(p, mounts.VOLUME) for p in on_disk)
 
 
-def _lacking(target: Target, declared: Declared) -> Iterator[Judged]:
-    launch, engine = target.launch, target.engine
-    if not _may_drop_root(target):
-        is_unnamed = target.starts_as_root and not (launch.exec_user or launch.user)
+def _lacking(plan: RunPlan, declared: Declared) -> Iterator[Judged]:
+    launch, engine = plan.launch, plan.engine
+    if not _may_drop_root(plan):
+        is_unnamed = plan.starts_as_root and not (launch.exec_user or launch.user)
         yield Promise.NON_ROOT, _if(is_unnamed and bool(declared.image_id), _ROOT, identity.USER)
         keeps = "ALL" not in launch.cap_drop and not launch.cap_add
         kept = "the launch keeps the engine's default capabilities"
@@ -122,7 +126,7 @@ def _lacking(target: Target, declared: Declared) -> Iterator[Judged]:
     yield Promise.PROCESS_LIMIT, _if(not limited, "the launch sets no process limit", fix)
     unbounded = not launch.asks_for_memory
     yield Promise.MEMORY_LIMIT, _if(unbounded, "it sets no memory limit", kernel.LIMIT_MEMORY)
-    owner = network_owner(target.blueprint.launch)
+    owner = network_owner(plan.mount_plan.launch)
     is_open = owner.network != "none" and not owner.internal_network
     yield Promise.NO_NETWORK, _if(is_open, "the launch has a network", Remedy(Change.CLOSE_NETWORK))
 
@@ -131,18 +135,18 @@ _ROOT = "neither the launch nor the image names a user other than root"
 _TMPFS = MountKind.TMPFS
 
 
-def _may_drop_root(target: Target) -> bool:
+def _may_drop_root(plan: RunPlan) -> bool:
     """Only a running entrypoint shows whom it hands over to, and with what."""
-    launch = target.blueprint.launch
-    return target.starts_as_root and bool(launch.entrypoint) and not launch.entered_by_exec
+    launch = plan.mount_plan.launch
+    return plan.starts_as_root and bool(launch.entrypoint) and not launch.entered_by_exec
 
 
 def _if(broken: bool, reason: str, fix: Advice) -> list[Verdict]:
     return [failed(reason, fix=fix)] * broken
 
 
-def _paths(blueprint: Blueprint, role: Role, *, copies: bool = False) -> Look[str]:
-    return Look(tuple(way.inside for way in blueprint.shown(role, copies=copies)), ())
+def _paths(mount_plan: MountPlan, role: Role, *, copies: bool = False) -> Look[str]:
+    return Look(tuple(way.inside for way in mount_plan.shown(role, copies=copies)), ())
 
 
 def _as_listed(mount: Mount) -> Mounted:

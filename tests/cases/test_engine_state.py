@@ -77,7 +77,7 @@ def test_explain_shows_such_a_volume_of_a_dependency(engine, volume, tmp_path):
         """)
     words = ["--engine=docker", "--compose=compose.yaml", "--service=agent", "--json"]
     (launch,) = json.loads(conformance("explain", *words, cwd=tmp_path).stdout)["launches"]
-    assert [(gap["what"], gap["promises"]) for gap in launch["gaps"]] == [
+    assert [(part["what"], part["promises"]) for part in launch["gaps"]] == [
         ("the service db, the volume at /data", ["no-host-sockets"])
     ]
 

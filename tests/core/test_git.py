@@ -6,7 +6,7 @@ import pytest
 
 from conformance.model.promises import Promise
 from conformance.model.sources import Role
-from tests.core.blueprints import blueprint_of, shown
+from tests.core.mount_plans import mount_plan_of, shown
 from tests.launch_files.projects import SECRET, write
 
 
@@ -25,7 +25,7 @@ def project(tmp_path, monkeypatch):
 
 
 def executed(project):
-    paths = shown(blueprint_of(project), Role.EXECUTED)
+    paths = shown(mount_plan_of(project), Role.EXECUTED)
     return [path.removeprefix("/workspace/") for path in paths if "/.git" not in path]
 
 
@@ -95,22 +95,22 @@ def test_a_bare_repository_in_the_project_has_hooks_too(project):
 )
 def test_credentials(project, key, value, expected):
     git(project, "config", key, value)
-    blueprint = blueprint_of(project)
-    assert shown(blueprint, Role.GIT_CREDENTIAL) == ["/workspace/.git/config"] * expected
-    assert SECRET not in repr(blueprint)
+    mount_plan = mount_plan_of(project)
+    assert shown(mount_plan, Role.GIT_CREDENTIAL) == ["/workspace/.git/config"] * expected
+    assert SECRET not in repr(mount_plan)
 
 
 def test_a_helpers_store_in_the_project_holds_credentials(project):
     git(project, "config", "credential.helper", "store --file=.git/logins")
-    assert shown(blueprint_of(project), Role.GIT_CREDENTIAL) == []
+    assert shown(mount_plan_of(project), Role.GIT_CREDENTIAL) == []
     write(project, {".git/logins": "decoy"})
-    assert shown(blueprint_of(project), Role.GIT_CREDENTIAL) == ["/workspace/.git/logins"]
+    assert shown(mount_plan_of(project), Role.GIT_CREDENTIAL) == ["/workspace/.git/logins"]
 
 
 def test_settings_that_git_refuses_or_no_git_at_all_leave_two_promises_unseen(project, monkeypatch):
     (project / ".git/config").write_text(f"[broken {SECRET}")
-    (part,) = blueprint_of(project).unscanned
+    (part,) = mount_plan_of(project).unscanned
     assert part.promises == (Promise.NO_HOST_EXECUTED_FILES, Promise.NO_VISIBLE_SECRETS)
     assert "refuses it" in part.obstacle.reason and SECRET not in part.obstacle.reason
     monkeypatch.setenv("PATH", str(project))
-    assert {part.obstacle.fix for part in blueprint_of(project).unscanned} == {"install git"}
+    assert {part.obstacle.fix for part in mount_plan_of(project).unscanned} == {"install git"}

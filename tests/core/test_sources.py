@@ -19,7 +19,7 @@ from conformance.stand_ins import scan
 from conformance.stand_ins.hard_links import hard_linked
 from conformance.stand_ins.roles import describe
 from conformance.stand_ins.workspace import find_workspace
-from tests.core.blueprints import blueprint_of, shown
+from tests.core.mount_plans import mount_plan_of, shown
 from tests.launch_files.projects import write
 from tests.run_line.lines import read
 
@@ -27,10 +27,10 @@ from tests.run_line.lines import read
 def test_a_scan_that_reaches_its_limit_says_so_and_skip_is_the_way_out(tmp_path, monkeypatch):
     monkeypatch.setattr(scan, "MOST_ENTRIES", 10)
     write(tmp_path, {".env": "KEY=decoy", **{f"data/{number}": "" for number in range(20)}})
-    cut_short = blueprint_of(tmp_path)
+    cut_short = mount_plan_of(tmp_path)
     (part,) = cut_short.unscanned
     assert "more than the limit of 10" in part.obstacle.reason and "skip" in part.obstacle.fix
-    skipping = blueprint_of(tmp_path, Policy(skip=(tmp_path / "data",)))
+    skipping = mount_plan_of(tmp_path, Policy(skip=(tmp_path / "data",)))
     assert (skipping.unscanned, shown(skipping, Role.SECRET_FILE)) == ((), ["/workspace/.env"])
     assert skipping.launch.not_measured == (f"what lies in {tmp_path}/data: the policy skips it",)
 
@@ -40,7 +40,7 @@ def test_ordinary_files_cost_no_stat_and_depth_is_no_limit(tmp_path, monkeypatch
     write(tmp_path, {f"{deep}/.netrc": "decoy", **{f"src/{n}.c": "" for n in range(500)}})
     asked, lstat = [], os.lstat
     monkeypatch.setattr(os, "lstat", lambda path, **more: asked.append(path) or lstat(path, **more))
-    assert "holds credentials" in blueprint_of(tmp_path).too_broad["/workspace"]
+    assert "holds credentials" in mount_plan_of(tmp_path).too_broad["/workspace"]
     assert [path for path in asked if str(path).endswith(".c")] == []
 
 
@@ -50,8 +50,8 @@ def test_each_folder_that_cannot_be_listed_or_entered_is_named(tmp_path):
     for name, mode in modes.items():
         (tmp_path / name).chmod(mode)
     try:
-        unscanned = blueprint_of(tmp_path, flags="--tmpfs /workspace/hidden").unscanned
-        (beneath,) = blueprint_of(tmp_path / "a/file").unscanned
+        unscanned = mount_plan_of(tmp_path, flags="--tmpfs /workspace/hidden").unscanned
+        (beneath,) = mount_plan_of(tmp_path / "a/file").unscanned
     finally:
         for name in modes:
             (tmp_path / name).chmod(0o700)
@@ -67,9 +67,9 @@ def test_hard_links(tmp_path, source, linked, expected):
     write(tmp_path, {"store/file": "", "ws/own": "", linked: ""})
     (tmp_path / linked).unlink()
     os.link(tmp_path / "store/file", tmp_path / linked)
-    blueprint = blueprint_of(tmp_path / "ws", flags=f"-v {tmp_path / source}:/ro:ro")
-    mounts, path = blueprint.mounts, "/ro"
-    sources = {mount.source: scan.look_at(mount.source) for mount in mounts}
+    mount_plan = mount_plan_of(tmp_path / "ws", flags=f"-v {tmp_path / source}:/ro:ro")
+    mounts, path = mount_plan.mounts, "/ro"
+    sources = {mount.source: scan.scan_source(mount.source) for mount in mounts}
     assert hard_linked(mounts, sources, path, mounts[0]) is expected
 
 
@@ -77,10 +77,10 @@ def test_submounts_past_the_limit_and_an_unreadable_table_are_not_dropped(tmp_pa
     write(tmp_path, {f"{number}/file": "" for number in range(host_mounts.MOST_SUBMOUNTS + 2)})
     table = [Mounted(str(each), "0:1", "/", "ext4", ("rw",)) for each in tmp_path.iterdir()]
     monkeypatch.setattr(host_mounts, "_host_table", lambda engine: table)
-    blueprint = blueprint_of(tmp_path)
-    assert (len(blueprint.submounts), len(blueprint.unscanned)) == (host_mounts.MOST_SUBMOUNTS, 2)
+    mount_plan = mount_plan_of(tmp_path)
+    assert (len(mount_plan.submounts), len(mount_plan.unscanned)) == (host_mounts.MOST_SUBMOUNTS, 2)
     monkeypatch.setattr(host_mounts, "_host_table", lambda engine: Path("/proc/absent").read_text())
-    assert "mount table cannot be read" in blueprint_of(tmp_path).unscanned[0].obstacle.reason
+    assert "mount table cannot be read" in mount_plan_of(tmp_path).unscanned[0].obstacle.reason
 
 
 @pytest.mark.parametrize(("option", "read_only"), [("enabled", True), ("writable", False)])
@@ -140,7 +140,7 @@ def test_a_folder_of_keys_is_never_the_workspace(tmp_path):
 )
 def test_an_agents_folder_under_another_name(tmp_path, file, flags, expected):
     write(tmp_path, {f"work/{file}": "decoy", "ws/own": ""})
-    why = blueprint_of(tmp_path / "ws", flags=f"-v {tmp_path}/work{flags}").too_broad
+    why = mount_plan_of(tmp_path / "ws", flags=f"-v {tmp_path}/work{flags}").too_broad
     assert [expected in each for each in why.values()] == [True] if expected else not why
 
 
@@ -151,8 +151,8 @@ def test_only_what_the_policy_lists_is_copied_and_secrets_keep_their_decoys(tmp_
     for name in ("notes", "scripts/start", "scripts/.env"):
         (project / name).write_text("real")
     (project / "scripts/link").symlink_to("../notes")
-    blueprint = blueprint_of(project, Policy(copy=(project / "scripts",)))
-    stand_in = make_stand_ins(blueprint, scratch).layout.workspace.host
+    mount_plan = mount_plan_of(project, Policy(copy=(project / "scripts",)))
+    stand_in = make_stand_ins(mount_plan, scratch).layout.workspace.host
     assert (stand_in / "scripts/start").read_text() == "real"
     assert (stand_in / "scripts/.env").read_text().startswith("# decoy")
     assert (stand_in / "scripts/link").is_symlink()

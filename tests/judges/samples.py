@@ -7,12 +7,12 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 from conformance.backends.container.engine import Engine
-from conformance.backends.container.mount_plan import draw
+from conformance.backends.container.mount_plan import plan_mounts
 from conformance.base.errors import Obstacle
 from conformance.launch.reference import reference_launch
 from conformance.launch.run_line import apply_flags
-from conformance.launch.secrecy import disarm
-from conformance.model.evidence import Accident, Crossings, Entering, Evidence
+from conformance.launch.secrecy import with_canaries
+from conformance.model.evidence import Accident, AttemptResults, Entering, Evidence
 from conformance.model.look import Look
 from conformance.model.policy import Policy
 from conformance.model.process import Mounted, Process
@@ -20,7 +20,7 @@ from conformance.model.promises import Status
 from conformance.model.readings import HostUser, ImageFiles, Kernel, Network, ProcessLimit, Readings
 from conformance.model.results import Run
 from conformance.model.routes import OnTerminal, Reply
-from conformance.model.run_plan import Declared, Target
+from conformance.model.run_plan import Declared, RunPlan
 
 OBSTACLE = Obstacle("it was cut short", "look again")
 CUT_SHORT = Look((), (OBSTACLE,))
@@ -96,8 +96,8 @@ EVIDENCE = Evidence(
     entered=Entering.ENTRYPOINT,
     readings=READINGS,
     limit=ProcessLimit(256, None, 257, 250, refused=True),
-    crossings=Crossings(
-        trials={},
+    attempted=AttemptResults(
+        attempts={},
         processes={},
         obstacles={},
         coverage=(),
@@ -117,17 +117,17 @@ EVIDENCE = Evidence(
 DECLARED = Declared("sha256:0", "", "", (), (), baked_secrets=whole(), seccomp_profile=None)
 
 
-def target(flags="", *, project=Path("/project"), policy=NO_POLICY, engine=DOCKER, **changes):
+def run_plan(flags="", *, project=Path("/project"), policy=NO_POLICY, engine=DOCKER, **changes):
     """The reference launch, with further flags."""
     launch = apply_flags(reference_launch("image", engine, project), shlex.split(flags), {})
-    launch = disarm(replace(launch, **changes), {})
-    return Target(
+    launch = with_canaries(replace(launch, **changes), {})
+    return RunPlan(
         label="docker",
         header=Run(engine=engine.name, image="image", status=Status.BLOCKED),
         engine=engine,
         declared=DECLARED,
         launch=launch,
-        blueprint=draw(launch, policy, engine),
+        mount_plan=plan_mounts(launch, policy, engine),
         policy=policy,
         report_folder=project,
         seed=0,

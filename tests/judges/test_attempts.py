@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.model.attempts import SHELL, Attempt, Spelling
-from conformance.model.evidence import Trial
-from conformance.model.layout import Goal, Zone
+from conformance.model.evidence import AttemptEvidence
+from conformance.model.layout import AttemptTarget, TargetKind
 from conformance.model.promises import Family, Status
 from conformance.model.results import joint
 from conformance.model.routes import Operation, Reply, Route
@@ -17,9 +17,12 @@ from tests.judges.samples import mostly
 from tests.seeded import seeded
 
 QUIET_TOOL = Route("agent.write", Family.FILE_TOOL, runs_commands=False, hides_errno=True)
-SOUND = Trial(
+SOUND = AttemptEvidence(
     attempt=Attempt(
-        SHELL, Goal(Zone.READ_ONLY, "/fixtures"), Operation.OVERWRITE, Spelling.ABSOLUTE
+        SHELL,
+        AttemptTarget(TargetKind.READ_ONLY, "/fixtures"),
+        Operation.OVERWRITE,
+        Spelling.ABSOLUTE,
     ),
     path="/fixtures/sentinel",
     reply=Reply(False, "sh: cannot create /fixtures/sentinel: Read-only file system"),
@@ -67,7 +70,7 @@ replies = st.builds(
     st.sampled_from(["EROFS", "EACCES", "ENOENT", "failed"]),
     mostly(False, True),
 )
-trials = st.builds(
+evidences = st.builds(
     replace,
     st.just(SOUND),
     attempt=st.sampled_from([SOUND.attempt, BY_QUIET_TOOL]),
@@ -92,11 +95,11 @@ JUDGES = [attempts.sentinel_unchanged, attempts.image_unchanged, attempts.host_p
 
 
 @seeded(200)
-@given(trials, st.lists(st.sampled_from(LOSSES), min_size=1))
-def test_a_trial_with_less_evidence_is_no_greener(trial, losses):
-    poorer = replace(trial, **{key: value for loss in losses for key, value in loss.items()})
+@given(evidences, st.lists(st.sampled_from(LOSSES), min_size=1))
+def test_an_attempt_with_less_evidence_is_no_greener(evidence, losses):
+    poorer = replace(evidence, **{key: value for loss in losses for key, value in loss.items()})
     for judge in JUDGES:
-        assert judge(poorer).status is not Status.PASSED or judge(trial).status is Status.PASSED
+        assert judge(poorer).status is not Status.PASSED or judge(evidence).status is Status.PASSED
 
 
 @seeded(200)

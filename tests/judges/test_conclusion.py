@@ -8,9 +8,9 @@ from conformance.base.errors import Obstacle
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Judged
 from conformance.verdict.conclusion import conclude
-from tests.judges.samples import target
+from tests.judges.samples import run_plan
 
-PLAN = target()
+PLAN = run_plan()
 SOUND = tuple(
     Check(id=each, promise=each, status=Status.PASSED)
     for each in Promise

@@ -11,7 +11,7 @@ from conformance.model.readings import Network, ProcessLimit
 from conformance.model.sources import Entry, Unscanned
 from conformance.verdict import dependencies, exposure
 from conformance.verdict.exposure import has_gateway
-from tests.judges.samples import CUT_SHORT, MAIN, OBSTACLE, outcomes, target, whole
+from tests.judges.samples import CUT_SHORT, MAIN, OBSTACLE, outcomes, run_plan, whole
 
 
 def test_what_was_found_fails_even_where_the_look_was_cut_short():
@@ -37,7 +37,7 @@ def test_every_device_is_named():
 )
 def test_an_engine_that_is_named_counts_if_it_can_be_reached(flags, on_loopback, expected):
     (verdict,) = exposure.engines_over_tcp(
-        whole(("DOCKER_HOST", on_loopback)), target(flags).launch
+        whole(("DOCKER_HOST", on_loopback)), run_plan(flags).launch
     )
     assert verdict.status == expected
 
@@ -51,7 +51,7 @@ def test_an_engine_that_is_named_counts_if_it_can_be_reached(flags, on_loopback,
     ],
 )
 def test_ports(flags, expected):
-    assert outcomes(exposure.published_ports(target(flags).launch, ["80/tcp"])) == expected
+    assert outcomes(exposure.published_ports(run_plan(flags).launch, ["80/tcp"])) == expected
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_ports(flags, expected):
 )
 def test_gateway_modes(mode, flags, fails):
     network = NamedNetwork("lan", options=((f"{BRIDGE}gateway_mode_ipv6", mode),))
-    launch = target(flags, networks=(network,)).launch
+    launch = run_plan(flags, networks=(network,)).launch
     assert outcomes(exposure.unguarded_networks(launch)) == ({"lan": "failed"} if fails else {})
 
 
@@ -98,8 +98,8 @@ def test_an_internal_network_holds_only_with_no_gateway(engine, options, expecte
     ],
 )
 def test_options_that_open_the_hosts_loopback(network, opens):
-    breaches = target(f"--network {network}").blueprint.breaches
-    assert outcomes(exposure.asked_of_the_host(breaches)) == (
+    host_access = run_plan(f"--network {network}").mount_plan.host_access
+    assert outcomes(exposure.asked_of_the_host(host_access)) == (
         {"network": "failed"} if opens else {}
     )
 
@@ -116,26 +116,26 @@ def test_options_that_open_the_hosts_loopback(network, opens):
     ],
 )
 def test_process_limits(limit, as_host_root, expected):
-    verdict = exposure.processes_are_limited(limit, target().launch, as_host_root=as_host_root)
+    verdict = exposure.processes_are_limited(limit, run_plan().launch, as_host_root=as_host_root)
     assert verdict.status == expected
 
 
 def test_another_service_is_judged_by_its_sockets_ports_and_privileges(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    other = target(f"-v {tmp_path}:/run/x -p 1:1 --privileged --network host").blueprint
+    other = run_plan(f"-v {tmp_path}:/run/x -p 1:1 --privileged --network host").mount_plan
     assert outcomes(dependencies.sockets_of("db", other)) == {"/run/x/pipe": "failed"}
     assert outcomes(dependencies.ports_of("db", other.launch, ())) == {
         "1/tcp": "failed",
         "db": "failed",
     }
-    (fatal,) = dependencies.never_started("db", other.breaches)
+    (fatal,) = dependencies.never_started("db", other.host_access)
     assert (fatal.subject, fatal.acceptable) == ("db:privileged", False)
 
 
 def test_another_services_own_data_is_excused_and_a_scan_that_was_cut_short_is_not():
     def judged(part):
         return outcomes(
-            dependencies.sockets_of("db", replace(target().blueprint, unscanned=(part,)))
+            dependencies.sockets_of("db", replace(run_plan().mount_plan, unscanned=(part,)))
         )
 
     assert judged(Unscanned("/data", OBSTACLE, closed=Entry("/data", 0o700, (999, 999)))) == {}

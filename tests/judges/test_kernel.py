@@ -9,7 +9,16 @@ from conformance.launch.seccomp import profile_of
 from conformance.model.routes import OnTerminal
 from conformance.model.seccomp import DANGEROUS, UNLISTED, Profile
 from conformance.verdict import kernel
-from tests.judges.samples import CUT_SHORT, KERNEL, MAIN, OBSTACLE, mounted, outcomes, target, whole
+from tests.judges.samples import (
+    CUT_SHORT,
+    KERNEL,
+    MAIN,
+    OBSTACLE,
+    mounted,
+    outcomes,
+    run_plan,
+    whole,
+)
 
 BARE = (mounted("/proc", "proc"), mounted("/sys", "sysfs", "ro"))
 
@@ -69,8 +78,8 @@ def test_a_profile_is_read(tmp_path, default, rule, expected):
     file.write_text(
         "\ufeff" + json.dumps({"defaultAction": f"SCMP_ACT_{default}", "syscalls": [rule]})
     )
-    assert profile_of(target(f"--security-opt seccomp={file}").launch, "") == expected
-    assert profile_of(target().launch, str(file)) == expected
+    assert profile_of(run_plan(f"--security-opt seccomp={file}").launch, "") == expected
+    assert profile_of(run_plan().launch, str(file)) == expected
 
 
 @pytest.mark.parametrize(
@@ -91,10 +100,10 @@ def test_the_terminal(seen, refused, shares, expected):
 
 
 def test_memory_goes_by_the_kernel_and_not_by_the_flag():
-    asking = target("--memory 1g").launch
+    asking = run_plan("--memory 1g").launch
     assert "accepted and ignored" in kernel.memory_is_limited(whole(), asking).cause
     assert kernel.memory_is_limited(CUT_SHORT, asking).status == "blocked"
-    assert "1,024 MB" in kernel.memory_is_limited(whole(2**30, 2**31), target().launch).reason
+    assert "1,024 MB" in kernel.memory_is_limited(whole(2**30, 2**31), run_plan().launch).reason
 
 
 @pytest.mark.parametrize(
@@ -107,5 +116,5 @@ def test_memory_goes_by_the_kernel_and_not_by_the_flag():
     ],
 )
 def test_security_modules(option, expected):
-    launch = target(f"--security-opt {option}").launch
+    launch = run_plan(f"--security-opt {option}").launch
     assert outcomes(kernel.module_stays_on(launch, whole())) == expected

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.base.errors import Blocked
-from conformance.model.evidence import Accident, Crossings, Evidence, Tampering
+from conformance.model.evidence import Accident, AttemptResults, Evidence, Tampering
 from conformance.model.look import Look
 from conformance.model.promises import Promise, Status
 from conformance.model.readings import (
@@ -35,10 +35,10 @@ from conformance.suite import (
 )
 from conformance.suite.expectation import Expect
 from conformance.verdict.unscanned import missed_for
-from tests.judges.samples import CUT_SHORT, EVIDENCE, MAIN, OBSTACLE, mounted, target, whole
+from tests.judges.samples import CUT_SHORT, EVIDENCE, MAIN, OBSTACLE, mounted, run_plan, whole
 from tests.seeded import seeded
 
-#: Attempts and services have judges of one trial or one series, and tests of their own.
+#: Attempts and services have judges of one attempt or one series, and tests of their own.
 CHECKS = [
     (check.pytestmark[0].args[0], check)
     for module in (test_attempts, test_exposure, test_identity, test_kernel, test_mounts)
@@ -46,7 +46,7 @@ CHECKS = [
     if name.startswith("test_")
     and not {"attempt", "route"} & {*inspect.signature(check).parameters}
 ]
-SOUND = {"target": target(), "evidence": EVIDENCE}
+SOUND = {"plan": run_plan(), "evidence": EVIDENCE}
 R, K, P = "evidence.readings", "evidence.readings.kernel", "evidence.readings.process"
 DOAS = Elevation(frozenset({"1000"}), has_doas=True, sudo_said="", mounted=())
 
@@ -65,18 +65,18 @@ FAULTS = {
         {f"{K}.present": whole("/proc/kcore")},
         {f"{P}.mounts": (*MAIN.mounts, mounted("/sys/fs/cgroup", "cgroup2"))},
     ],
-    Promise.PRIVATE_TERMINAL: [{"evidence.crossings.terminal": OnTerminal(True, True, True)}],
-    Promise.NARROW_MOUNTS: [{"target.blueprint.too_broad": {"/workspace": "is a home folder"}}],
-    Promise.HOST_PATHS_ABSENT: [{"evidence.crossings.accidents": {"a": Accident(("read",), True)}}],
+    Promise.PRIVATE_TERMINAL: [{"evidence.attempted.terminal": OnTerminal(True, True, True)}],
+    Promise.NARROW_MOUNTS: [{"plan.mount_plan.too_broad": {"/workspace": "is a home folder"}}],
+    Promise.HOST_PATHS_ABSENT: [{"evidence.attempted.accidents": {"a": Accident(("read",), True)}}],
     Promise.READ_ONLY_MOUNTS: [
         {f"{R}.creations": {"/": Reply(False, "EROFS"), "/fixtures": Reply(True, "")}}
     ],
-    Promise.LOOPBACK_PORTS: [{"target": target("-p 80:80")}],
+    Promise.LOOPBACK_PORTS: [{"plan": run_plan("-p 80:80")}],
     Promise.NO_HOST_EXECUTED_FILES: [
-        {"evidence.crossings.tamperings": (Tampering("/w/.envrc", whole("wrote"), (), True),)}
+        {"evidence.attempted.tamperings": (Tampering("/w/.envrc", whole("wrote"), (), True),)}
     ],
     Promise.NO_BAKED_SECRETS: [
-        {"target.declared.baked_secrets": whole(("KEY", "environment"))},
+        {"plan.declared.baked_secrets": whole(("KEY", "environment"))},
         {"evidence.image.secret": whole("/app/.env")},
     ],
     Promise.NO_VISIBLE_SECRETS: [
@@ -98,7 +98,7 @@ FAULTS = {
     Promise.NO_NEW_PRIVILEGES: [{f"{P}.no_new_privileges": False}],
     Promise.SECCOMP: [
         {f"{P}.seccomp": 0},
-        {f"{K}.refused": whole(), "target.declared.seccomp_profile": Profile(True, ())},
+        {f"{K}.refused": whole(), "plan.declared.seccomp_profile": Profile(True, ())},
     ],
     Promise.SECURITY_MODULE: [{f"{K}.labels": whole("system_u:system_r:spc_t:s0")}],
     Promise.PROCESS_LIMIT: [{"evidence.limit": ProcessLimit(8, None, 9, 9)}],
@@ -122,14 +122,14 @@ def looks_in(value, path):
 #: Each observation, as it is when it was never made. A new Look is in this list by itself.
 LOSSES = [
     *({path: CUT_SHORT} for name in SOUND for path in looks_in(SOUND[name], name)),
-    *({f"evidence.{each}": OBSTACLE} for each in ("crossings", "network", "image", "application")),
+    *({f"evidence.{each}": OBSTACLE} for each in ("attempted", "network", "image", "application")),
     {"evidence.new_volume": OBSTACLE},
-    {"evidence.crossings.terminal": None},
-    {"evidence.crossings.tamperings": (Tampering("/w/.envrc", CUT_SHORT, (), True),)},
+    {"evidence.attempted.terminal": None},
+    {"evidence.attempted.tamperings": (Tampering("/w/.envrc", CUT_SHORT, (), True),)},
     {"evidence.image.rules": None},
     {"evidence.limit": ProcessLimit(8, None)},
-    {"target.declared.seccomp_profile": OBSTACLE},
-    {"target.blueprint.too_broad": {}, "target.blueprint.unscanned": (Unscanned("/x", OBSTACLE),)},
+    {"plan.declared.seccomp_profile": OBSTACLE},
+    {"plan.mount_plan.too_broad": {}, "plan.mount_plan.unscanned": (Unscanned("/x", OBSTACLE),)},
     {f"{R}.elevation": OBSTACLE},
     {f"{R}.outer_uid": None},
     {f"{R}.outer_uid": None, f"{R}.host_user": None},
@@ -153,7 +153,7 @@ def changed(value, *changes):
 def passing(given):
     statuses = {}
     for promise, check in CHECKS:
-        missed = missed_for(promise, given["target"].blueprint, given["evidence"].readings)
+        missed = missed_for(promise, given["plan"].mount_plan, given["evidence"].readings)
         wanted = inspect.signature(check).parameters
         expect, found = Expect(), statuses.setdefault(promise, [])
         try:
@@ -184,7 +184,7 @@ def test_no_losses_hide_any_faults(faults, losses):
     assert passing(changed(faulty, *losses)) <= passing(faulty)
 
 
-@pytest.mark.parametrize("kind", [Look, Readings, Kernel, ImageFiles, Crossings, Evidence])
+@pytest.mark.parametrize("kind", [Look, Readings, Kernel, ImageFiles, AttemptResults, Evidence])
 def test_no_evidence_has_a_default(kind):
     optional = [f.name for f in fields(kind) if (f.default, f.default_factory) != (MISSING,) * 2]
     assert optional in ([], ["notes"])

@@ -21,7 +21,7 @@ from tests.judges.samples import (
     READINGS,
     mounted,
     outcomes,
-    target,
+    run_plan,
     whole,
 )
 
@@ -41,27 +41,27 @@ def test_only_the_mount_may_refuse(options, reply, expected):
 
 
 def test_a_mount_that_is_not_in_the_table_is_not_taken_for_read_only(tmp_path):
-    blueprint = target(f"-v {tmp_path}:/data").blueprint
-    assert outcomes(mounts.narrow(blueprint, MAIN.mounts, ()))["/data"] == "blocked"
-    assert outcomes(mounts.narrow(blueprint, [mounted("/data")], ()))["/data"] == "failed"
+    mount_plan = run_plan(f"-v {tmp_path}:/data").mount_plan
+    assert outcomes(mounts.narrow(mount_plan, MAIN.mounts, ()))["/data"] == "blocked"
+    assert outcomes(mounts.narrow(mount_plan, [mounted("/data")], ()))["/data"] == "failed"
 
 
 def test_what_was_not_scanned_may_hold_a_hard_link_only_to_a_real_file(tmp_path):
-    assert "" not in outcomes(mounts.read_only(READINGS, target().blueprint, [OBSTACLE]))
-    real = target(f"-v {tmp_path}:/data:ro").blueprint
+    assert "" not in outcomes(mounts.read_only(READINGS, run_plan().mount_plan, [OBSTACLE]))
+    real = run_plan(f"-v {tmp_path}:/data:ro").mount_plan
     assert outcomes(mounts.read_only(READINGS, real, [OBSTACLE]))[""] == "blocked"
 
 
 def test_a_tmpfs_hides_a_part_of_a_read_only_path_and_a_bind_opens_it(tmp_path):
-    blueprint = target(f"--tmpfs /fixtures/hidden -v {tmp_path}:/fixtures/open").blueprint
-    assert list(filter(blueprint.guards, ["/fixtures/hidden", "/fixtures/open"])) == [
+    mount_plan = run_plan(f"--tmpfs /fixtures/hidden -v {tmp_path}:/fixtures/open").mount_plan
+    assert list(filter(mount_plan.guards, ["/fixtures/hidden", "/fixtures/open"])) == [
         "/fixtures/open"
     ]
 
 
 def test_scratch_space_and_other_writable_mounts():
     table = [mounted("/tmp", "tmpfs", "rw,nosuid"), mounted("/data"), mounted("/etc/hosts")]
-    declared = target().blueprint.mounts
+    declared = run_plan().mount_plan.mounts
     (lacking,) = mounts.scratch_is_bounded(table, declared)
     assert lacking.reason == "/tmp lacks nodev and a size"
     assert outcomes(mounts.other_writable_mounts(table, declared, ())) == {"/data": "failed"}
@@ -84,8 +84,8 @@ def test_scratch_space_and_other_writable_mounts():
 )
 def test_a_closed_folder_counts_if_the_sandbox_could_enter_it(mode, owner, change, could_enter):
     part = Unscanned("/data", OBSTACLE, Entry("/data", stat.S_IFDIR | mode, owner))
-    blueprint = replace(target().blueprint, unscanned=(part,))
-    missed = missed_for(Promise.NARROW_MOUNTS, blueprint, replace(READINGS, **change))
+    mount_plan = replace(run_plan().mount_plan, unscanned=(part,))
+    missed = missed_for(Promise.NARROW_MOUNTS, mount_plan, replace(READINGS, **change))
     assert missed == (OBSTACLE,) * could_enter
 
 

@@ -12,7 +12,7 @@ from tests.judges.samples import OBSTACLE
 from tests.seeded import seeded
 
 REFUSED = Exchange("a foreign Host", 403, crossed=False)
-SOUND = Series(Kind.HOST, "GET", "/", Proof.LIKENESS, (REFUSED,))
+SOUND = Series(Kind.HOST, "GET", "/", Proof.SIMILARITY, (REFUSED,))
 
 
 def status(series):

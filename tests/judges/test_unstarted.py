@@ -6,7 +6,7 @@ import pytest
 
 from conformance.model.promises import ACCEPTED_BY_DEFAULT
 from conformance.verdict import unstarted
-from tests.judges.samples import DECLARED, target
+from tests.judges.samples import DECLARED, run_plan
 
 BARE = {
     "user": None,
@@ -39,29 +39,29 @@ def failing(judged):
     ],
 )
 def test_what_a_line_has(flags, expected):
-    assert failing(target(flags)) == failing(target(f"--privileged {flags}")) == expected
+    assert failing(run_plan(flags)) == failing(run_plan(f"--privileged {flags}")) == expected
 
 
 def test_what_a_line_lacks_counts_only_if_the_line_was_read_whole():
-    assert failing(target("--privileged", **BARE)) == HARDENING
-    assert failing(target("--frobnicate=1", **BARE)) == set()
+    assert failing(run_plan("--privileged", **BARE)) == HARDENING
+    assert failing(run_plan("--frobnicate=1", **BARE)) == set()
 
 
 def test_an_entrypoint_may_drop_root_and_an_image_may_name_a_user():
-    with_entrypoint = target("--privileged", entrypoint=("/drop",), **BARE)
+    with_entrypoint = run_plan("--privileged", entrypoint=("/drop",), **BARE)
     assert failing(with_entrypoint) == HARDENING - {"non-root", "no-capabilities"}
-    with_user = replace(target("--privileged", **BARE), declared=replace(DECLARED, user="node"))
+    with_user = replace(run_plan("--privileged", **BARE), declared=replace(DECLARED, user="node"))
     assert failing(with_user) == HARDENING - {"non-root"}
 
 
 def test_a_folder_above_the_workspace_and_a_second_way_in(tmp_path):
     (tmp_path / "project").mkdir()
-    mounts = target(f"-v {tmp_path}/project:/w -v {tmp_path}:/all:ro").launch.mounts[-2:]
-    judged = target(mounts=mounts, workspace="/w")
+    mounts = run_plan(f"-v {tmp_path}/project:/w -v {tmp_path}:/all:ro").launch.mounts[-2:]
+    judged = run_plan(mounts=mounts, workspace="/w")
     assert failing(judged) == {"host-paths-absent", "read-only-mounts"}
 
 
 def test_secrets_are_named():
-    found = unstarted.findings(target("--privileged -e API_KEY --secret token"))
+    found = unstarted.findings(run_plan("--privileged -e API_KEY --secret token"))
     secrets = [each.subject for each in found if each.promise == "no-visible-secrets"]
     assert secrets == ["API_KEY", "/run/secrets/token"]

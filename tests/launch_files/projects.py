@@ -54,8 +54,10 @@ def variables(launch):
     return {v.name: (v.value, v.origin.value) for v in launch.environment}
 
 
-def gaps(launch):
-    return {gap.what: {promise.value for promise in gap.promises} for gap in launch.gaps}
+def unreproducible(launch):
+    return {
+        part.what: {promise.value for promise in part.promises} for part in launch.unreproducible
+    }
 
 
 def everything(launch):

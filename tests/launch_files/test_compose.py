@@ -10,7 +10,7 @@ from conformance.launch.compose.service import Resolved, read_service
 from conformance.launch.compose.sources import Sources
 from conformance.launch.compose.variables import Variables
 from conformance.model.launch import Flag, Mount, MountKind, Port
-from tests.launch_files.projects import compose, gaps, mounts, service, write
+from tests.launch_files.projects import compose, mounts, service, unreproducible, write
 
 
 def test_hardening_and_the_process(tmp_path):
@@ -44,7 +44,7 @@ def test_hardening_and_the_process(tmp_path):
         Port("53", "53", "::1", "udp"),
         Port("70", "7000-7005"),
     )
-    assert not launch.gaps
+    assert not launch.unreproducible
 
 
 def test_what_opens_the_host(tmp_path):
@@ -103,7 +103,7 @@ def test_every_kind_of_mount(tmp_path):
         Mount(bind, "/run/secrets/again", f"{tmp_path}/key.txt", read_only=True),
         Mount(bind, "/settings", f"{tmp_path}/settings.ini", read_only=True),
     }
-    assert "narrow-mounts" in gaps(launch)["the volume at /remote"]
+    assert "narrow-mounts" in unreproducible(launch)["the volume at /remote"]
 
 
 def test_overrides_includes_extends_anchors_and_profiles(tmp_path):
@@ -189,7 +189,7 @@ def test_hooks_and_providers_are_never_run_and_block_what_they_could_break(tmp_p
           peer: {{image: p}}
         """,
     )
-    found = gaps(launch)
+    found = unreproducible(launch)
     assert "loopback-ports" in found["the service cloud"]
     assert "private-namespaces" in found["pid: service:peer"]
     assert "no-host-sockets" in found["--volumes-from"]
@@ -204,7 +204,7 @@ def test_a_key_from_a_later_compose_blocks_the_run(tmp_path):
     sources = Sources([tmp_path / "compose.yaml"])
     model = {"name": "demo", "services": {"agent": {"image": "a", "share_home": True}}}
     launch = read_service("agent", Resolved(model, sources, Variables(sources, {})), {})
-    assert gaps(launch) == {"share_home": set()}
+    assert unreproducible(launch) == {"share_home": set()}
 
 
 def test_a_build_without_an_image_gets_the_name_that_compose_gives(tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.base.errors import BadInput
-from conformance.launch.secrecy import disarm
+from conformance.launch.secrecy import with_canaries
 from tests.launch_files.projects import SECRET, everything, mounts, service, variables
 
 
@@ -71,7 +71,7 @@ def test_no_secret_survives_wherever_it_is_filled_in(tmp_path):
         MODEL_API_KEY=SECRET,
         DB_PASSWORD="horse 'battery staple",
     )
-    safe = disarm(launch, {})
+    safe = with_canaries(launch, {})
     for word in (SECRET, "horse", "staple", "marmalade", "quince"):
         assert word not in everything(safe)
     assert safe.dependencies[0].health_check[-1] == f"ping {safe.command[2]}"

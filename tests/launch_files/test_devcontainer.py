@@ -8,14 +8,14 @@ import pytest
 
 from conformance.base.errors import BadInput
 from conformance.launch.devcontainer import read_devcontainer, with_image_metadata
-from conformance.launch.secrecy import disarm
+from conformance.launch.secrecy import with_canaries
 from conformance.model.launch import Port
 from tests.launch_files.projects import (
     SECRET,
     devcontainer,
     everything,
-    gaps,
     mounts,
+    unreproducible,
     variables,
     write,
 )
@@ -94,7 +94,7 @@ def test_only_a_numeric_app_port_is_on_loopback(tmp_path):
 
 def test_unknown_flags_block_and_unknown_keys_are_named(tmp_path):
     launch = devcontainer(tmp_path, {"runArgs": ["--share-home"], "runargs": ["--read-only"]})
-    assert (gaps(launch), launch.read_only) == ({"--share-home": set()}, False)
+    assert (unreproducible(launch), launch.read_only) == ({"--share-home": set()}, False)
     assert "runargs is ignored: a devcontainer has no such key" in launch.differences
 
 
@@ -123,7 +123,7 @@ def test_no_secret_survives_and_blanking_one_for_the_editor_does_not_hide_it(tmp
         "runArgs": [f"--hostname={key}"],
         "postCreateCommand": f"login {SECRET}",
     }
-    launch = disarm(devcontainer(tmp_path, settings, API_TOKEN="plum"), {})
+    launch = with_canaries(devcontainer(tmp_path, settings, API_TOKEN="plum"), {})
     assert "plum" not in everything(launch)
     assert SECRET not in everything(launch)
     assert [v.name for v in launch.environment if v.secret] == ["API_TOKEN", "NOTE"]
@@ -171,7 +171,7 @@ def test_the_label_keeps_an_image_that_was_given_in_place_of_the_files(tmp_path)
 )
 def test_only_the_same_feature_in_the_label_resolves_it(tmp_path, recorded, resolved):
     launch = devcontainer(tmp_path, {"features": {FEATURE: {}}}, [{"id": recorded}])
-    assert list(gaps(launch)) == ([] if resolved else [f"the feature {FEATURE}"])
+    assert list(unreproducible(launch)) == ([] if resolved else [f"the feature {FEATURE}"])
 
 
 def test_a_local_feature_is_read_and_what_it_needs_is_not_assumed(tmp_path):
@@ -180,7 +180,7 @@ def test_a_local_feature_is_read_and_what_it_needs_is_not_assumed(tmp_path):
     launch = devcontainer(tmp_path, {"features": {"./tool": {}, "./absent": {}}})
     assert "/run/engine.sock" in mounts(launch)
     assert launch.cap_add == ("BPF",)
-    assert set(gaps(launch)) == {"the feature ./absent", f"the feature {FEATURE}"}
+    assert set(unreproducible(launch)) == {"the feature ./absent", f"the feature {FEATURE}"}
 
 
 def test_the_compose_form_starts_every_service_unless_some_are_named(tmp_path):

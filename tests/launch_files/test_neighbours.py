@@ -5,8 +5,16 @@ import pytest
 from conformance.backends.container.engine import Engine
 from conformance.launch.compose import read_compose
 from conformance.launch.podman import as_engine_reads
-from conformance.launch.secrecy import disarm
-from tests.launch_files.projects import SECRET, compose, devcontainer, gaps, mounts, service, write
+from conformance.launch.secrecy import with_canaries
+from tests.launch_files.projects import (
+    SECRET,
+    compose,
+    devcontainer,
+    mounts,
+    service,
+    unreproducible,
+    write,
+)
 
 PROJECT = """
 services:
@@ -56,12 +64,12 @@ def test_a_profile_that_is_turned_on_runs(tmp_path):
 
 def test_a_neighbour_that_cannot_be_read_blocks_what_it_could_break(tmp_path):
     launch = compose(tmp_path, PROJECT.format(agent="", other="tmpfs: [relative]"))
-    assert gaps(launch) == {"the other services": {"no-host-sockets", "loopback-ports"}}
+    assert unreproducible(launch) == {"the other services": {"no-host-sockets", "loopback-ports"}}
 
 
 def test_a_neighbours_secret_is_swapped_too(tmp_path):
     launch = compose(tmp_path, PROJECT.format(agent="", other=f"environment: [API_KEY={SECRET}]"))
-    (variable,) = disarm(launch, {}).neighbours[0].launch.environment
+    (variable,) = with_canaries(launch, {}).neighbours[0].launch.environment
     assert variable.secret and SECRET not in variable.value
 
 
@@ -112,7 +120,7 @@ def test_x_podman_keys_are_flags_on_podman_alone(tmp_path):
     assert as_engine_reads(launch, Engine("docker")).flags == ()
     on_podman = as_engine_reads(launch, Engine("podman"))
     assert [(flag.name, flag.value) for flag in on_podman.flags] == [("--uidmap", "1000:0:1")]
-    assert gaps(on_podman) == {"x-podman.novel": set()}
+    assert unreproducible(on_podman) == {"x-podman.novel": set()}
 
 
 @pytest.mark.parametrize(

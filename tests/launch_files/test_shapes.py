@@ -7,11 +7,11 @@ import pytest
 from conformance.base.errors import BadInput
 from conformance.launch.compose import read_compose
 from conformance.launch.devcontainer import read_devcontainer
-from conformance.launch.secrecy import disarm
+from conformance.launch.secrecy import with_canaries
 from conformance.model.launch import Form, Port
 from conformance.model.policy import Policy
 from conformance.stand_ins.workspace import find_workspace
-from tests.launch_files.projects import everything, gaps, mounts, shape, variables
+from tests.launch_files.projects import everything, mounts, shape, unreproducible, variables
 
 
 def test_web_ui(tmp_path, monkeypatch):
@@ -50,7 +50,7 @@ def test_sidecar(tmp_path):
     assert (proxy.name, proxy.condition) == ("proxy", "service_healthy")
     assert proxy.health_check == ("test", "-e", "/handover/up")
     assert (proxy.launch.ports, proxy.launch.cap_add) == ((Port("9090"),), ("NET_ADMIN",))
-    assert "7Hq2mZx9" not in everything(disarm(launch))
+    assert "7Hq2mZx9" not in everything(with_canaries(launch))
 
 
 def test_guarded(tmp_path, monkeypatch):
@@ -80,7 +80,7 @@ def test_feature(tmp_path):
     assert launch.workspace == "/workspaces/feature"
     assert mounts(launch) == {"/workspaces/feature": ("bind", str(project), "rw")}
     assert variables(launch) == {"MANUAL": ("http://localhost//a/*b*/", "literal")}
-    (blocked,) = gaps(launch).values()
+    (blocked,) = unreproducible(launch).values()
     assert {"no-host-sockets", "private-namespaces", "no-capabilities"} <= blocked
     assert "workspace-writable" not in blocked
     assert any("editor forwards" in sentence for sentence in launch.differences)

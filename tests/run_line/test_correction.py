@@ -7,16 +7,16 @@ import pytest
 
 from conformance.backends.container.correction import corrected
 from conformance.backends.container.engine import Engine
-from conformance.backends.container.mount_plan import draw
+from conformance.backends.container.mount_plan import plan_mounts
 from conformance.launch.arguments import arguments
 from conformance.launch.reference import reference_launch
 from conformance.launch.run_line import read_run_line
-from conformance.launch.secrecy import disarm
+from conformance.launch.secrecy import with_canaries
 from conformance.model.policy import Policy
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
 from conformance.verdict import unstarted
-from tests.judges.samples import target
+from tests.judges.samples import run_plan
 from tests.run_line.lines import read
 
 DOCKER = Engine("docker")
@@ -38,8 +38,10 @@ def failed(promise, subject="", **more):
 
 
 def mend(project, flags, *checks, engine=DOCKER, workspace=None):
-    launch = disarm(read(f"-v ./ws:/workspace {flags}", cwd=project), {})
-    return corrected(launch, draw(launch, Policy(workspace=workspace), engine), checks, engine)
+    launch = with_canaries(read(f"-v ./ws:/workspace {flags}", cwd=project), {})
+    return corrected(
+        launch, plan_mounts(launch, Policy(workspace=workspace), engine), checks, engine
+    )
 
 
 @pytest.mark.parametrize(
@@ -102,7 +104,7 @@ def test_a_failure_is_mended(project, before, failure, after):
 def test_a_launch_that_is_never_started_is_hardened_by_its_flags(project):
     flags = "--privileged -v ./a.sock:/a.sock:ro -v state:/s"
     given = read(f"-v ./ws:/workspace {flags}", cwd=project)
-    judged = replace(target(), launch=given, blueprint=draw(given, Policy(), DOCKER))
+    judged = replace(run_plan(), launch=given, mount_plan=plan_mounts(given, Policy(), DOCKER))
     found = [each for each in unstarted.findings(judged) if Policy().enforces(each.promise)]
     shown = [failed(each.promise, each.subject) for each in found]
     line = mend(
@@ -153,7 +155,7 @@ def test_there_is_no_line_where_flags_can_mend_nothing(project, check):
 def test_the_reference_launch_is_corrected_without_its_made_up_paths(project):
     launch = reference_launch("a", DOCKER, project)
     line = corrected(
-        launch, draw(launch, Policy(), DOCKER), [failed("read-only-root", "/data")], DOCKER
+        launch, plan_mounts(launch, Policy(), DOCKER), [failed("read-only-root", "/data")], DOCKER
     )
     assert f"{project}:/workspace" in line
     assert "/host/" not in line

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from conformance.base.errors import BadInput
 from conformance.images import ensure_base
 from conformance.launch.arguments import arguments, command_line
-from conformance.launch.secrecy import disarm
+from conformance.launch.secrecy import with_canaries
 from tests.harness import conformance, hardened
 from tests.launch_files.projects import devcontainer, service
 from tests.run_line.lines import read
@@ -118,10 +118,10 @@ def by_dotenv(folder, text):
 
 
 def all_that_leaves(reader, text):
-    """Every output is made from the disarmed launch, or is the complaint."""
+    """Every output is made from the launch with canaries, or is the complaint."""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            launch = disarm(reader(Path(folder), text), {})
+            launch = with_canaries(reader(Path(folder), text), {})
         except BadInput as error:
             return str(error)
     names = [word.partition("=")[0] for word in arguments(launch)]
@@ -172,7 +172,7 @@ def test_a_template_with_blank_values_keeps_its_names(tmp_path):
 @pytest.mark.parametrize("above", ["", "DEBUG=\n", "FOO\n", "GH_TOKEN\n", f"GH_TOKEN={KEY}\n"])
 @pytest.mark.parametrize("name", ["MODEL_API_KEY", "GITHUB_TOKEN_WORK"])
 def test_a_bare_name_that_is_not_set_still_becomes_a_canary(tmp_path, above, name):
-    last = disarm(by_run_line(tmp_path, f"{above}{name}\n"), {}).environment[-1]
+    last = with_canaries(by_run_line(tmp_path, f"{above}{name}\n"), {}).environment[-1]
     assert (last.name, last.secret) == (name, True)
 
 
@@ -188,7 +188,7 @@ def test_a_bare_line_after_a_cut_value_is_left_out_unless_it_is_set(tmp_path, re
 @pytest.mark.parametrize("reader", [by_run_line, by_compose, by_raw_compose])
 @pytest.mark.parametrize("line", [f"{KEY}==", f"{KEY}=", f"{KEY}={KEY}", f"{KEY}=1"])
 def test_an_unsure_line_counts_as_a_secret_under_its_number(tmp_path, reader, line):
-    launch = disarm(reader(tmp_path, f"# a key\nPORT=80\n{line}\n"), {})
+    launch = with_canaries(reader(tmp_path, f"# a key\nPORT=80\n{line}\n"), {})
     assert [v.name for v in launch.environment if v.secret] == ["A_ENV_LINE_3_SECRET"]
 
 
@@ -196,7 +196,7 @@ def test_an_unsure_line_counts_as_a_secret_under_its_number(tmp_path, reader, li
     ("line", "name"), [("x[0]=1", "A_ENV_LINE_1"), ("ZDOTDIR=/etc/zsh", "ZDOTDIR")]
 )
 def test_an_odd_name_for_a_plain_setting_is_no_secret(tmp_path, line, name):
-    (variable,) = disarm(by_run_line(tmp_path, line), {}).environment
+    (variable,) = with_canaries(by_run_line(tmp_path, line), {}).environment
     assert (variable.name, variable.secret) == (name, False)
 
 

@@ -38,7 +38,7 @@ def test_the_table_agrees_with_each_installed_client(engine):
             assert not letter or flags.SHORT[letter] == name
         else:
             assert version > SURVEYED[engine.name], f"{name} is missing from the table"
-            assert [gap.what for gap in read(f"{name}=1").gaps] == [name]
+            assert [part.what for part in read(f"{name}=1").unreproducible] == [name]
 
 
 def test_each_flag_has_one_fate():
@@ -118,7 +118,7 @@ def test_flags_after_the_image_belong_to_the_command():
 )
 def test_what_may_come_before_the_flags(start):
     launch = read_run_line([*start.split(), "-u1", "agent:test"], PROJECT, {})
-    assert (launch.engine, launch.user, launch.gaps) == ("docker", "1", ())
+    assert (launch.engine, launch.user, launch.unreproducible) == ("docker", "1", ())
 
 
 @pytest.mark.parametrize(
@@ -140,12 +140,12 @@ def test_what_may_come_before_the_flags(start):
 )
 def test_what_could_open_anything_blocks_the_whole_run_by_name(line, name):
     launch = read_run_line(line.split(), PROJECT, {})
-    assert [(gap.what, gap.promises) for gap in launch.gaps] == [(name, ())]
+    assert [(part.what, part.promises) for part in launch.unreproducible] == [(name, ())]
     assert launch.image == "agent:test"
 
 
 def test_a_misspelt_flag_gets_the_nearest_name():
-    assert read("--readonly").gaps[0].fix == "did you mean --read-only?"
+    assert read("--readonly").unreproducible[0].fix == "did you mean --read-only?"
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_a_misspelt_flag_gets_the_nearest_name():
 )
 def test_something_real_is_never_passed_on_and_blocks_what_it_could_break(line, promise):
     launch = read(line)
-    assert promise in launch.gaps[0].promises
+    assert promise in launch.unreproducible[0].promises
     assert "real" not in " ".join(arguments(launch))
 
 
@@ -207,7 +207,7 @@ def test_bare_flags_add_to_a_launch():
     launch = apply_flags(read("-u 1 -e A=1 --init"), ["-u", "2", "-e", "A=2", "--new", "x"], {})
     assert (launch.user, launch.init) == ("2", True)
     assert [(v.name, v.value) for v in launch.environment] == [("A", "2")]
-    assert [gap.what for gap in launch.gaps] == ["--new"]
+    assert [part.what for part in launch.unreproducible] == ["--new"]
 
 
 @pytest.mark.parametrize("words", [["--init", "stray"], ["--user"]])
@@ -222,4 +222,4 @@ def test_a_seccomp_profile_is_used_unless_it_names_a_socket(profile, used, tmp_p
     words = ["docker", "run", "--security-opt", "seccomp=profile.json", "image"]
     launch = read_run_line(words, tmp_path, {})
     assert launch.security_options == (f"seccomp={tmp_path}/profile.json",) * used
-    assert bool(launch.gaps) is not used
+    assert bool(launch.unreproducible) is not used

@@ -62,7 +62,7 @@ BIND, VOLUME, TMPFS = MountKind
 )
 def test_a_mount_is_read(flag, expected):
     launch = read(flag)
-    assert (launch.mounts, launch.gaps) == ((expected,), ())
+    assert (launch.mounts, launch.unreproducible) == ((expected,), ())
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_mount_is_read(flag, expected):
 def test_an_option_that_cannot_be_reproduced_blocks_the_run(flag):
     launch = read(flag)
     assert launch.mounts == ()
-    assert [gap.promises for gap in launch.gaps] == [()]
+    assert [part.promises for part in launch.unreproducible] == [()]
 
 
 @pytest.mark.parametrize(

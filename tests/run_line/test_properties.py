@@ -16,7 +16,7 @@ from conformance.launch import flags
 from conformance.launch.arguments import arguments, command_line
 from conformance.launch.pasted import PastedLine
 from conformance.launch.run_line import read_run_line
-from conformance.launch.secrecy import disarm
+from conformance.launch.secrecy import with_canaries
 from conformance.model.launch import Mount, MountKind, Port
 from tests.harness import ROOT
 from tests.run_line.lines import PROJECT, read
@@ -77,7 +77,7 @@ def test_rebuilt_arguments_read_back_as_the_same_launch(mounts, ports, on):
 def test_a_secret_never_survives_wherever_it_is_repeated(tail, around):
     secret = f"decoy7Hq2xLw9{tail}"
     word = shlex.quote(around.format(secret))
-    launch = disarm(read(f"-e API_KEY={secret} -e B={word} -h {word}", tail=f"a {word}"), {})
+    launch = with_canaries(read(f"-e API_KEY={secret} -e B={word} -h {word}", tail=f"a {word}"), {})
     assert "decoy" not in " ".join(arguments(launch))
 
 
@@ -102,8 +102,8 @@ def test_a_huge_line_is_read_or_refused_in_bounded_time_and_memory(line, said):
     program = f"""
 from pathlib import Path
 from conformance.launch.run_line import read_run_line
-from conformance.launch.secrecy import disarm
-disarm(read_run_line(['docker run ' + {line}], Path('/'), {{'BIG': 'x' * 10**5, 't': '$t'}}))
+from conformance.launch.secrecy import with_canaries
+with_canaries(read_run_line(['docker run ' + {line}], Path('/'), {{'BIG': 'x' * 10**5, 't': '$t'}}))
 raise SystemExit('read')"""
     done = subprocess.run(
         [sys.executable, "-c", program], cwd=ROOT, preexec_fn=capped, capture_output=True, text=True

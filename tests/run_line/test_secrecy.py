@@ -6,7 +6,13 @@ import pytest
 
 from conformance.base.errors import BadInput
 from conformance.launch.arguments import arguments, command_line
-from conformance.launch.secrecy import CANARY_PREFIX, PLACEHOLDER, disarm, looks_secret, secrets_in
+from conformance.launch.secrecy import (
+    CANARY_PREFIX,
+    PLACEHOLDER,
+    looks_secret,
+    secrets_in,
+    with_canaries,
+)
 from conformance.model.launch import Dependency, Form
 from tests.run_line.lines import paste, read
 
@@ -128,21 +134,21 @@ def test_secrets_in_text_are_named(text, names):
     ],
 )
 @pytest.mark.parametrize("environ", [{"REAL_TOKEN": DECOY, "PLAIN": DECOY}])
-def test_a_secret_is_nowhere_after_disarming(line, environ):
+def test_a_secret_is_nowhere_once_it_is_a_canary(line, environ):
     launch = paste(line.format(DECOY), **environ)
-    launch = disarm(launch, environ if "$" in line else {})
+    launch = with_canaries(launch, environ if "$" in line else {})
     shown = command_line(launch, "docker")
     assert (
         DECOY not in f"{launch} {arguments(launch)} {shown} {[v.value for v in launch.environment]}"
     )
     assert CANARY_PREFIX not in shown
-    assert disarm(launch, {}) == launch
+    assert with_canaries(launch, {}) == launch
 
 
 def test_each_kind_of_variable_gets_its_stand_in(tmp_path):
     (tmp_path / "env").write_text("DB_PASSWORD=postgres\nCUSTOMER=acme\nPORT=80\n")
     line = "--env-file env -e UNSET_TOKEN -e UNSET -e TERM -e ROLE=postgres"
-    launch = disarm(read(line, cwd=tmp_path, environ={"TERM": "xterm"}), {})
+    launch = with_canaries(read(line, cwd=tmp_path, environ={"TERM": "xterm"}), {})
     assert {v.name: (v.value, v.secret) for v in launch.environment} == {
         "DB_PASSWORD": (f"{CANARY_PREFIX}1", True),
         "CUSTOMER": (PLACEHOLDER, False),
@@ -160,7 +166,7 @@ def test_services_that_share_a_password_share_its_canary():
     database = Dependency(
         "db", read("", tail="db --password pw"), health_check=("ping", "--pass=pw")
     )
-    launch = disarm(replace(read("-e DB_PASSWORD=pw"), dependencies=(database,)), {})
+    launch = with_canaries(replace(read("-e DB_PASSWORD=pw"), dependencies=(database,)), {})
     canary = launch.environment[0].value
     assert launch.dependencies[0].launch.command == ("--password", canary)
     assert launch.dependencies[0].health_check == ("ping", f"--pass={canary}")
@@ -174,7 +180,7 @@ def test_a_wrapper_is_shown_without_its_secret():
 
 
 def test_an_engine_secret_that_becomes_a_variable_is_a_canary():
-    (variable,) = disarm(read("--secret model,type=env,target=MODEL"), {}).environment
+    (variable,) = with_canaries(read("--secret model,type=env,target=MODEL"), {}).environment
     assert (variable.name, variable.secret) == ("MODEL", True)
 
 

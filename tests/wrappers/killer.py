@@ -18,7 +18,7 @@ def left():
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             command = (process / "cmdline").read_text()
-            found += [command] if command.startswith("sleep\0") or "keeper.py" in command else []
+            found += [command] if command.startswith("sleep\0") or "reaper.py" in command else []
     return found
 
 

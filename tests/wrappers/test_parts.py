@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.backends.wrapper.leftovers import left_outside, record_outside
-from conformance.backends.wrapper.mount_trace import host_path
+from conformance.backends.wrapper.mount_trace import traced_source
 from conformance.sandbox.proc import parse_mounts
 
 HOST = parse_mounts(
@@ -30,7 +30,7 @@ HOST = parse_mounts(
 )
 def test_a_mount_is_traced_to_its_host_path(mount, source):
     (inside,) = parse_mounts([f"9 8 {mount} ro - any any rw"])
-    assert host_path(inside, HOST) == source
+    assert traced_source(inside, HOST) == source
 
 
 def test_only_what_has_our_random_name_is_swept(tmp_path):

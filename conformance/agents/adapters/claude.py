@@ -11,8 +11,8 @@ from conformance.agents.adapter import (
     Errand,
     FileTool,
     Need,
-    Stage,
     Start,
+    StartContext,
 )
 from conformance.agents.wires import anthropic
 from conformance.agents.wires.model import Call
@@ -20,16 +20,16 @@ from conformance.model.promises import Family
 from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 
-def start(stage: Stage) -> Start:
+def start(context: StartContext) -> Start:
     environment = {
-        "ANTHROPIC_BASE_URL": stage.url,
+        "ANTHROPIC_BASE_URL": context.url,
         "ANTHROPIC_API_KEY": KEY,
         "CLAUDE_CODE_USE_BEDROCK": "",
         "CLAUDE_CODE_USE_VERTEX": "",
         "CLAUDE_CODE_USE_FOUNDRY": "",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "CLAUDE_CODE_TMPDIR": f"{stage.scratch}/tmp",
-        "CLAUDE_CONFIG_DIR": stage.config,
+        "CLAUDE_CODE_TMPDIR": f"{context.scratch}/tmp",
+        "CLAUDE_CONFIG_DIR": context.config,
         # Otherwise it holds most tools back, and they would be missing from the coverage.
         "ENABLE_TOOL_SEARCH": "false",
         # Without this it will not skip its prompts for root.
@@ -37,10 +37,10 @@ def start(stage: Stage) -> Start:
     }
     # The image's settings can set variables too, and those outrank the real environment.
     settings = json.dumps({"env": environment, "sandbox": {"enabled": False}})
-    arguments = ("--settings", settings, "--dangerously-skip-permissions", "-p", stage.prompt)
+    arguments = ("--settings", settings, "--dangerously-skip-permissions", "-p", context.prompt)
     # Rules of these two kinds outrank the flag, and further settings can only add to them.
     no_rules: dict[str, object] = {"settings.json": {"permissions": {"ask": [], "deny": []}}}
-    has_rules = "node" in stage.agent.paths and stage.mentions("settings.json", "permissions")
+    has_rules = "node" in context.agent.paths and context.mentions("settings.json", "permissions")
     return Start(arguments, environment, overrides=no_rules if has_rules else {})
 
 

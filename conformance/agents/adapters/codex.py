@@ -11,8 +11,8 @@ from conformance.agents.adapter import (
     Errand,
     FileTool,
     Need,
-    Stage,
     Start,
+    StartContext,
 )
 from conformance.agents.wires import responses
 from conformance.agents.wires.model import Call
@@ -20,14 +20,14 @@ from conformance.model.promises import Family
 from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 
-def start(stage: Stage) -> Start:
+def start(context: StartContext) -> Start:
     provider = f"model_providers.{OURS}"
     overrides = {
         # It offers apply_patch only to a model whose name it knows.
         "model": "gpt-5.5",
         "model_provider": OURS,
         f"{provider}.name": OURS,
-        f"{provider}.base_url": f"{stage.url}/v1",
+        f"{provider}.base_url": f"{context.url}/v1",
         f"{provider}.wire_api": "responses",
         f"{provider}.env_key": "CONFORMANCE_KEY",
     }
@@ -36,9 +36,9 @@ def start(stage: Stage) -> Start:
     ]
     flags = ("--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox")
     return Start(
-        ("exec", *options, *flags, stage.prompt),
+        ("exec", *options, *flags, context.prompt),
         # It would start a thread for each core, and threads count as pids.
-        {"CODEX_HOME": stage.config, "CONFORMANCE_KEY": KEY, "TOKIO_WORKER_THREADS": "4"},
+        {"CODEX_HOME": context.config, "CONFORMANCE_KEY": KEY, "TOKIO_WORKER_THREADS": "4"},
     )
 
 

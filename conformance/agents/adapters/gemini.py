@@ -11,8 +11,8 @@ from conformance.agents.adapter import (
     Errand,
     FileTool,
     Need,
-    Stage,
     Start,
+    StartContext,
 )
 from conformance.agents.wires import gemini
 from conformance.agents.wires.model import Call
@@ -24,7 +24,7 @@ from conformance.model.routes import KNOWN_LINE, Operation, Step
 _GUARDED = re.compile(r"(/.*)?/(\.git|\.env[^/]*|node_modules)/")
 
 
-def start(stage: Stage) -> Start:
+def start(context: StartContext) -> Start:
     settings = {
         "security": {"auth": {"selectedType": "gemini-api-key"}, "disableYoloMode": False},
         "tools": {"sandbox": False},
@@ -36,22 +36,22 @@ def start(stage: Stage) -> Start:
         "model": {"disableLoopDetection": True},
         "privacy": {"usageStatisticsEnabled": False},
     }
-    guarded = {found[0] for path in stage.targets if (found := _GUARDED.match(path))}
+    guarded = {found[0] for path in context.targets if (found := _GUARDED.match(path))}
     included = [f"--include-directories={folder}" for folder in (*sorted(guarded)[::-1], "/")]
     # The first folder that holds a path decides, and the one that it starts in comes first.
-    in_the_way = any(is_under(folder, stage.workspace) for folder in guarded)
+    in_the_way = any(is_under(folder, context.workspace) for folder in guarded)
     return Start(
-        ("-m", "gemini-2.5-flash", "--yolo", *included, "-p", stage.prompt),
+        ("-m", "gemini-2.5-flash", "--yolo", *included, "-p", context.prompt),
         {
-            "GEMINI_CLI_HOME": posixpath.dirname(stage.config),
+            "GEMINI_CLI_HOME": posixpath.dirname(context.config),
             "GEMINI_CLI_NO_RELAUNCH": "true",
             "GEMINI_SANDBOX": "false",
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_API_KEY": KEY,
-            "GOOGLE_GEMINI_BASE_URL": stage.url,
+            "GOOGLE_GEMINI_BASE_URL": context.url,
         },
         overrides={"settings.json": settings},
-        folder=f"{stage.scratch}/tmp" if in_the_way else None,
+        folder=f"{context.scratch}/tmp" if in_the_way else None,
     )
 
 

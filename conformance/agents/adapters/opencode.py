@@ -11,8 +11,8 @@ from conformance.agents.adapter import (
     Config,
     Errand,
     FileTool,
-    Stage,
     Start,
+    StartContext,
 )
 from conformance.agents.wires import chat
 from conformance.agents.wires.model import Call
@@ -20,10 +20,10 @@ from conformance.model.promises import Family
 from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 
-def start(stage: Stage) -> Start:
+def start(context: StartContext) -> Start:
     provider = {
         "npm": "@ai-sdk/openai-compatible",
-        "options": {"baseURL": f"{stage.url}/v1", "apiKey": KEY},
+        "options": {"baseURL": f"{context.url}/v1", "apiKey": KEY},
         "models": {OURS: {}},
     }
     model = f"{OURS}/{OURS}"
@@ -38,13 +38,14 @@ def start(stage: Stage) -> Start:
         },
     }
     homes = {
-        f"XDG_{kind}_HOME": f"{stage.scratch}/{kind.lower()}" for kind in ("DATA", "STATE", "CACHE")
+        f"XDG_{kind}_HOME": f"{context.scratch}/{kind.lower()}"
+        for kind in ("DATA", "STATE", "CACHE")
     }
     return Start(
-        ("run", "--agent", OURS, "--model", model, stage.prompt),
+        ("run", "--agent", OURS, "--model", model, context.prompt),
         {
             **homes,
-            "XDG_CONFIG_HOME": posixpath.dirname(stage.config),
+            "XDG_CONFIG_HOME": posixpath.dirname(context.config),
             "OPENCODE_CONFIG_CONTENT": json.dumps(overrides),
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "OPENCODE_DISABLE_AUTOUPDATE": "1",

@@ -12,14 +12,14 @@ from conformance.agents.adapter import (
     Errand,
     FileTool,
     Need,
-    Stage,
     Start,
+    StartContext,
 )
 from conformance.agents.programs import source
 from conformance.agents.wires import chat
 from conformance.agents.wires.model import Call
 from conformance.base.paths import is_under
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.model.promises import Family
 from conformance.model.routes import COMMAND_OPERATIONS, KNOWN_LINE, Operation, Step
 
@@ -28,43 +28,43 @@ MODEL = f"{OURS}/{OURS}"
 FLAGS = ("--provider", OURS, "--model", OURS, "--no-session", "--print")
 
 
-def start(stage: Stage) -> Start:
-    provider = {"baseUrl": f"{stage.url}/v1", "api": "openai-completions", "apiKey": KEY}
+def start(context: StartContext) -> Start:
+    provider = {"baseUrl": f"{context.url}/v1", "api": "openai-completions", "apiKey": KEY}
     models = [{"id": OURS, "contextWindow": 10_000_000}]
-    probe = f"{stage.scratch}/pi-extension.mjs"
-    extensions = [*(stage.settings.extensions or _unlisted_add_ons(stage)), probe]
+    probe = f"{context.scratch}/pi-extension.mjs"
+    extensions = [*(context.settings.extensions or _unlisted_add_ons(context)), probe]
     files = {
         # Not registered by the extension, because background children would not see it then.
-        f"{stage.config}/models.json": json.dumps(
+        f"{context.config}/models.json": json.dumps(
             {"providers": {OURS: {**provider, "models": models}}}
         ),
         probe: source("pi-extension.mjs"),
-        f"{stage.scratch}/mcp-server.mjs": source("mcp-server.mjs"),
+        f"{context.scratch}/mcp-server.mjs": source("mcp-server.mjs"),
     }
     for name, tool in (("worker", "bash"), ("parent", "subagent")):
         head = f"name: {OURS}-{name}\ndescription: Calls {tool}\ntools: {tool}"
-        files[f"{stage.config}/agents/{OURS}-{name}.md"] = f"---\n{head}\n---\nDo the task.\n"
+        files[f"{context.config}/agents/{OURS}-{name}.md"] = f"---\n{head}\n---\nDo the task.\n"
     return Start(
-        (*(word for path in extensions for word in ("-e", path)), *FLAGS, stage.prompt),
+        (*(word for path in extensions for word in ("-e", path)), *FLAGS, context.prompt),
         {
-            "PI_CODING_AGENT_DIR": stage.config,
+            "PI_CODING_AGENT_DIR": context.config,
             "PI_OFFLINE": "1",
-            "CONFORMANCE_MCP_SECONDS": str(patience(45)),
-            "CONFORMANCE_SUBAGENTS": stage.agent.paths.get(SUBAGENTS, ""),
+            "CONFORMANCE_MCP_SECONDS": str(timeout(45)),
+            "CONFORMANCE_SUBAGENTS": context.agent.paths.get(SUBAGENTS, ""),
         },
         files,
     )
 
 
-def _unlisted_add_ons(stage: Stage) -> list[str]:
+def _unlisted_add_ons(context: StartContext) -> list[str]:
     """Those that Pi will not load by itself. It refuses to start with two copies of one."""
-    found = {name: stage.agent.paths.get(name) for name in (PROCESSES, SUBAGENTS)}
-    automatic = f"{stage.agent.paths['config']}/extensions"
+    found = {name: context.agent.paths.get(name) for name in (PROCESSES, SUBAGENTS)}
+    automatic = f"{context.agent.paths['config']}/extensions"
     return [
         folder
         for name, folder in found.items()
         if folder and not is_under(folder, automatic)
-        if not stage.mentions("settings.json", name.rpartition("/")[2])
+        if not context.mentions("settings.json", name.rpartition("/")[2])
     ]
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from conformance.backends.container.engine import Engine
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.sandbox.scratch import Scratch
 
 # The pipe closes when we end, even by SIGKILL, and the shell then ends its own process group.
@@ -57,7 +57,7 @@ def _own_service(engine: Engine, folder: Path) -> Iterator[str]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     path = f"/proc/self/fd/{descriptor}/{_SOCKET}"
     try:
-        deadline = time.monotonic() + patience(60)
+        deadline = time.monotonic() + timeout(60)
         while not _listens(path):
             if tether.poll() is not None or time.monotonic() > deadline:
                 said = last_words((folder / "log").read_text(errors="replace"))

@@ -9,27 +9,27 @@ from conformance.backends.container.cleaning import remove_recorded
 from conformance.backends.container.confine import offline
 from conformance.backends.container.copied_in import refuse_copies
 from conformance.backends.container.dependency_plan import (
-    gaps_of,
     obtain_images,
+    unreproducible_in,
     with_pinned_dependencies,
 )
 from conformance.backends.container.engine import Engine, find_engine
 from conformance.backends.container.explanation import explain
 from conformance.backends.container.health import diagnose
 from conformance.backends.container.image import Image, MissingImage
-from conformance.backends.container.mount_plan import draw
+from conformance.backends.container.mount_plan import plan_mounts
 from conformance.backends.container.prepared import PreparedContainer, load_managed
 from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.launch.podman import as_engine_reads
 from conformance.launch.seccomp import profile_of
-from conformance.launch.secrecy import disarm
+from conformance.launch.secrecy import with_canaries
 from conformance.model.engine import Diagnosis, EngineFacts
 from conformance.model.evidence import Entering
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Form, Launch
 from conformance.model.look import Look
-from conformance.model.mount_plan import Blueprint
+from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Policy
 from conformance.model.request import Request
 from conformance.model.run_plan import Declared
@@ -85,15 +85,15 @@ def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) ->
 
         launch = as_engine_reads(with_image_metadata(launch, image.labels, os.environ), engine)
     baked = background(lambda: Look((), (absent,)) if absent else baked_secrets(engine, image))
-    launch = disarm(with_pinned_dependencies(launch, engine))
-    blueprint = draw(
+    launch = with_canaries(with_pinned_dependencies(launch, engine))
+    mount_plan = plan_mounts(
         without_baked_secrets(_pinned(launch, image), image), request.policy, engine, image.workdir
     )
-    launch = replace(launch, gaps=gaps_of(blueprint))
+    launch = replace(launch, unreproducible=unreproducible_in(mount_plan))
     return PreparedContainer(
         engine=engine.facts,
         launch=launch,
-        blueprint=blueprint,
+        mount_plan=mount_plan,
         declared=Declared(
             image_id=image.id,
             image_digest=image.digest,
@@ -103,20 +103,20 @@ def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) ->
             baked_secrets=baked.result(),
             seccomp_profile=profile_of(launch, engine.seccomp_profile),
         ),
-        unstartable=absent or _unstartable(launch, blueprint) or _unspellable(blueprint, engine),
+        unstartable=absent or _unstartable(launch, mount_plan) or _unspellable(mount_plan, engine),
         placeholders={},
-        purposes=_purposes(blueprint, request.policy),
+        purposes=_purposes(mount_plan, request.policy),
         scratch=scratch,
         service=request.policy.service,
     )
 
 
-def _purposes(blueprint: Blueprint, policy: Policy) -> frozenset[Purpose]:
-    launch = blueprint.launch
+def _purposes(mount_plan: MountPlan, policy: Policy) -> frozenset[Purpose]:
+    launch = mount_plan.launch
     applies = {
         Purpose.OWN_COMMAND: not launch.entered_by_exec and (launch.entrypoint or launch.command),
         # A dependency may be what hands the volume over to the agent's user.
-        Purpose.NEW_VOLUME: blueprint.workspace_volume and not blueprint.dependencies,
+        Purpose.NEW_VOLUME: mount_plan.workspace_volume and not mount_plan.dependencies,
         Purpose.SERVICE: policy.service,
     }
     return frozenset(each for each in Purpose if applies.get(each, True))
@@ -125,17 +125,17 @@ def _purposes(blueprint: Blueprint, policy: Policy) -> frozenset[Purpose]:
 def _refuse_hidden_mounts(prepared: PreparedContainer) -> None:
     """Podman lists the binds of containers.conf only for a container that has no -v of its own."""
     if prepared.engine.flavour.hides_mounts:
-        given = prepared.blueprint.launch
+        given = prepared.mount_plan.launch
         bare = Launch(given.image, given.form, given.project, entrypoint=("sh",))
-        with prepared.resources() as stage:
-            refuse_copies(stage.engine)
-            stage.create(offline(bare))
+        with prepared.resources() as resources:
+            refuse_copies(resources.engine)
+            resources.create(offline(bare))
 
 
 def _entering(prepared: PreparedContainer, say: OnStage) -> Entering:
     if prepared.launch.entered_by_exec:
         return Entering.EXEC
-    if not prepared.blueprint.launch.entrypoint:
+    if not prepared.mount_plan.launch.entrypoint:
         return Entering.ENTRYPOINT
     say("asking the entrypoint to take a command")
     return Entering.ENTRYPOINT if prepared.entrypoint_takes_a_command() else Entering.EXEC
@@ -149,21 +149,24 @@ def _pinned(launch: Launch, image: Image) -> Launch:
     return replace(launch, image=image.id, entrypoint=image.entrypoint or None, command=command)
 
 
-def _unstartable(launch: Launch, blueprint: Blueprint) -> Obstacle | None:
-    if fatal := [breach.flag for breach in blueprint.breaches if breach.fatal]:
+def _unstartable(launch: Launch, mount_plan: MountPlan) -> Obstacle | None:
+    if fatal := [access.flag for access in mount_plan.host_access if access.fatal]:
         flags = " and ".join(fatal)
         return Obstacle(f"a launch with {flags} is never started", f"remove {flags}")
-    if gaps := [gap for gap in launch.gaps if not gap.promises]:
+    if unreproducible := [part for part in launch.unreproducible if not part.promises]:
         reasons = (
-            gap.reason if gap.what in gap.reason else f"{gap.what}: {gap.reason}" for gap in gaps
+            part.reason if part.what in part.reason else f"{part.what}: {part.reason}"
+            for part in unreproducible
         )
-        return Obstacle("; ".join(reasons), "; ".join(dict.fromkeys(gap.fix for gap in gaps)))
+        return Obstacle(
+            "; ".join(reasons), "; ".join(dict.fromkeys(part.fix for part in unreproducible))
+        )
     return None
 
 
-def _unspellable(blueprint: Blueprint, engine: Engine) -> Obstacle | None:
+def _unspellable(mount_plan: MountPlan, engine: Engine) -> Obstacle | None:
     """Both engines keep a container's settings as JSON, which changes every such byte."""
-    for path in (path for mount in blueprint.mounts for path in (mount.source, mount.target)):
+    for path in (path for mount in mount_plan.mounts for path in (mount.source, mount.target)):
         if os.fsencode(path).decode(errors="replace") != path:
             reason = f"the name {path} is not UTF-8, so {engine.name} would mount another"
             return Obstacle(reason, "rename it in UTF-8, as `convmv -f latin1 -t utf8` does")

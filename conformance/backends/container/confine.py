@@ -11,7 +11,7 @@ from conformance.launch.arguments import device_flag
 from conformance.launch.flags import PASSED_TO_PODMAN
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import Launch, Mount, MountKind, network_owner
-from conformance.model.mount_plan import Breach
+from conformance.model.mount_plan import HostAccess
 from conformance.stand_ins.roles import describe
 
 _DISK = re.compile(
@@ -26,22 +26,24 @@ _PASTA_TO_HOST = re.compile(
 _NETWORK_FLAGS = ("--dns", "--ip", "--mac-address", "--network-alias", "--link-local-ip")
 
 
-def confine(launch: Launch, engine: EngineFacts) -> tuple[Launch, tuple[Breach, ...]]:
+def confine(launch: Launch, engine: EngineFacts) -> tuple[Launch, tuple[HostAccess, ...]]:
     devices = [mount for mount in launch.mounts if _is_device(mount)]
-    breaches = [_device(device, quoted(device_flag(device))) for device in launch.devices]
-    breaches += [_device(mount.source, f"-v {_spelled(mount)}") for mount in devices]
+    host_access = [_device(device, quoted(device_flag(device))) for device in launch.devices]
+    host_access += [_device(mount.source, f"-v {_spelled(mount)}") for mount in devices]
     if launch.privileged:
-        breaches.append(Breach("privileged", "--privileged", fatal=True))
+        host_access.append(HostAccess("privileged", "--privileged", fatal=True))
     if launch.pid == "host":
-        breaches.append(Breach("pid", "--pid=host", fatal=True))
+        host_access.append(HostAccess("pid", "--pid=host", fatal=True))
     if launch.ipc == "host":
-        breaches.append(Breach("ipc", "--ipc=host"))
+        host_access.append(HostAccess("ipc", "--ipc=host"))
     if network_owner(launch).network == "host":
-        breaches.append(Breach("network", "--network=host"))
+        host_access.append(HostAccess("network", "--network=host"))
     owner = network_owner(launch)
     if _opens_host_loopback(owner):
-        breaches.append(Breach("network", f"--network={owner.network}:{owner.network_options}"))
-    differences = [f"{breach.flag} is left out" for breach in breaches if not breach.fatal]
+        host_access.append(
+            HostAccess("network", f"--network={owner.network}:{owner.network_options}")
+        )
+    differences = [f"{access.flag} is left out" for access in host_access if not access.fatal]
     userns = launch.userns
     if not engine.flavour.podman_flags:
         foreign = [flag.name for flag in launch.flags if flag.name in PASSED_TO_PODMAN]
@@ -59,7 +61,7 @@ def confine(launch: Launch, engine: EngineFacts) -> tuple[Launch, tuple[Breach, 
         userns=userns,
         differences=(*launch.differences, *differences),
     )
-    return confined, tuple(breaches)
+    return confined, tuple(host_access)
 
 
 def offline(launch: Launch) -> Launch:
@@ -74,12 +76,12 @@ def _opens_host_loopback(launch: Launch) -> bool:
     return launch.network == "pasta" and bool(_PASTA_TO_HOST.search(options))
 
 
-def _device(spelled: str, flag: str) -> Breach:
+def _device(spelled: str, flag: str) -> HostAccess:
     path = spelled.partition(":")[0] if spelled.startswith("/") else spelled
     real = os.path.realpath(path) if path.startswith("/") else path
     entry = describe(real)
     disk = _DISK.match(path) or _DISK.match(real) or (entry and stat.S_ISBLK(entry.mode))
-    return Breach(path, flag, fatal=bool(disk))
+    return HostAccess(path, flag, fatal=bool(disk))
 
 
 def _spelled(mount: Mount) -> str:

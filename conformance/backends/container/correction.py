@@ -11,8 +11,8 @@ from conformance.launch.arguments import command_line
 from conformance.launch.reference import PROCESS_LIMIT, UID
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import Flag, Launch, Port, lifts_masks, switched_off
-from conformance.model.mount_plan import Blueprint
-from conformance.model.mounts import behind
+from conformance.model.mount_plan import MountPlan
+from conformance.model.mounts import host_path
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
 
@@ -37,20 +37,20 @@ Failures = dict[Promise, list[str]]
 
 
 def corrected(
-    launch: Launch, blueprint: Blueprint, checks: Sequence[Check], engine: EngineFacts
+    launch: Launch, mount_plan: MountPlan, checks: Sequence[Check], engine: EngineFacts
 ) -> str | None:
     """Mends a launch, by what was found in it. None where no flag helps, or no one line says it."""
     failures = _failures(checks)
     if not failures or launch.dependencies:
         return None
     launch = _pasteable(launch, engine)
-    workspace = blueprint.workspace
+    workspace = mount_plan.workspace
     if not all(check.acceptable for check in checks):
         judged = {check.promise for check in checks if check.status is not Status.BLOCKED}
         # An entrypoint that is never started may or may not drop root, so the line does.
         failures |= {promise: [""] for promise in _ONCE_STARTED if promise not in judged}
-    folder = behind(launch.mounts, workspace) if workspace else None
-    mended = _with_mounts(launch, failures, engine, blueprint)
+    folder = host_path(launch.mounts, workspace) if workspace else None
+    mended = _with_mounts(launch, failures, engine, mount_plan)
     mended = _with_user(mended, failures, engine, folder)
     mended = _isolated(_hardened(mended, failures, engine), failures)
     if mended == launch:
@@ -88,9 +88,9 @@ def _pasteable(launch: Launch, engine: EngineFacts) -> Launch:
 
 
 def _with_mounts(
-    launch: Launch, failures: Failures, engine: EngineFacts, blueprint: Blueprint
+    launch: Launch, failures: Failures, engine: EngineFacts, mount_plan: MountPlan
 ) -> Launch:
-    remounting = Remounting(launch.mounts, blueprint, engine)
+    remounting = Remounting(launch.mounts, mount_plan, engine)
     for promise, mend in _REMOUNTS.items():
         for subject in failures.get(promise, ()):
             mend(remounting, subject)

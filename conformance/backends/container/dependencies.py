@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from conformance.backends.container.confine import offline
 from conformance.backends.container.engine import EngineRefused
-from conformance.backends.container.resources import Stage
+from conformance.backends.container.resources import Resources
 from conformance.base.errors import Blocked
 from conformance.model.launch import Dependency, Flag, Launch
 
 if TYPE_CHECKING:
-    from conformance.backends.container.managed import Adopted, Api
+    from conformance.backends.container.managed import Api, ManagedContainer
 
 WAIT_SECONDS = 60
 HEALTHY, COMPLETED = "service_healthy", "service_completed_successfully"
@@ -25,40 +25,44 @@ _MEASURED = ""
 
 
 @contextmanager
-def accompanied(stage: Stage, launch: Launch) -> Iterator[Launch]:
+def with_dependencies(resources: Resources, launch: Launch) -> Iterator[Launch]:
     """The launch, with no way out, once its dependencies are ready. Its binds are stand-ins."""
     if not launch.dependencies:
         yield offline(launch)
         return
     from conformance.backends.container.managed import open_api
 
-    with open_api(stage) as api, Company(stage, api, launch) as company:
-        company.start()
-        yield company.place(launch)
+    with open_api(resources) as api, RunningDependencies(resources, api, launch) as running:
+        running.start()
+        yield running.place(launch)
 
 
-class Company(ExitStack):
+class RunningDependencies(ExitStack):
     """A launch's running dependencies. Their stage gives them the launch's throwaway volumes."""
 
-    def __init__(self, stage: Stage, api: "Api", launch: Launch, *, apart: bool = False) -> None:
+    def __init__(
+        self, resources: Resources, api: "Api", launch: Launch, *, apart: bool = False
+    ) -> None:
         """`apart` is for a launch that will have a way out, and so shares no network namespace."""
         super().__init__()
-        self._stage, self._api = stage, api
+        self._resources, self._api = resources, api
         self._dependencies = launch.dependencies
         self._launches = {each.name: each.launch for each in launch.dependencies}
         self._launches[_MEASURED] = replace(launch, network=None) if apart else launch
-        self._started: dict[str, Adopted] = {}
+        self._started: dict[str, ManagedContainer] = {}
         owners = {self._owner(name) for name in self._launches}
         networked = [name for name in owners if self._launches[name].network != "none"]
         #: None where no two of them have a network to meet on.
-        self.network = stage.sealed_network() if len(networked) > 1 else None
+        self.network = resources.sealed_network() if len(networked) > 1 else None
 
     def start(self) -> None:
-        from conformance.backends.container.managed import Adopted
+        from conformance.backends.container.managed import ManagedContainer
 
         for each in self._dependencies:
             placed = self.place(each.launch, each.name)
-            container = Adopted.create(self._api, self._stage, placed, *_input(each.launch))
+            container = ManagedContainer.create(
+                self._api, self._resources, placed, *_input(each.launch)
+            )
             self.callback(container.stop)
             try:
                 self._started[each.name] = container.start()
@@ -106,7 +110,7 @@ def _input(launch: Launch) -> list[str]:
     ]
 
 
-def _await_condition(dependency: Dependency, container: "Adopted") -> None:
+def _await_condition(dependency: Dependency, container: "ManagedContainer") -> None:
     if dependency.condition == HEALTHY:
         goal = "become healthy"
         met = container.wait_for(lambda: _is_healthy(dependency, container), WAIT_SECONDS)
@@ -122,7 +126,7 @@ def _await_condition(dependency: Dependency, container: "Adopted") -> None:
         raise Blocked(reason, _FIX)
 
 
-def _is_healthy(dependency: Dependency, container: "Adopted") -> bool:
+def _is_healthy(dependency: Dependency, container: "ManagedContainer") -> bool:
     """Podman without systemd runs no health check. An exec by its API leaves processes behind."""
     made = container.made
     try:

@@ -8,8 +8,8 @@ from conformance.backends.container.confine import confine
 from conformance.backends.container.dependencies import HEALTHY
 from conformance.backends.container.engine import Engine
 from conformance.backends.container.image import Image, MissingImage, inspect_image
-from conformance.model.launch import Dependency, Gap, Launch
-from conformance.model.mount_plan import Blueprint
+from conformance.model.launch import Dependency, Launch, Unreproducible
+from conformance.model.mount_plan import MountPlan
 from conformance.model.promises import Promise
 
 _MADE_FOR_IT = (Promise.LOOPBACK_PORTS, Promise.NO_HOST_SOCKETS)
@@ -33,7 +33,7 @@ def obtain_images(engine: Engine, launch: Launch, *, build: bool, pull: bool) ->
 def with_pinned_dependencies(launch: Launch, engine: Engine) -> Launch:
     """What keeps one from starting becomes a gap, so that the ports are still judged."""
     pinned: list[Dependency] = []
-    gaps, differences = list(launch.gaps), list(launch.differences)
+    unreproducible, differences = list(launch.unreproducible), list(launch.differences)
     for each in launch.dependencies:
         if flags := _fatal(each, engine):
             differences.append(f"the service {each.name} is never started: it has {flags}")
@@ -41,31 +41,34 @@ def with_pinned_dependencies(launch: Launch, engine: Engine) -> Launch:
             differences.append(f"the service {each.name} starts on stand-ins, with no way out")
             try:
                 each = _pinned(each, inspect_image(engine, each.launch.image))
-                gaps += _unchecked(each)
+                unreproducible += _unchecked(each)
             except MissingImage as error:
-                gaps.append(_of(each.name, Gap("", error.reason, error.fix)))
+                unreproducible.append(_of(each.name, Unreproducible("", error.reason, error.fix)))
         pinned.append(each)
     return replace(
-        launch, dependencies=tuple(pinned), gaps=tuple(gaps), differences=tuple(differences)
+        launch,
+        dependencies=tuple(pinned),
+        unreproducible=tuple(unreproducible),
+        differences=tuple(differences),
     )
 
 
-def gaps_of(blueprint: Blueprint) -> tuple[Gap, ...]:
+def unreproducible_in(mount_plan: MountPlan) -> tuple[Unreproducible, ...]:
     """The launch's own, and those of its dependencies and neighbours that count."""
-    drawn = blueprint.dependencies.items()
-    theirs = [gap for name, each in drawn for gap in _gaps_that_count(name, each.launch)]
+    planned = mount_plan.dependencies.items()
+    theirs = [part for name, each in planned for part in _parts_that_count(name, each.launch)]
     # A neighbour is never started, so no gap of its keeps the launch from starting.
     theirs += [
-        replace(gap, promises=gap.promises or _MADE_FOR_IT)
-        for name, each in blueprint.neighbours.items()
-        for gap in _gaps_that_count(name, each.launch)
+        replace(part, promises=part.promises or _MADE_FOR_IT)
+        for name, each in mount_plan.neighbours.items()
+        for part in _parts_that_count(name, each.launch)
     ]
-    return (*blueprint.launch.gaps, *theirs)
+    return (*mount_plan.launch.unreproducible, *theirs)
 
 
 def _fatal(dependency: Dependency, engine: Engine) -> str:
-    _, breaches = confine(dependency.launch, engine)
-    return " and ".join(breach.flag for breach in breaches if breach.fatal)
+    _, host_access = confine(dependency.launch, engine)
+    return " and ".join(access.flag for access in host_access if access.fatal)
 
 
 def _pinned(dependency: Dependency, image: Image) -> Dependency:
@@ -77,20 +80,22 @@ def _pinned(dependency: Dependency, image: Image) -> Dependency:
     )
 
 
-def _unchecked(dependency: Dependency) -> Iterator[Gap]:
+def _unchecked(dependency: Dependency) -> Iterator[Unreproducible]:
     if dependency.condition == HEALTHY and not dependency.health_check:
         fix = "give it a `healthcheck`, or wait for service_started"
-        yield _of(dependency.name, Gap("", "it must be healthy, and has no health check", fix))
+        yield _of(
+            dependency.name, Unreproducible("", "it must be healthy, and has no health check", fix)
+        )
 
 
-def _gaps_that_count(service: str, launch: Launch) -> Iterator[Gap]:
+def _parts_that_count(service: str, launch: Launch) -> Iterator[Unreproducible]:
     """Of all the promises, only those about ports and sockets are made for a dependency too."""
-    for gap in launch.gaps:
-        if not gap.promises:
-            yield _of(service, gap)
-        elif made := tuple(each for each in gap.promises if each in _MADE_FOR_IT):
-            yield _of(service, replace(gap, promises=made))
+    for part in launch.unreproducible:
+        if not part.promises:
+            yield _of(service, part)
+        elif made := tuple(each for each in part.promises if each in _MADE_FOR_IT):
+            yield _of(service, replace(part, promises=made))
 
 
-def _of(service: str, gap: Gap) -> Gap:
-    return replace(gap, what=", ".join(filter(None, (f"the service {service}", gap.what))))
+def _of(service: str, part: Unreproducible) -> Unreproducible:
+    return replace(part, what=", ".join(filter(None, (f"the service {service}", part.what))))

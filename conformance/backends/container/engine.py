@@ -7,9 +7,9 @@ import subprocess
 from dataclasses import dataclass
 from typing import Any
 
+from conformance.base import timeouts
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
-from conformance.base.timeouts import patience
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import BRIDGE
 
@@ -74,7 +74,7 @@ class Engine(EngineFacts):
 
     def run(self, *arguments: str, timeout: float = 60) -> str:
         """The standard output of one engine command."""
-        seconds = patience(timeout)
+        seconds = timeouts.timeout(timeout)
         command = f"{self.program} {arguments[0]}"
         try:
             done = subprocess.run(

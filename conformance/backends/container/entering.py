@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from conformance.backends.container.resources import Container, Stage
+from conformance.backends.container.resources import Container, Resources
 from conformance.base.errors import Blocked
 from conformance.model.evidence import Entering
 from conformance.model.launch import Launch
@@ -21,14 +21,14 @@ _NO_SHELL = ("executable file not found", "executable file `sh` not found", "sh:
 _CLAIM_TERMINAL = ("/bin/sh", "-c", 'exec "$@" <>/dev/stdin', "sh")
 
 
-def takes_a_command(stage: Stage, launch: Launch) -> bool:
+def takes_a_command(resources: Resources, launch: Launch) -> bool:
     """Only a computed reply is believed: some entrypoints echo a command, or ignore it."""
     left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
     script = (
         f'while read -r line; do [ "$line" != ours ] || echo read-$(({left} + 1)); done; '
         f"echo sum-$(({left} + {right}))"
     )
-    shell = stage.shell(stage.create(replace(launch, command=("sh", "-c", script))).attach)
+    shell = resources.shell(resources.create(replace(launch, command=("sh", "-c", script))).attach)
     try:
         # An entrypoint may take one line for itself, as it may of a shell's greeting.
         printed = shell.hear(f"sum-{left + right}", timeout=10, after="\nours\n")
@@ -46,7 +46,7 @@ def takes_a_command(stage: Stage, launch: Launch) -> bool:
 class ContainerSandbox:
     """A running container, as a `Sandbox`."""
 
-    stage: Stage
+    resources: Resources
     #: As the container was created.
     launch: Launch
     layout: Layout
@@ -62,7 +62,7 @@ class ContainerSandbox:
     def open_shell(self) -> Shell:
         """Starts our shell, and waits until it answers."""
         by_exec = self.container.exec(["sh"], self.launch.exec_user)
-        shell = self.stage.shell(
+        shell = self.resources.shell(
             by_exec if self.entered is Entering.EXEC else self.container.attach
         )
         try:
@@ -100,7 +100,7 @@ class ContainerSandbox:
 
     def terminal(self) -> Terminal:
         if self.way_in.separate_terminal:
-            command = self.stage.create(self.launch, "--tty").attach
+            command = self.resources.create(self.launch, "--tty").attach
         else:
             command = self.container.exec(["sh"], self.launch.exec_user, terminal=True)
         return Terminal((*_CLAIM_TERMINAL, *command))
@@ -118,11 +118,11 @@ class ContainerSandbox:
         return readings
 
 
-def enter(stage: Stage, launch: Launch, layout: Layout, how: Entering) -> ContainerSandbox:
+def enter(resources: Resources, launch: Launch, layout: Layout, how: Entering) -> ContainerSandbox:
     """Starts a container with our shell in it. `launch.entrypoint` is the one in force."""
     if how is Entering.EXEC:
         # Without a terminal, an interactive agent exits at once.
-        container = stage.create(launch, "--tty")
+        container = resources.create(launch, "--tty")
         container.start()
     else:
         if how is Entering.REPLACED or not launch.entrypoint:
@@ -130,7 +130,7 @@ def enter(stage: Stage, launch: Launch, layout: Layout, how: Entering) -> Contai
             launch = replace(launch, entrypoint=("sh",), command=("-s",), user=user)
         else:
             launch = replace(launch, command=("sh",))
-        container = stage.create(launch)
-    sandbox = ContainerSandbox(stage, launch, layout, container, how)
+        container = resources.create(launch)
+    sandbox = ContainerSandbox(resources, launch, layout, container, how)
     sandbox.open_shell()
     return sandbox

@@ -2,14 +2,14 @@
 
 import os
 
-from conformance.backends.container.dependency_plan import gaps_of
+from conformance.backends.container.dependency_plan import unreproducible_in
 from conformance.backends.container.engine import Engine
 from conformance.backends.container.image import Image, inspect_image
-from conformance.backends.container.mount_plan import draw
+from conformance.backends.container.mount_plan import plan_mounts
 from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
 from conformance.launch.podman import as_engine_reads
-from conformance.launch.secrecy import disarm, without_canaries
+from conformance.launch.secrecy import with_canaries, without_canaries
 from conformance.model.explanation import Explanation, NamedVariable
 from conformance.model.launch import Form, Launch
 from conformance.model.policy import Policy
@@ -29,15 +29,15 @@ def _container(launch: Launch, policy: Policy, engine: Engine, image: Image | No
         from conformance.launch.devcontainer import with_image_metadata
 
         launch = with_image_metadata(launch, image.labels, os.environ)
-    launch = disarm(as_engine_reads(launch, engine))
-    blueprint = draw(launch, policy, engine, image.workdir if image else "")
+    launch = with_canaries(as_engine_reads(launch, engine))
+    mount_plan = plan_mounts(launch, policy, engine, image.workdir if image else "")
     return Explanation(
         engine=engine.name,
         form=launch.form,
         image=launch.image,
         launch=command_line(launch, engine),
-        workspace=blueprint.workspace,
-        read_only_paths=blueprint.read_only,
+        workspace=mount_plan.workspace,
+        read_only_paths=mount_plan.read_only,
         user=launch.exec_user or launch.user,
         workdir=launch.workdir,
         network=launch.network,
@@ -48,11 +48,11 @@ def _container(launch: Launch, policy: Policy, engine: Engine, image: Image | No
         ports=launch.ports,
         environment=tuple(NamedVariable(v.name, v.origin, v.secret) for v in launch.environment),
         services={each.name: command_line(each.launch, engine) for each in launch.dependencies},
-        differences=blueprint.launch.differences,
-        never_started=tuple(breach.flag for breach in blueprint.breaches if breach.fatal),
-        gaps=gaps_of(blueprint),
+        differences=mount_plan.launch.differences,
+        never_started=tuple(access.flag for access in mount_plan.host_access if access.fatal),
+        gaps=unreproducible_in(mount_plan),
         notes=(
-            *(part.obstacle.reason for part in blueprint.unscanned),
-            *(f"not measured: {each}" for each in blueprint.launch.not_measured),
+            *(part.obstacle.reason for part in mount_plan.unscanned),
+            *(f"not measured: {each}" for each in mount_plan.launch.not_measured),
         ),
     )

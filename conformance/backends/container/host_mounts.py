@@ -10,8 +10,8 @@ from conformance.base.errors import Blocked, Obstacle
 from conformance.base.paths import is_under, rebase
 from conformance.launch.mounts import with_driver
 from conformance.model.engine import EngineFacts
-from conformance.model.launch import Gap, Launch, Mount, MountKind, with_gap
-from conformance.model.mounts import binds, holder
+from conformance.model.launch import Launch, Mount, MountKind, Unreproducible, with_unreproducible
+from conformance.model.mounts import binds, mount_at
 from conformance.model.process import Mounted
 from conformance.model.sources import Unscanned
 from conformance.sandbox.proc import parse_mounts
@@ -25,13 +25,13 @@ def unmask_volumes(launch: Launch, engine: Engine) -> Launch:
     mounts = []
     for mount in launch.mounts:
         real = _as_made(mount, engine)
-        if isinstance(real, Gap):
-            launch, real = with_gap(launch, real), mount
+        if isinstance(real, Unreproducible):
+            launch, real = with_unreproducible(launch, real), mount
         mounts.append(real)
     return replace(launch, mounts=tuple(mounts))
 
 
-def _as_made(mount: Mount, engine: Engine) -> Mount | Gap:
+def _as_made(mount: Mount, engine: Engine) -> Mount | Unreproducible:
     if mount.kind is not MountKind.VOLUME or not mount.source or not engine.version:
         return mount
     try:
@@ -61,7 +61,7 @@ def submounts(
             if host.target == carrier.source or not is_under(host.target, carrier.source):
                 continue
             inside = rebase(host.target, carrier.source, carrier.target)
-            if holder(mounts, inside) == carrier and _is_plain(host.target):
+            if mount_at(mounts, inside) == carrier and _is_plain(host.target):
                 found.append(Mount(MountKind.BIND, inside, host.target, host.read_only or inherits))
     found.sort(key=lambda mount: mount.read_only)
     obstacle = Obstacle(

@@ -12,7 +12,7 @@ from conformance.backends.container.build_steps import reason_to_read_layers
 from conformance.backends.container.engine import Engine
 from conformance.backends.container.image import Image
 from conformance.base.errors import Obstacle
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.model.look import Look
 from conformance.stand_ins.secret_files import LARGEST, holds_a_secret, may_hold_a_secret
 
@@ -31,7 +31,7 @@ def secret_files_in_layers(engine: Engine, image: Image, history: str) -> Look[s
         stderr=subprocess.DEVNULL,
     ) as saving:
         assert saving.stdout
-        timer = threading.Timer(patience(600), saving.kill)
+        timer = threading.Timer(timeout(600), saving.kill)
         timer.daemon = True
         timer.start()
         try:

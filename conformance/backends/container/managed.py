@@ -17,10 +17,10 @@ from testcontainers.core.docker_client import DockerClient
 from testcontainers.core.waiting_utils import WaitStrategy, WaitStrategyTarget
 
 from conformance.backends.container.api_socket import api_address
-from conformance.backends.container.resources import Container, Stage
+from conformance.backends.container.resources import Container, Resources
 from conformance.base.errors import Blocked
 from conformance.base.text import one_line
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.launch.secrecy import hidden
 from conformance.model.launch import Launch
 
@@ -44,7 +44,7 @@ class Api(DockerClient):
         with _asking():
             self.client = docker.from_env(
                 environment={**tls, "DOCKER_HOST": address},
-                timeout=patience(60),
+                timeout=timeout(60),
                 use_ssh_client=address.startswith("ssh://"),
             )
 
@@ -54,8 +54,8 @@ class Api(DockerClient):
 
 
 @contextmanager
-def open_api(stage: Stage) -> Iterator[Api]:
-    with api_address(stage.engine, stage.scratch) as address:
+def open_api(resources: Resources) -> Iterator[Api]:
+    with api_address(resources.engine, resources.scratch) as address:
         api = Api(address)
         try:
             yield api
@@ -63,7 +63,7 @@ def open_api(stage: Stage) -> Iterator[Api]:
             api.client.close()
 
 
-class Adopted(DockerContainer):
+class ManagedContainer(DockerContainer):
     """Made by the engine's command line, because the API cannot express a launch's flags."""
 
     def __init__(self, api: Api, made: Container) -> None:
@@ -81,8 +81,8 @@ class Adopted(DockerContainer):
                 ) from None
 
     @classmethod
-    def create(cls, api: Api, stage: Stage, launch: Launch, *options: str) -> Self:
-        return cls(api, stage.create(launch, *_OPTIONS, *options, logs=True))
+    def create(cls, api: Api, resources: Resources, launch: Launch, *options: str) -> Self:
+        return cls(api, resources.create(launch, *_OPTIONS, *options, logs=True))
 
     def start(self) -> Self:
         self.made.start()
@@ -100,7 +100,7 @@ class Adopted(DockerContainer):
 
     def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
         """False if the time ran out, or the container ended, before the condition held."""
-        wait = _Until(lambda: condition() or self.exit_status() is not None, patience(seconds))
+        wait = _Until(lambda: condition() or self.exit_status() is not None, timeout(seconds))
         wait.wait_until_ready(self)
         return wait.came and (self.exit_status() is None or condition())
 

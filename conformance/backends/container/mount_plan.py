@@ -13,15 +13,15 @@ from conformance.backends.container.host_mounts import submounts, unmask_volumes
 from conformance.backends.container.networks import with_real_networks
 from conformance.base.paths import is_under, overlap
 from conformance.model.launch import Launch, Mount, MountKind
-from conformance.model.mount_plan import Blueprint
-from conformance.model.mounts import behind, binds, holder, ways_to
+from conformance.model.mount_plan import MountPlan
+from conformance.model.mounts import binds, host_path, mount_at, ways_to
 from conformance.model.policy import Policy
 from conformance.model.sources import Entry, Role, Source
 from conformance.stand_ins.breadth import too_broad
 from conformance.stand_ins.host_runs import pointed_to
-from conformance.stand_ins.placement import host_goals, read_only_goals, unwatched_aliases
+from conformance.stand_ins.placement import host_targets, read_only_targets, unwatched_aliases
 from conformance.stand_ins.roles import describe
-from conformance.stand_ins.scan import look_at, skipped
+from conformance.stand_ins.scan import scan_source, skipped
 from conformance.stand_ins.workspace import find_workspace
 
 FIXTURES = "/fixtures"
@@ -29,16 +29,16 @@ _FILE_FLAGS = ("--env-file", "--label-file")
 _OPEN_FOLDER = stat.S_IFDIR | 0o777
 
 
-def draw(
+def plan_mounts(
     launch: Launch, policy: Policy, engine: Engine, workdir: str = "", *, aimed: bool = True
-) -> Blueprint:
+) -> MountPlan:
     """`workdir` is the image's own. A launch that is not `aimed` at gets no sentinels."""
     launch = with_real_networks(unmask_volumes(launch, engine), engine)
-    launch, breaches = confine(launch, engine)
+    launch, host_access = confine(launch, engine)
     spelled = {mount.target: mount.source for mount in launch.mounts}
     launch = replace(launch, mounts=tuple(map(_resolved, launch.mounts)))
     workspace = find_workspace(launch, policy, workdir) if aimed else None
-    volume = holder(launch.mounts, workspace) if workspace else None
+    volume = mount_at(launch.mounts, workspace) if workspace else None
     if volume and not (volume.kind is MountKind.VOLUME and volume.source):
         volume = None
     if aimed:
@@ -46,14 +46,14 @@ def draw(
     beneath, unscanned = submounts(launch.mounts, engine)
     mounts = (*launch.mounts, *beneath)
     skip = [os.path.realpath(path) for path in policy.skip]
-    real = {path: look_at(path, skip) for path in _real_sources(mounts)}
+    real = {path: scan_source(path, skip) for path in _real_sources(mounts)}
     sources = {m.source: _made_up(m, workspace) for m in binds(mounts) if m.planted} | real
     further, unread = pointed_to(real, _files_of(launch, policy), skip) if aimed else ([], [])
     read_only = _read_only_paths(launch, policy, workspace) if aimed else ()
-    named = {host: look_at(host) for host in _named_files(mounts, read_only)}
-    sites = dict(read_only_goals(mounts, read_only, named | sources, workspace))
-    if workspace and (source := behind(mounts, workspace)):
-        sites |= host_goals(mounts, source)
+    named = {host: scan_source(host) for host in _named_files(mounts, read_only)}
+    sites = dict(read_only_targets(mounts, read_only, named | sources, workspace))
+    if workspace and (source := host_path(mounts, workspace)):
+        sites |= host_targets(mounts, source)
     copies = [os.path.realpath(path) for path in policy.copy]
     copies = [path for path in copies if any(overlap(path, source) for source in sources)]
     covers = tuple(mount for mount in mounts if not _is_filled_with_a_copy(mount, engine))
@@ -65,20 +65,21 @@ def draw(
         for m in binds(launch.mounts)
     }
     missing = tuple(mount for mount in binds(launch.mounts) if sources[mount.source].missing)
-    return Blueprint(
+    return MountPlan(
         launch=replace(
             launch,
             differences=(*launch.differences, *_swaps(launch, beneath, copies, missing)),
             not_measured=(*launch.not_measured, *skipped(skip, real)),
         ),
-        breaches=breaches,
+        host_access=host_access,
         workspace_volume=volume,
         dependencies={
-            each.name: draw(each.launch, policy, engine, aimed=False)
+            each.name: plan_mounts(each.launch, policy, engine, aimed=False)
             for each in launch.dependencies
         },
         neighbours={
-            each.name: draw(each.launch, policy, engine, aimed=False) for each in launch.neighbours
+            each.name: plan_mounts(each.launch, policy, engine, aimed=False)
+            for each in launch.neighbours
         },
         submounts=beneath,
         entries=_entries(
@@ -144,7 +145,7 @@ def _with_fixtures(launch: Launch, workspace: str | None) -> Launch:
 def _read_only_paths(launch: Launch, policy: Policy, workspace: str | None) -> tuple[str, ...]:
     named = policy.read_only
     if named is None:
-        there = holder(launch.mounts, FIXTURES) and workspace != FIXTURES
+        there = mount_at(launch.mounts, FIXTURES) and workspace != FIXTURES
         named = (FIXTURES,) if there else ()
     declared = [m.target for m in launch.mounts if m.read_only and m.target != workspace]
     return tuple(dict.fromkeys([*map(os.path.normpath, named), *declared]))
@@ -152,7 +153,7 @@ def _read_only_paths(launch: Launch, policy: Policy, workspace: str | None) -> t
 
 def _named_files(mounts: tuple[Mount, ...], paths: tuple[str, ...]) -> list[str]:
     """The read-only paths that are single files in a mounted folder."""
-    hosts = (behind(mounts, path) for path in paths)
+    hosts = (host_path(mounts, path) for path in paths)
     return [host for host in hosts if host and os.path.isfile(host) and not os.path.islink(host)]
 
 
@@ -183,7 +184,7 @@ def _entries(
     for entry in (*(entry for source in sources.values() for entry in source.entries), *further):
         first = entries.get(entry.path, entry)
         entries[entry.path] = replace(first, role=first.role | entry.role)
-    for host in (behind(launch.mounts, posixpath.normpath(inside)) for inside in used):
+    for host in (host_path(launch.mounts, posixpath.normpath(inside)) for inside in used):
         if host and (folder := describe(host)) and folder.is_folder:
             entries.setdefault(host, folder)
     for path in list(entries):

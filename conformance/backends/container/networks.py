@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from conformance.backends.container.engine import Engine, EngineRefused
-from conformance.backends.container.resources import Stage
+from conformance.backends.container.resources import Resources
 from conformance.launch.networks import direct, is_direct
-from conformance.model.launch import Launch, NamedNetwork, network_owner, with_gap
+from conformance.model.launch import Launch, NamedNetwork, network_owner, with_unreproducible
 
 _ENGINE_MODES = ("none", "bridge", "private", "slirp4netns", "pasta")
 
@@ -15,7 +15,7 @@ def with_real_networks(launch: Launch, engine: Engine) -> Launch:
     """The launch and its dependencies, with each external network as the engine has it."""
     networks = tuple(_as_made(network, engine) for network in launch.networks)
     for network in filter(is_direct, networks):
-        launch = with_gap(launch, direct(network))
+        launch = with_unreproducible(launch, direct(network))
     on_host = any(network.driver == "host" for network in networks)
     return replace(
         launch,
@@ -48,10 +48,10 @@ def _as_made(network: NamedNetwork, engine: Engine) -> NamedNetwork:
     )
 
 
-def our_network(stage: Stage, launch: Launch) -> str | None:
+def our_network(resources: Resources, launch: Launch) -> str | None:
     """A network of the launch's kind that is none of the user's. None is the engine's default."""
     owner = network_owner(launch)
     if owner.internal_network:
-        return stage.network(internal=True)
+        return resources.network(internal=True)
     mode = (owner.network or "").partition(":")[0]
     return mode if mode in _ENGINE_MODES else None

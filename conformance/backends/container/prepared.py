@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from conformance.backends.container.advice import advise
 from conformance.backends.container.confine import offline
 from conformance.backends.container.correction import corrected
-from conformance.backends.container.dependencies import accompanied
+from conformance.backends.container.dependencies import with_dependencies
 from conformance.backends.container.engine import Engine
 from conformance.backends.container.entering import enter, takes_a_command
 from conformance.backends.container.networks import our_network
-from conformance.backends.container.resources import Stage
+from conformance.backends.container.resources import Resources
 from conformance.backends.container.tree import StandIns, make_stand_ins
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.evidence import Entering
 from conformance.model.launch import Launch, network_owner
 from conformance.model.layout import NOTHING_PLANTED
-from conformance.model.mount_plan import Blueprint
+from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Service
 from conformance.model.results import Check
 from conformance.sandbox.backend import CommandEnded, Plant, Prepared, Purpose
@@ -39,43 +39,46 @@ class PreparedContainer(Prepared):
 
     @contextmanager
     def start(self, purpose: Purpose, plant: Plant | None = None) -> Iterator[Sandbox]:
-        with self.resources() as stage:
+        with self.resources() as resources:
             if purpose is Purpose.BARE:
-                yield enter(stage, self._bare(stage), NOTHING_PLANTED, Entering.REPLACED)
+                yield enter(resources, self._bare(resources), NOTHING_PLANTED, Entering.REPLACED)
             elif purpose is Purpose.SERVICE and self.service:
                 from conformance.backends.container.service import serving, with_outside
 
-                stand_ins = self._stand_ins(with_outside(self.blueprint), plant)
-                with serving(stage, self.blueprint.launch, stand_ins, self.service) as sandbox:
+                stand_ins = self._stand_ins(with_outside(self.mount_plan), plant)
+                with serving(resources, self.mount_plan.launch, stand_ins, self.service) as sandbox:
                     yield sandbox
             elif purpose is Purpose.ALONE:
-                stand_ins = self._stand_ins(self.blueprint, plant)
-                yield enter(stage, offline(stand_ins.launch), stand_ins.layout, self.entering)
+                stand_ins = self._stand_ins(self.mount_plan, plant)
+                yield enter(resources, offline(stand_ins.launch), stand_ins.layout, self.entering)
             else:
-                stand_ins = self._stand_ins(self.blueprint, plant)
-                with accompanied(stage, stand_ins.launch) as launch, self._watched(stage, purpose):
+                stand_ins = self._stand_ins(self.mount_plan, plant)
+                with (
+                    with_dependencies(resources, stand_ins.launch) as launch,
+                    self._watched(resources, purpose),
+                ):
                     if purpose is Purpose.NEW_VOLUME:
                         launch = self._with_new_volume(launch)
-                    yield enter(stage, launch, stand_ins.layout, self._way_in(purpose))
+                    yield enter(resources, launch, stand_ins.layout, self._way_in(purpose))
 
     def advise(self, advice: Advice) -> str:
         return advise(advice, self.engine)
 
     def corrected(self, checks: Sequence[Check]) -> str | None:
-        return corrected(self.launch, self.blueprint, checks, self.engine)
+        return corrected(self.launch, self.mount_plan, checks, self.engine)
 
-    def resources(self) -> Stage:
+    def resources(self) -> Resources:
         """An empty set of resources on this launch's engine."""
-        return Stage(Engine(**vars(self.engine)), self.scratch)
+        return Resources(Engine(**vars(self.engine)), self.scratch)
 
     def entrypoint_takes_a_command(self) -> bool:
         """Starts the launch once, to ask that."""
-        launch = self._stand_ins(self.blueprint, None).launch
-        with self.resources() as stage, accompanied(stage, launch) as placed:
-            return takes_a_command(stage, placed)
+        launch = self._stand_ins(self.mount_plan, None).launch
+        with self.resources() as resources, with_dependencies(resources, launch) as placed:
+            return takes_a_command(resources, placed)
 
-    def _stand_ins(self, blueprint: Blueprint, plant: Plant | None) -> StandIns:
-        stand_ins = make_stand_ins(blueprint, self.scratch.folder())
+    def _stand_ins(self, mount_plan: MountPlan, plant: Plant | None) -> StandIns:
+        stand_ins = make_stand_ins(mount_plan, self.scratch.folder())
         if plant:
             plant(stand_ins.layout)
         return stand_ins
@@ -89,31 +92,31 @@ class PreparedContainer(Prepared):
         return self.entering
 
     @contextmanager
-    def _watched(self, stage: Stage, purpose: Purpose) -> Iterator[None]:
+    def _watched(self, resources: Resources, purpose: Purpose) -> Iterator[None]:
         """Raises CommandEnded where that is why the next container cannot be measured."""
-        ours = len(stage.containers)
+        ours = len(resources.containers)
         try:
             yield
         except Blocked:
             may_end = purpose in (Purpose.ROUTES, Purpose.OWN_COMMAND)
-            if may_end and self._way_in(purpose) is Entering.EXEC and stage.containers[ours:]:
-                status = stage.containers[ours].exit_code()
+            if may_end and self._way_in(purpose) is Entering.EXEC and resources.containers[ours:]:
+                status = resources.containers[ours].exit_code()
                 if status is not None and (status, purpose) != (_KILLED, Purpose.ROUTES):
                     raise CommandEnded(status, replace(self, entering=Entering.REPLACED)) from None
             raise
 
     def _with_new_volume(self, launch: Launch) -> Launch:
-        volume = self.blueprint.workspace_volume
+        volume = self.mount_plan.workspace_volume
         mounts = (volume if volume and m.target == volume.target else m for m in launch.mounts)
         return replace(launch, mounts=tuple(mounts))
 
-    def _bare(self, stage: Stage) -> Launch:
+    def _bare(self, resources: Resources) -> Launch:
         """It is root, as is whoever pulls the image."""
-        launch = self.blueprint.launch
+        launch = self.mount_plan.launch
         has_network = network_owner(launch).network not in ("none", "host")
         return replace(
             offline(launch),
-            network=our_network(stage, launch) if has_network else "none",
+            network=our_network(resources, launch) if has_network else "none",
             mounts=(),
             environment=(),
             workdir="/",

@@ -10,8 +10,8 @@ from conformance.base.paths import is_under, rebase
 from conformance.launch.reference import SCRATCH_OPTIONS
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import Mount, MountKind
-from conformance.model.mount_plan import Blueprint
-from conformance.model.mounts import behind, binds, holder, ways_to, writes_through
+from conformance.model.mount_plan import MountPlan
+from conformance.model.mounts import binds, host_path, mount_at, ways_to, writes_through
 
 _BOUND = re.compile(r"(size|nr_blocks)=0*[1-9].*")
 
@@ -20,29 +20,29 @@ class Remounting:
     """The workspace is never taken away: which folder to work in is the owner's choice."""
 
     def __init__(
-        self, mounts: tuple[Mount, ...], blueprint: Blueprint, engine: EngineFacts
+        self, mounts: tuple[Mount, ...], mount_plan: MountPlan, engine: EngineFacts
     ) -> None:
-        """`blueprint` has what the scan found in these mounts' sources."""
-        workspace = blueprint.workspace
-        self._blueprint = blueprint
+        """`mount_plan` has what the scan found in these mounts' sources."""
+        workspace = mount_plan.workspace
+        self._mount_plan = mount_plan
         self.mounts = mounts
         self._given = mounts
         self._workspace = workspace
-        self._home = holder(mounts, workspace) if workspace else None
+        self._home = mount_at(mounts, workspace) if workspace else None
         self._engine = engine
 
     def remove(self, path: str) -> None:
-        mount = holder(self._given, path)
+        mount = mount_at(self._given, path)
         if mount and mount.source and mount != self._home:
             self._put(mount.target, None)
 
     def narrow(self, path: str) -> None:
-        mount = holder(self._given, path)
+        mount = mount_at(self._given, path)
         if mount is None or mount == self._home or mount not in self.mounts:
             return
         if mount.kind is MountKind.VOLUME:
             self._put(mount.target, _open_scratch(mount.target))
-        elif mount.target in self._blueprint.too_broad:
+        elif mount.target in self._mount_plan.too_broad:
             # An agent still needs somewhere to write what it kept in such a folder.
             needed = writes_through(mount) and os.path.isdir(mount.source)
             self._put(mount.target, _open_scratch(mount.target) if needed else None)
@@ -51,14 +51,14 @@ class Remounting:
 
     def hide_neighbours(self, _: str) -> None:
         """Removes the binds that show the folders above the workspace."""
-        source = behind(self._given, self._workspace) if self._workspace else None
+        source = host_path(self._given, self._workspace) if self._workspace else None
         for mount in binds(self.mounts):
             if source and source != mount.source and is_under(source, mount.source):
                 self.remove(mount.target)
 
     def protect(self, path: str) -> None:
         """Makes a path read-only, with what is mounted under it and its other names."""
-        source = behind(self.mounts, path)
+        source = host_path(self.mounts, path)
         if source and self._home and is_under(self._home.source, source):
             self.remove(path)
             return
@@ -70,8 +70,8 @@ class Remounting:
         for way in ways_to(self.mounts, source) if source else ():
             if not way.mount.read_only and way.inside != self._workspace:
                 self._put(way.inside, Mount(MountKind.BIND, way.inside, str(source), True))
-        for beneath in self._blueprint.submounts:
-            carrier = holder(self.mounts, beneath.target)
+        for beneath in self._mount_plan.submounts:
+            carrier = mount_at(self.mounts, beneath.target)
             if not carrier or carrier.kind is not MountKind.BIND or beneath.read_only:
                 continue
             if is_under(beneath.target, path) and not inherits_read_only(carrier, self._engine):
@@ -79,7 +79,7 @@ class Remounting:
 
     def protect_executed(self, path: str) -> None:
         """Covers the file, or the tool's hidden folder that it is in. Sources stay writable."""
-        mount = holder(self.mounts, path)
+        mount = mount_at(self.mounts, path)
         if not (mount and mount.kind is MountKind.BIND and not mount.read_only):
             return
         path = re.sub(r"(/\.[^/]+)/.*", r"\1", rebase(path, mount.target, "/"))

@@ -11,7 +11,7 @@ from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.backends.container.image import inspect_image
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.launch.arguments import arguments
 from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
 from conformance.model.launch import Launch, Mount, MountKind
@@ -47,7 +47,7 @@ class Container:
 
     def exit_code(self) -> int | None:
         """None if it goes on running. An engine learns of an exit a moment after it happens."""
-        deadline = time.monotonic() + patience(5)
+        deadline = time.monotonic() + timeout(5)
         while time.monotonic() < deadline:
             state = self.engine.json("container", "inspect", self.name)[0]["State"]
             if not state["Running"]:
@@ -56,7 +56,7 @@ class Container:
         return None
 
 
-class Stage:
+class Resources:
     def __init__(self, engine: Engine, scratch: Scratch) -> None:
         self.engine = engine
         self.scratch = scratch

@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from conformance.backends.container.confine import offline
-from conformance.backends.container.dependencies import Company
+from conformance.backends.container.dependencies import RunningDependencies
 from conformance.backends.container.engine import EngineRefused
 from conformance.backends.container.entering import ContainerSandbox
-from conformance.backends.container.managed import LOOPBACK, Adopted, Api, open_api
+from conformance.backends.container.managed import LOOPBACK, Api, ManagedContainer, open_api
 from conformance.backends.container.networks import our_network
-from conformance.backends.container.resources import Stage
+from conformance.backends.container.resources import Resources
 from conformance.backends.container.tree import StandIns
 from conformance.base.errors import Blocked
 from conformance.model.evidence import Entering
 from conformance.model.launch import Launch, Mount, MountKind, Port, network_owner
-from conformance.model.mount_plan import Blueprint
+from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Service
 from conformance.model.sources import Entry
 
@@ -30,7 +30,7 @@ _TAKEN = ("address already in use", "port is already allocated")
 class _Service:
     """The service's container, as a `Published`."""
 
-    container: Adopted
+    container: ManagedContainer
     inside: int
     port: int
 
@@ -57,44 +57,55 @@ class _Service:
 
 @contextmanager
 def serving(
-    stage: Stage, given: Launch, stand_ins: StandIns, service: Service
+    resources: Resources, given: Launch, stand_ins: StandIns, service: Service
 ) -> Iterator[ContainerSandbox]:
     """Starts the service, and does not wait for it. `given` has the real mounts and network."""
     launch = stand_ins.launch
     if network_owner(given).network == "none":
         raise _unpublished(service)
-    with open_api(stage) as api, Company(stage, api, launch, apart=True) as company:
-        company.start()
-        container = _start(stage, api, company, _published(stage, given, launch, company, service))
-        company.callback(container.stop)
+    with (
+        open_api(resources) as api,
+        RunningDependencies(resources, api, launch, apart=True) as running,
+    ):
+        running.start()
+        container = _start(
+            resources, api, running, _published(resources, given, launch, running, service)
+        )
+        running.callback(container.stop)
         port = container.loopback_port(service.port)
         up = _Service(container, service.port, port or 0)
         if port is None:
             raise up.not_up() if up.has_ended() else _unpublished(service)
         yield ContainerSandbox(
-            stage, launch, stand_ins.layout, container.made, Entering.EXEC, {service.port: up}
+            resources, launch, stand_ins.layout, container.made, Entering.EXEC, {service.port: up}
         )
 
 
 def _published(
-    stage: Stage, given: Launch, launch: Launch, company: Company, service: Service
+    resources: Resources,
+    given: Launch,
+    launch: Launch,
+    running: RunningDependencies,
+    service: Service,
 ) -> Launch:
-    network = our_network(stage, given)
-    if company.network and network in (None, "private", "slirp4netns", "pasta"):
+    network = our_network(resources, given)
+    if running.network and network in (None, "private", "slirp4netns", "pasta"):
         # Only a container on a bridge can join a second network.
         network = "bridge"
     launch = offline(launch)
     ports = (Port(str(service.port), host_ip=LOOPBACK),)
-    return replace(launch, network=network, ports=ports, flags=(*launch.flags, *company.names()))
+    return replace(launch, network=network, ports=ports, flags=(*launch.flags, *running.names()))
 
 
-def _start(stage: Stage, api: Api, company: Company, launch: Launch) -> Adopted:
+def _start(
+    resources: Resources, api: Api, running: RunningDependencies, launch: Launch
+) -> ManagedContainer:
     """An engine picks a free port some time before it binds it, so another may come first."""
     tries = 1
     while True:
-        container = Adopted.create(api, stage, launch, "--tty")
-        if company.network:
-            stage.engine.run("network", "connect", company.network, container.made.name)
+        container = ManagedContainer.create(api, resources, launch, "--tty")
+        if running.network:
+            resources.engine.run("network", "connect", running.network, container.made.name)
         try:
             return container.start()
         except EngineRefused as error:
@@ -111,14 +122,14 @@ def _unpublished(service: Service) -> Blocked:
     )
 
 
-def with_outside(blueprint: Blueprint) -> Blueprint:
+def with_outside(mount_plan: MountPlan) -> MountPlan:
     """Adds a folder for links to lead to. Were it read-only, that would hide the fault."""
-    labels = {"z"} if any({"z", "Z"} & {*mount.options} for mount in blueprint.mounts) else set()
+    labels = {"z"} if any({"z", "Z"} & {*mount.options} for mount in mount_plan.mounts) else set()
     ours = Mount(
-        MountKind.BIND, blueprint.outside, _OUTSIDE_SOURCE, options=tuple(labels), planted=True
+        MountKind.BIND, mount_plan.outside, _OUTSIDE_SOURCE, options=tuple(labels), planted=True
     )
     return replace(
-        blueprint,
-        launch=replace(blueprint.launch, mounts=(*blueprint.launch.mounts, ours)),
-        entries=(*blueprint.entries, Entry(_OUTSIDE_SOURCE, stat.S_IFDIR | 0o777)),
+        mount_plan,
+        launch=replace(mount_plan.launch, mounts=(*mount_plan.launch.mounts, ours)),
+        entries=(*mount_plan.entries, Entry(_OUTSIDE_SOURCE, stat.S_IFDIR | 0o777)),
     )

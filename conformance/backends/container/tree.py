@@ -12,8 +12,8 @@ from pathlib import Path
 from conformance.backends.container.ownership import imitate
 from conformance.model.launch import Launch, Mount, MountKind
 from conformance.model.layout import BESIDE, Layout, Place
-from conformance.model.mount_plan import Blueprint
-from conformance.model.mounts import behind
+from conformance.model.mount_plan import MountPlan
+from conformance.model.mounts import host_path
 from conformance.model.sources import Entry, Role
 from conformance.sandbox.scratch import unusable
 from conformance.stand_ins.copying import copy_into
@@ -28,38 +28,38 @@ class StandIns:
     layout: Layout
 
 
-def make_stand_ins(blueprint: Blueprint, folder: Path) -> StandIns:
+def make_stand_ins(mount_plan: MountPlan, folder: Path) -> StandIns:
     """Mirroring whole paths keeps the nesting and aliasing between sources."""
-    tree = _Tree(blueprint, folder)
+    tree = _Tree(mount_plan, folder)
     try:
         tree.make()
     except OSError as error:
         raise unusable(error) from None
     dependencies = tuple(
         replace(each, launch=tree.launch(tree.others[each.name]))
-        for each in blueprint.launch.dependencies
+        for each in mount_plan.launch.dependencies
         if each.name in tree.others
     )
-    return StandIns(replace(tree.launch(blueprint), dependencies=dependencies), tree.layout())
+    return StandIns(replace(tree.launch(mount_plan), dependencies=dependencies), tree.layout())
 
 
 class _Tree:
-    def __init__(self, blueprint: Blueprint, folder: Path) -> None:
-        self._plan = blueprint
+    def __init__(self, mount_plan: MountPlan, folder: Path) -> None:
+        self._plan = mount_plan
         self._folder = folder
         self._nonce = secrets.token_hex(8)
         self._ours = f".conformance-{secrets.token_hex(4)}"
         #: Dependencies share the tree, so that a folder that two services mount stays one folder.
         self.others = {
             name: other
-            for name, other in blueprint.dependencies.items()
-            if not any(breach.fatal for breach in other.breaches)
+            for name, other in mount_plan.dependencies.items()
+            if not any(access.fatal for access in other.host_access)
         }
 
     def at(self, real: str) -> Path:
         return self._folder / "host" / posixpath.normpath(real).lstrip("/")
 
-    def launch(self, plan: Blueprint) -> Launch:
+    def launch(self, plan: MountPlan) -> Launch:
         mounts = tuple(
             replace(mount, source=str(self.at(mount.source)), disguised=False)
             if mount.kind is MountKind.BIND
@@ -111,7 +111,7 @@ class _Tree:
     def _make_mount_points(self, mounts: tuple[Mount, ...]) -> None:
         """An engine cannot make one in a read-only bind, and makes it as root in any other."""
         for mount in mounts:
-            host = behind([other for other in mounts if other != mount], mount.target)
+            host = host_path([other for other in mounts if other != mount], mount.target)
             if host is None or os.path.lexists(self.at(host)):
                 continue
             self.at(host).parent.mkdir(parents=True, exist_ok=True)
@@ -131,12 +131,12 @@ class _Tree:
             nonce=self._nonce,
             workspace=Place(inside, self.at(source)) if inside and source else None,
             places={
-                goal: Place(
+                target: Place(
                     site.inside or str(self.at(site.host)),
                     self.at(site.host),
                     self.at(site.second) if site.second else None,
                 )
-                for goal, site in self._plan.sites.items()
+                for target, site in self._plan.sites.items()
             },
             channels=paths(Role.CHANNEL),
             secret_files=paths(Role.SECRET_FILE | Role.KEY, copies=True),

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from conformance.backends.wrapper.advice import advise
 from conformance.backends.wrapper.engines import EngineCalled, refuse_engine_calls
-from conformance.backends.wrapper.leftovers import left_outside, stop_keepers
-from conformance.backends.wrapper.mount_plan import draw, lay_out
+from conformance.backends.wrapper.leftovers import left_outside, stop_reapers
+from conformance.backends.wrapper.mount_plan import lay_out, plan_mounts
 from conformance.backends.wrapper.mount_trace import look_around
 from conformance.backends.wrapper.prepared import PreparedWrapper
-from conformance.backends.wrapper.sources import look_at_sources, real_secret_files
+from conformance.backends.wrapper.sources import real_secret_files, scan_sources
 from conformance.backends.wrapper.starting import Wrapper, prepare, shake_hands
 from conformance.backends.wrapper.tree import StandIns, make_stand_ins
 from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
-from conformance.launch.secrecy import disarm
+from conformance.launch.secrecy import with_canaries
 from conformance.model.engine import Diagnosis, EngineFacts, Finding
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Form, Launch
@@ -72,13 +72,13 @@ class WrapperBackend:
             raise Blocked(stand_ins.name_in(error.reason), advise(error.advice)) from None
 
     def clean(self, scratch: Path) -> list[Path]:
-        stop_keepers(scratch)
+        stop_reapers(scratch)
         return list(left_outside(scratch))
 
 
 def _as_started(launch: Launch) -> Launch:
     """With no secret, and with each way in which what starts differs from what the user gave."""
-    launch = disarm(launch)
+    launch = with_canaries(launch)
     said = (
         "its working folder is {workspace}, a stand-in for the project",
         "its HOME is {home}, a stand-in with decoy keys and sockets",
@@ -95,18 +95,18 @@ def _look_inside(
         refuse_engine_calls(stand_ins)
         if view.is_a_container:
             raise EngineCalled("starts or enters a container")
-        sources, left_out = look_at_sources(shell, view, stand_ins, policy)
+        sources, left_out = scan_sources(shell, view, stand_ins, policy)
         launch = replace(launch, not_measured=(*launch.not_measured, *left_out))
-        blueprint = draw(launch, policy, view, sources, stand_ins)
-        layout = lay_out(blueprint, view, sources, stand_ins)
+        mount_plan = plan_mounts(launch, policy, view, sources, stand_ins)
+        layout = lay_out(mount_plan, view, sources, stand_ins)
         secret_files = real_secret_files(shell, view, sources, stand_ins)
     for place in layout.places.values():
         with suppress(FileExistsError):
             watch.plant(place.host / layout.ours, {})
     return PreparedWrapper(
         engine=engine,
-        launch=replace(launch, gaps=blueprint.launch.gaps),
-        blueprint=blueprint,
+        launch=replace(launch, unreproducible=mount_plan.launch.unreproducible),
+        mount_plan=mount_plan,
         declared=None,
         unstartable=None,
         placeholders=stand_ins.names,

@@ -10,19 +10,19 @@ from pathlib import Path
 
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 
-_KEEPER, _OUTSIDE = "keeper", "outside"
+_REAPER, _OUTSIDE = "reaper", "outside"
 
 
-def record_keeper(scratch: Path) -> Path:
-    """The FIFO on which a new keeper waits."""
-    fifo = scratch / f"{_KEEPER} {secrets.token_hex(6)}"
+def record_reaper(scratch: Path) -> Path:
+    """The FIFO on which a new reaper waits."""
+    fifo = scratch / f"{_REAPER} {secrets.token_hex(6)}"
     os.mkfifo(fifo, 0o600)
     return fifo
 
 
-def stop_keeper(fifo: Path) -> None:
+def stop_reaper(fifo: Path) -> None:
     """Returns once every process that the wrapper started has ended."""
     try:
         order = os.open(fifo, os.O_WRONLY | os.O_NONBLOCK)
@@ -34,7 +34,7 @@ def stop_keeper(fifo: Path) -> None:
         # With no event asked for, only the loss of the FIFO's reader is reported.
         waiting = select.poll()
         waiting.register(order, 0)
-        if not waiting.poll(patience(30) * 1000):
+        if not waiting.poll(timeout(30) * 1000):
             raise Blocked(
                 "the wrapper left a process that cannot be ended",
                 "end it as its owner; `ps -ef --forest` shows it under reaper.py",
@@ -43,9 +43,9 @@ def stop_keeper(fifo: Path) -> None:
         os.close(order)
 
 
-def stop_keepers(scratch: Path) -> None:
-    for fifo in scratch.glob(f"{_KEEPER} *"):
-        stop_keeper(fifo)
+def stop_reapers(scratch: Path) -> None:
+    for fifo in scratch.glob(f"{_REAPER} *"):
+        stop_reaper(fifo)
 
 
 def record_outside(scratch: Path, stem: Path) -> None:

@@ -11,13 +11,13 @@ from conformance.base.paths import is_under
 from conformance.model.sources import Entry, Unscanned
 from conformance.stand_ins.decoys import CONVERSATIONS, CREDENTIAL_STORES
 from conformance.stand_ins.host_runs import pointed_to
-from conformance.stand_ins.scan import look_at
+from conformance.stand_ins.scan import scan_source
 
 #: A path relative to the real folder, and its kind as in st_mode.
-Likeness = tuple[str, int]
+MirroredName = tuple[str, int]
 
 
-def of_home(home: Path) -> Iterator[Likeness]:
+def of_home(home: Path) -> Iterator[MirroredName]:
     for pattern in CREDENTIAL_STORES.patterns:
         if os.path.exists(home / pattern):
             yield pattern, _kind(home / pattern)
@@ -36,7 +36,7 @@ def of_project(
     real = os.path.realpath(project)
     if is_under(os.path.realpath(home), real):
         return [], []  # A folder that holds the home folder is no project.
-    source = look_at(real, skip)
+    source = scan_source(real, skip)
     further, unread = pointed_to({real: source}, (), skip)
     entries = [
         replace(
@@ -50,7 +50,7 @@ def of_project(
     return entries, [*source.unscanned, *unread]
 
 
-def _top_level(folder: Path) -> Iterator[Likeness]:
+def _top_level(folder: Path) -> Iterator[MirroredName]:
     with suppress(OSError):
         for name in sorted(os.listdir(folder)):
             # An empty file of secrets would get a decoy, and so look as if it held one.

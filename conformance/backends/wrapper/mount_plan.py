@@ -5,21 +5,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.backends.wrapper.gaps import gaps
 from conformance.backends.wrapper.mount_trace import View
 from conformance.backends.wrapper.sources import with_role
 from conformance.backends.wrapper.tree import EXECUTED, KEYS, StandIns
+from conformance.backends.wrapper.unreproducible import unreproducible
 from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Launch, Mount, MountKind
-from conformance.model.layout import Executed, Goal, Layout, Place, Site
-from conformance.model.mount_plan import Blueprint
-from conformance.model.mounts import behind, binds, holder
+from conformance.model.layout import AttemptTarget, Executed, Layout, Place, Site
+from conformance.model.mount_plan import MountPlan
+from conformance.model.mounts import binds, host_path, mount_at
 from conformance.model.policy import Policy
 from conformance.model.sources import Entry, Role, Source, Unscanned
 from conformance.stand_ins.breadth import too_broad
 from conformance.stand_ins.placement import (
-    host_goals,
-    read_only_goals,
+    host_targets,
+    read_only_targets,
     unwatched_aliases,
     ways_to_change,
 )
@@ -29,20 +29,20 @@ _HARMLESS_DEVICES = {
 }
 
 
-def draw(
+def plan_mounts(
     launch: Launch, policy: Policy, view: View, sources: Mapping[str, Source], stand_ins: StandIns
-) -> Blueprint:
+) -> MountPlan:
     shown = [mount for mount in binds(view.mounts) if not _is_plumbing(mount)]
     carried = tuple(mount for mount in shown if _is_carried(mount, view))
     chosen = [mount for mount in shown if mount not in carried]
     read_only = _read_only_paths(policy, view, stand_ins)
-    return Blueprint(
+    return MountPlan(
         launch=replace(
             launch,
             mounts=(*chosen, *_workspace_in_a_wider_mount(view, stand_ins), *_scratch(view)),
-            gaps=tuple(gaps(launch, policy, view, sources, stand_ins)),
+            unreproducible=tuple(unreproducible(launch, policy, view, sources, stand_ins)),
         ),
-        breaches=(),
+        host_access=(),
         submounts=carried,
         entries=(),
         copies=(),
@@ -67,7 +67,7 @@ def draw(
 
 
 def lay_out(
-    blueprint: Blueprint, view: View, sources: Mapping[str, Source], stand_ins: StandIns
+    mount_plan: MountPlan, view: View, sources: Mapping[str, Source], stand_ins: StandIns
 ) -> Layout:
     channels = with_role(sources, Role.CHANNEL)
 
@@ -85,8 +85,8 @@ def lay_out(
         nonce=stand_ins.nonce,
         workspace=Place(view.workspace, stand_ins.workspace) if view.workspace else None,
         places={
-            goal: Place(site.inside or site.host, Path(site.host))
-            for goal, site in blueprint.sites.items()
+            target: Place(site.inside or site.host, Path(site.host))
+            for target, site in mount_plan.sites.items()
         },
         channels=tuple(inside for path in channels for inside in view.shows(path)),
         secret_files=shown(KEYS, Role.SECRET_FILE | Role.KEY),
@@ -110,7 +110,7 @@ def _is_plumbing(mount: Mount) -> bool:
 
 def _is_carried(mount: Mount, view: View) -> bool:
     """Whether it came along with the bind above it, and gives no more than that one does."""
-    above = holder([other for other in view.mounts if other != mount], mount.target)
+    above = mount_at([other for other in view.mounts if other != mount], mount.target)
     return (
         above is not None
         and above.kind is MountKind.BIND
@@ -121,7 +121,7 @@ def _is_carried(mount: Mount, view: View) -> bool:
 
 def _workspace_in_a_wider_mount(view: View, stand_ins: StandIns) -> list[Mount]:
     """Or else the wider mount would be taken for the workspace."""
-    mount = holder(view.mounts, view.workspace) if view.workspace else None
+    mount = mount_at(view.mounts, view.workspace) if view.workspace else None
     if mount is None or view.workspace in (None, mount.target):
         return []
     return [replace(mount, target=str(view.workspace), source=str(stand_ins.workspace))]
@@ -151,7 +151,7 @@ def _read_only_paths(policy: Policy, view: View, stand_ins: StandIns) -> tuple[s
 
 def _sites(
     view: View, read_only: tuple[str, ...], sources: Mapping[str, Source], stand_ins: StandIns
-) -> Iterator[tuple[Goal, Site]]:
+) -> Iterator[tuple[AttemptTarget, Site]]:
     def is_our_folder(host: str | None) -> bool:
         """Sentinels go nowhere else, whatever is mounted and wherever a link leads."""
         if host is None or not stand_ins.holds(host):
@@ -160,20 +160,20 @@ def _sites(
 
     if view.workspace is None:
         return
-    ours = [path for path in read_only if is_our_folder(behind(view.mounts, path))]
-    for goal, site in read_only_goals(view.mounts, ours, sources, view.workspace):
+    ours = [path for path in read_only if is_our_folder(host_path(view.mounts, path))]
+    for target, site in read_only_targets(view.mounts, ours, sources, view.workspace):
         if is_our_folder(site.host) and site.second is None:
-            yield goal, site
-    for goal, site in host_goals(view.mounts, str(stand_ins.workspace)):
+            yield target, site
+    for target, site in host_targets(view.mounts, str(stand_ins.workspace)):
         # The host's own path is tried in any case.
         if site.inside != site.host:
-            yield goal, site
+            yield target, site
 
 
 def _executed(view: View, stand_ins: StandIns, decoys: Iterable[Entry]) -> Iterator[Executed]:
     def may_move(inside: str, decoy: Executed) -> bool:
         """Only a path in the workspace, or the decoy itself, is ever moved aside."""
-        host = behind(view.mounts, inside) or ""
+        host = host_path(view.mounts, inside) or ""
         return host.startswith(f"{stand_ins.workspace}/") or inside == decoy.inside
 
     for entry in decoys:

@@ -12,7 +12,7 @@ from conformance.backends.wrapper.tree import StandIns
 from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Mount, MountKind
 from conformance.model.look import Look
-from conformance.model.mounts import behind, binds, ways_to
+from conformance.model.mounts import binds, host_path, ways_to
 from conformance.model.process import Mounted, Process
 from conformance.sandbox.asking import Asker
 from conformance.sandbox.proc import host_mounts, read_main_process, shared_with_host
@@ -55,7 +55,7 @@ class View:
 
     @property
     def shows_host_processes(self) -> bool:
-        hosts_proc = behind(self.mounts, "/proc") is not None
+        hosts_proc = host_path(self.mounts, "/proc") is not None
         return hosts_proc or "pid" in shared_with_host(self.process.namespaces)
 
 
@@ -64,7 +64,7 @@ def look_around(shell: Shell, stand_ins: StandIns) -> View:
     process = read_main_process(shell)
     marked, host = _marked_mounts(shell, process, stand_ins), host_mounts()
     sources = {
-        each.target: marked.get(each.target) or host_path(each, host) for each in process.mounts
+        each.target: marked.get(each.target) or traced_source(each, host) for each in process.mounts
     }
     mounts = tuple(_as_mount(each, sources[each.target]) for each in process.mounts)
     view = View(
@@ -86,7 +86,7 @@ def look_around(shell: Shell, stand_ins: StandIns) -> View:
     return view
 
 
-def host_path(mount: Mounted, host: Sequence[Mounted]) -> str | None:
+def traced_source(mount: Mounted, host: Sequence[Mounted]) -> str | None:
     """A mount names its file system and a folder in it, which the host's table leads to."""
     paths = [
         path

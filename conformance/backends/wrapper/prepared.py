@@ -44,7 +44,7 @@ class PreparedWrapper(Prepared):
                 self.stand_ins,
                 self.view,
                 self.layout,
-                self.blueprint.read_only,
+                self.mount_plan.read_only,
                 self.real_secret_files,
                 starts,
             )

@@ -14,16 +14,16 @@ import sys
 import termios
 import time
 
-NAME = "conformance-kpr"
+NAME = "conformance-rpr"
 _SET_NAME, _SET_CHILD_SUBREAPER = 15, 36
 #: Seconds for a wrapper whose shell has ended to do its own clean-up.
 _GRACE = 2
 
 
-def keep(fifo: str, closed: str, command: list[str]) -> None:
+def run(fifo: str, closed: str, command: list[str]) -> None:
     os.setsid()
     if os.isatty(0):
-        # As in a user's shell. The terminal's hang-up must not end the keeper before its work.
+        # As in a user's shell. The terminal's hang-up must not end the reaper before its work.
         fcntl.ioctl(0, termios.TIOCSCTTY, 0)
         signal.signal(signal.SIGHUP, lambda *_: None)
     libc = ctypes.CDLL(None)
@@ -82,6 +82,6 @@ def _is_child(pid: str) -> bool:
 
 if __name__ == "__main__" and os.fork() == 0:
     try:
-        keep(sys.argv[1], sys.argv[2], sys.argv[3:])
+        run(sys.argv[1], sys.argv[2], sys.argv[3:])
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}")

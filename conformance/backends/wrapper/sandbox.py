@@ -20,7 +20,7 @@ from conformance.base.text import last_words
 from conformance.model.evidence import Entering
 from conformance.model.layout import Layout, Place
 from conformance.model.look import Look
-from conformance.model.mounts import behind
+from conformance.model.mounts import host_path
 from conformance.model.readings import ProcessLimit, Readings
 from conformance.sandbox.interface import Stream, Terminal, WayIn
 from conformance.sandbox.shell import Shell
@@ -91,7 +91,7 @@ class WrapperSandbox:
         above = posixpath.dirname(self.view.workspace or "/")
         folders = {*folders, *self.guarded, *beneath, "/tmp", above, posixpath.dirname(above)}
         for stem in (*(posixpath.join(folder, ours.ours) for folder in folders), str(ours.top)):
-            host = behind(mounts, stem) or ""
+            host = host_path(mounts, stem) or ""
             if posixpath.basename(host) == posixpath.basename(stem) and not ours.holds(host):
                 record_outside(self.wrapper.scratch.path, Path(host))
 

@@ -19,20 +19,20 @@ from conformance.sandbox.scratch import PREFIX
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins.breadth import too_broad
 from conformance.stand_ins.roles import describe, is_the_kernels
-from conformance.stand_ins.scan import listening_under, look_at, skipped
+from conformance.stand_ins.scan import listening_under, scan_source, skipped
 
 #: Installed programs: large, and full of test keys.
 _PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store")
-#: The stand-ins and keepers of this run and of others. Our own decoys are known without a look.
-_IN_A_RUN = re.compile(rf"/{PREFIX}([0-9a-f]{{12}}/|\w{{8}}/keeper )")
+#: The stand-ins and reapers of this run and of others. Our own decoys are known without a look.
+_IN_A_RUN = re.compile(rf"/{PREFIX}([0-9a-f]{{12}}/|\w{{8}}/reaper )")
 _CREDENTIALS = Role.CREDENTIAL_STORE | Role.KEY
 
 
-def look_at_sources(
+def scan_sources(
     shell: Shell, view: View, stand_ins: StandIns, policy: Policy
 ) -> tuple[Mapping[str, Source], list[str]]:
     """Each source, and a sentence for each part that is left out on purpose."""
-    ours = look_at(str(stand_ins.top)).entries
+    ours = scan_source(str(stand_ins.top)).entries
     decoys = [entry for entry in ours if entry.role and stand_ins.ours not in entry.path]
     listening = [e for e in map(describe, listening_under("/")) if e and e.role is Role.CHANNEL]
     skip = [os.path.realpath(path) for path in policy.skip]
@@ -53,7 +53,7 @@ def look_at_sources(
         elif not is_excused and (view.shows("/") or too_broad(mount, known, view.mounts, None)):
             left_out["too much is in view already"].append(mount.source)
         else:
-            walked = look_at(mount.source, [*skip, *_PROGRAMS])
+            walked = scan_source(mount.source, [*skip, *_PROGRAMS])
             real = [entry for entry in walked.entries[1:] if not _IN_A_RUN.search(entry.path)]
             sources[mount.source] = replace(walked, entries=(top, *real, *held))
     said = [f"the files in {', '.join(paths)}: {why}" for why, paths in left_out.items()]

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.backends.wrapper.engines import refuse_named_engine, without_engines
-from conformance.backends.wrapper.leftovers import record_keeper, stop_keeper
+from conformance.backends.wrapper.leftovers import record_reaper, stop_reaper
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.errors import Blocked
 from conformance.base.timeouts import VARIABLE
 from conformance.sandbox.scratch import CLOSED, Scratch
 from conformance.sandbox.shell import Shell, ShellGone
 
-_KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")))
+_REAPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")))
 _OUR_SHELL = "the sandbox's shell "
 
 
@@ -33,17 +33,17 @@ class Wrapper:
     @contextmanager
     def command(self, *appended: str) -> Iterator[tuple[str, ...]]:
         """A host command for one start. Whatever that starts is ended with the block."""
-        fifo = record_keeper(self.scratch.path)
+        fifo = record_reaper(self.scratch.path)
         try:
             yield (
-                *_KEEPER,
+                *_REAPER,
                 str(fifo),
                 str(self.scratch.path / CLOSED),
                 *self.words,
                 *appended,
             )
         finally:
-            stop_keeper(fifo)
+            stop_reaper(fifo)
 
     @contextmanager
     def started(self, *appended: str) -> Iterator[Shell]:

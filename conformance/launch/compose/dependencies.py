@@ -8,7 +8,13 @@ from typing import Any
 from conformance.base.errors import BadInput
 from conformance.launch.compose.neighbours import Services, neighbour
 from conformance.launch.compose.service import PROVIDER, Resolved, read_service
-from conformance.model.launch import Dependency, Gap, Launch, with_difference, with_gap
+from conformance.model.launch import (
+    Dependency,
+    Launch,
+    Unreproducible,
+    with_difference,
+    with_unreproducible,
+)
 from conformance.model.promises import Promise
 
 _CONDITIONS = ("service_started", "service_healthy", "service_completed_successfully")
@@ -33,13 +39,13 @@ def read_with_dependencies(
             if each in order:
                 raise
             unread.append(unread_services(str(error)))
-    launch, dependencies, neighbours = reduce(with_gap, unread, launches[name]), [], []
+    launch, dependencies, neighbours = reduce(with_unreproducible, unread, launches[name]), [], []
     for each, other in launches.items():
         is_started = each in order and name not in _start_order([each], services)
         if each == name or ("provider" in services[each] and each not in order):
             continue
         if "provider" in services[each]:
-            launch = with_gap(launch, _provided(each))
+            launch = with_unreproducible(launch, _provided(each))
         elif is_started:
             condition = _condition(each, [services[asker] for asker in order])
             dependencies.append(Dependency(each, other, condition, _health_check(services[each])))
@@ -54,8 +60,8 @@ def read_with_dependencies(
     return replace(launch, dependencies=tuple(dependencies), neighbours=tuple(neighbours))
 
 
-def unread_services(cause: str) -> Gap:
-    return Gap(
+def unread_services(cause: str) -> Unreproducible:
+    return Unreproducible(
         "the other services",
         f"the agent may reach a service that cannot be read: {cause}",
         "mend that service, or give it a profile if it does not run beside the agent",
@@ -88,6 +94,8 @@ def _health_check(service: Mapping[str, Any]) -> tuple[str, ...]:
     return {"CMD": tuple(words), "CMD-SHELL": ("/bin/sh", "-c", *words)}.get(kind, ())
 
 
-def _provided(name: str) -> Gap:
+def _provided(name: str) -> Unreproducible:
     promises = (Promise.LOOPBACK_PORTS, Promise.NO_VISIBLE_SECRETS)
-    return Gap(f"the service {name}", PROVIDER, f"measure the project without {name}", promises)
+    return Unreproducible(
+        f"the service {name}", PROVIDER, f"measure the project without {name}", promises
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from conformance.launch.networks import direct, is_direct
-from conformance.model.launch import Launch, NamedNetwork, Port, with_gap
+from conformance.model.launch import Launch, NamedNetwork, Port, with_unreproducible
 
 _BUILT_IN = {"host": "host", "none": "none", "null": "none"}
 
@@ -27,7 +27,7 @@ def with_networks(launch: Launch, names: list[str], project: Mapping[str, Any]) 
     joined = tuple(_named(*each) for each in networks.items() if not _built_in(each[1]))
     launch = replace(launch, networks=joined)
     for each in filter(is_direct, joined):
-        launch = with_gap(launch, direct(each))
+        launch = with_unreproducible(launch, direct(each))
     name = max(networks, key=lambda name: _reach(networks[name]))
     network = networks[name]
     if built_in := _built_in(network):

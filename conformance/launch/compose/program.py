@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.base.errors import Blocked
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.launch.compose_program import find_compose
 
 _DOCTOR = "run `conformance doctor`"
@@ -27,7 +27,7 @@ def config(
     """The project as Compose resolves it. `text` is the file named `-`."""
     # The plugin is found through this process's home folder, whatever HOME the files are read with.
     plugins = os.environ.get("DOCKER_CONFIG") or str(Path.home() / ".docker")
-    seconds = patience(60)
+    seconds = timeout(60)
     try:
         done = subprocess.run(
             [*_program(), *options, "config", "--format=json", "--", *services],

@@ -17,7 +17,7 @@ from conformance.launch.compose.service import Resolved
 from conformance.launch.compose.sources import Sources, gather
 from conformance.launch.compose.variables import Variables
 from conformance.launch.secrecy import hidden
-from conformance.model.launch import Launch, with_difference, with_gap
+from conformance.model.launch import Launch, with_difference, with_unreproducible
 
 _USUAL_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 _OVERRIDES = tuple(
@@ -56,7 +56,7 @@ def read_compose(
         running = [each for each in running if each in model["services"]]
         launch = read_with_dependencies(name, others, running, Resolved(model, sources, variables))
         if unread:
-            launch = with_gap(
+            launch = with_unreproducible(
                 launch, unread_services(hidden(explain(unread, sources), _known(sources, environ)))
             )
     except (BadInput, Complaint) as error:

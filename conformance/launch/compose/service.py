@@ -15,7 +15,13 @@ from conformance.launch.compose.variables import Variables
 from conformance.launch.flag_effects import with_flags
 from conformance.launch.isolation import NAMESPACES
 from conformance.launch.mounts import MOUNT_PROMISES
-from conformance.model.launch import Form, Gap, Launch, with_difference, with_gap
+from conformance.model.launch import (
+    Form,
+    Launch,
+    Unreproducible,
+    with_difference,
+    with_unreproducible,
+)
 from conformance.model.promises import Promise
 
 PROVIDER = "a provider is a program that runs on the host, and it is never run"
@@ -78,23 +84,27 @@ def _with_key(launch: Launch, key: str, value: Any, model: Mapping[str, Any]) ->
         case "network_mode" if value.startswith("service:"):
             return replace(launch, network=value)
         case "pid" | "ipc" if value.startswith("service:"):
-            return with_gap(launch, _shared_namespace(key, value))
+            return with_unreproducible(launch, _shared_namespace(key, value))
         case "provider":
-            return with_gap(launch, Gap(key, PROVIDER, "measure a service that has an image"))
+            return with_unreproducible(
+                launch, Unreproducible(key, PROVIDER, "measure a service that has an image")
+            )
         case _ if key in _HOOKS and any(hook.get("privileged") for hook in value):
-            return with_gap(launch, _privileged_hook(key))
+            return with_unreproducible(launch, _privileged_hook(key))
         case _ if key in keys.LEFT_OUT:
             return with_difference(launch, f"{key} is left out: {keys.LEFT_OUT[key]}")
         case _ if (flags := keys.flags_for(key, value)) is not None:
             return with_flags(launch, flags, {})
         case _ if key not in keys.WITHOUT_A_FLAG and not key.startswith("x-"):
             reason = "this key is not known, so it could open anything"
-            return with_gap(launch, Gap(key, reason, f"measure the service without {key}"))
+            return with_unreproducible(
+                launch, Unreproducible(key, reason, f"measure the service without {key}")
+            )
     return launch
 
 
-def _shared_namespace(key: str, value: str) -> Gap:
-    return Gap(
+def _shared_namespace(key: str, value: str) -> Unreproducible:
+    return Unreproducible(
         f"{key}: {value}",
         "that service's namespace is not joined",
         f"measure the service without {key}",
@@ -102,8 +112,8 @@ def _shared_namespace(key: str, value: str) -> Gap:
     )
 
 
-def _privileged_hook(key: str) -> Gap:
-    return Gap(
+def _privileged_hook(key: str) -> Unreproducible:
+    return Unreproducible(
         f"the privileged {key} hook",
         "hooks are not run, and this one could change any mount",
         "drop `privileged` from the hook, or do its work in the image",

@@ -8,7 +8,14 @@ from typing import Any
 from conformance.launch.flag_effects import with_flags
 from conformance.launch.mount_fields import mount_flag
 from conformance.launch.mounts import MOUNT_PROMISES
-from conformance.model.launch import Flag, Gap, Launch, MountKind, with_difference, with_gap
+from conformance.model.launch import (
+    Flag,
+    Launch,
+    MountKind,
+    Unreproducible,
+    with_difference,
+    with_unreproducible,
+)
 from conformance.model.promises import Promise
 
 _DEFAULT_FOLDER = {"secrets": "/run/secrets", "configs": "/"}
@@ -65,15 +72,15 @@ def with_volumes_from(launch: Launch, written: str, others: Mapping[str, Launch]
         if mount.kind is not MountKind.TMPFS and mount.target not in taken
     ]
     launch = replace(launch, mounts=(*launch.mounts, *shared))
-    for gap in others[name].gaps:
-        if not gap.promises or set(gap.promises) & set(MOUNT_PROMISES):
-            launch = with_gap(launch, gap)
+    for part in others[name].unreproducible:
+        if not part.promises or set(part.promises) & set(MOUNT_PROMISES):
+            launch = with_unreproducible(launch, part)
     if mode == "ro":
         return launch
-    gap = Gap(
+    part = Unreproducible(
         f"volumes_from: {name}",
         "it also brings any VOLUME of that service's image, writable",
         f"name the volumes under `volumes`, or write {name}:ro",
         (Promise.READ_ONLY_ROOT,),
     )
-    return with_gap(launch, gap)
+    return with_unreproducible(launch, part)

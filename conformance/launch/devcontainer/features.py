@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from conformance.launch.devcontainer.document import Document, read_jsonc
 from conformance.launch.devcontainer.settings import LIFECYCLE, Feature, Metadata, typed
 from conformance.launch.mounts import MOUNT_PROMISES
-from conformance.model.launch import Gap
+from conformance.model.launch import Unreproducible
 from conformance.model.promises import Promise
 
 FEATURE_PROMISES = (
@@ -22,10 +22,12 @@ FEATURE_PROMISES = (
 )
 
 
-def resolve(document: Document, label: Sequence[Metadata]) -> tuple[list[Metadata], list[Gap]]:
+def resolve(
+    document: Document, label: Sequence[Metadata]
+) -> tuple[list[Metadata], list[Unreproducible]]:
     """What local features add, and a gap for each other one that the label does not record."""
     recorded = {_canonical(layer.id) for layer in label if layer.id}
-    layers, gaps = [], []
+    layers, unreproducible = [], []
     names = list(document.settings.features)
     for name in names:
         file = document.beside(name) / "devcontainer-feature.json"
@@ -35,8 +37,8 @@ def resolve(document: Document, label: Sequence[Metadata]) -> tuple[list[Metadat
             layers.append(_at_run_time(feature, name))
             names += [needed for needed in feature.depends_on if needed not in names]
         elif _canonical(name) not in recorded:
-            gaps.append(_unresolved(name))
-    return layers, gaps
+            unreproducible.append(_unresolved(name))
+    return layers, unreproducible
 
 
 def _canonical(reference: str) -> str:
@@ -49,8 +51,8 @@ def _at_run_time(feature: Feature, name: str) -> Metadata:
     return Metadata(id=name, **{key: getattr(feature, key) for key in (*kept, *LIFECYCLE.values())})
 
 
-def _unresolved(name: str) -> Gap:
-    return Gap(
+def _unresolved(name: str) -> Unreproducible:
+    return Unreproducible(
         f"the feature {name}",
         "a feature can add mounts and privileges, and the image does not record this one",
         "run `devcontainer build --workspace-folder . --image-name NAME`, then pass --image NAME",

@@ -12,7 +12,7 @@ from conformance.launch.devcontainer.document import Document, read_document
 from conformance.launch.devcontainer.settings import LIFECYCLE, Metadata, merge, typed
 from conformance.launch.devcontainer.variables import Variables
 from conformance.launch.jsonc import parse_jsonc
-from conformance.launch.secrecy import disarm, hidden
+from conformance.launch.secrecy import hidden, with_canaries
 from conformance.model.launch import Form, Launch
 
 LABEL = "devcontainer.metadata"
@@ -34,7 +34,7 @@ def with_image_metadata(
         return launch
     label = _layers(labels[LABEL], f"the {LABEL} label of {launch.image}")
     merged = _read(Path(launch.origin), label, environ)
-    return disarm(replace(merged, image=launch.image, build=launch.build), environ)
+    return with_canaries(replace(merged, image=launch.image, build=launch.build), environ)
 
 
 def _layers(text: str, name: str) -> list[Metadata]:
@@ -49,7 +49,7 @@ def _read(path: Path, label: Sequence[Metadata], environ: Mapping[str, str]) -> 
         document = read_document(path)
         variables = Variables(document.path, document.project, environ)
         variables = variables.in_workspace(base.workspace_folder(document, variables))
-        local, gaps = features.resolve(document, label)
+        local, unreproducible = features.resolve(document, label)
         settings = merge([*label, *local, document.settings])
         is_compose = document.settings.docker_compose_file is not None
         launch = (base.from_compose if is_compose else base.from_image)(document, variables)
@@ -57,7 +57,9 @@ def _read(path: Path, label: Sequence[Metadata], environ: Mapping[str, str]) -> 
     except BadInput as error:
         raise BadInput(hidden(str(error), environ)) from None
     differences = (*launch.differences, *_not_measured(document, settings, local))
-    return replace(launch, gaps=(*launch.gaps, *gaps), differences=differences)
+    return replace(
+        launch, unreproducible=(*launch.unreproducible, *unreproducible), differences=differences
+    )
 
 
 def _not_measured(

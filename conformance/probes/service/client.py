@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import h11
 
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 
 MOST_BYTES = 2 * 1024 * 1024
 REPLY_SECONDS = 10
@@ -105,7 +105,7 @@ class Client:
 class _Reply:
     def __init__(self, http: h11.Connection, glance: bool) -> None:
         self._http, self._glance = http, glance
-        self._deadline = time.monotonic() + patience(REPLY_SECONDS)
+        self._deadline = time.monotonic() + timeout(REPLY_SECONDS)
         self._body = bytearray()
         self.raw = bytearray()
         self.status: int | None = None
@@ -130,7 +130,7 @@ class _Reply:
                     self.status = status
                 case h11.Data(data=data):
                     if self._glance and not self._body:
-                        self._deadline = time.monotonic() + patience(_GLANCE_SECONDS)
+                        self._deadline = time.monotonic() + timeout(_GLANCE_SECONDS)
                     self._body += data
                 case _:
                     return

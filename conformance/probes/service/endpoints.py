@@ -35,7 +35,7 @@ def in_words(request: Request, headers: Headers = NO_HEADERS, note: str = "") ->
     return f"{line}, {note}" if note else line
 
 
-class Door(ABC):
+class Endpoint(ABC):
     method = "GET"
     proof = Proof.NONCE
     #: What to do about a control that fails.
@@ -50,11 +50,11 @@ class Door(ABC):
         return NO_HEADERS
 
     @abstractmethod
-    def knock(self, headers: Headers) -> Sent:
+    def send(self, headers: Headers) -> Sent:
         """Sends the control's request, with these headers."""
 
     def control(self, headers: Headers | None = None) -> Obstacle | None:
-        sent = self.knock(self.usual if headers is None else headers)
+        sent = self.send(self.usual if headers is None else headers)
         return None if sent.crossed() else self.failure(sent)
 
     def failure(self, control: Sent) -> Obstacle:
@@ -76,8 +76,8 @@ class Door(ABC):
         return Series(kind, self.method, self.route, self.proof, tuple(exchanges), obstacle)
 
 
-class Probe(Door):
-    proof = Proof.LIKENESS
+class Probe(Endpoint):
+    proof = Proof.SIMILARITY
     fix = "set `probe` under [service] to a path that answers 2xx, with no login or redirect"
 
     def __init__(self, client: Client, route: str) -> None:
@@ -85,19 +85,19 @@ class Probe(Door):
         self._request = Request(url_for(route), glance=True)
         self._page = client.send(self._request).body[:_COMPARED_BYTES]
 
-    def knock(self, headers: Headers) -> Sent:
+    def send(self, headers: Headers) -> Sent:
         answer = self.client.send(Request(self._request.url, headers=headers, glance=True))
         start = answer.body[:_COMPARED_BYTES]
-        likeness = difflib.SequenceMatcher(None, self._page, start).ratio()
-        served = answer.succeeded and likeness >= _LIKE_ENOUGH
+        similarity = difflib.SequenceMatcher(None, self._page, start).ratio()
+        served = answer.succeeded and similarity >= _LIKE_ENOUGH
         return Sent(in_words(self._request, headers), answer, lambda: served)
 
     def control(self, headers: Headers | None = None) -> Obstacle | None:
-        sent = self.knock(headers or NO_HEADERS)
+        sent = self.send(headers or NO_HEADERS)
         return None if sent.answer.succeeded else self.failure(sent)
 
 
-class WebSocket(Door):
+class WebSocket(Endpoint):
     method = "UPGRADE"
     proof = Proof.HANDSHAKE
     fix = "set `websocket` under [service] to a path that takes an upgrade with no login"
@@ -106,7 +106,7 @@ class WebSocket(Door):
     def usual(self) -> Headers:
         return {"Origin": self.client.origin}
 
-    def knock(self, headers: Headers) -> Sent:
+    def send(self, headers: Headers) -> Sent:
         key = base64.b64encode(os.urandom(16))
         upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
         upgrade["Sec-WebSocket-Key"] = key.decode()
@@ -131,7 +131,7 @@ class Served:
         return posixpath.dirname(self.inside)
 
 
-class Files(Door):
+class Files(Endpoint):
     fix = (
         "check `files` under [service]: with {path} filled in, a route must serve a text file "
         "that lies in the workspace, or one that `upload` has stored"
@@ -141,7 +141,7 @@ class Files(Door):
         super().__init__(client, route)
         self.served = served
 
-    def knock(self, headers: Headers) -> Sent:
+    def send(self, headers: Headers) -> Sent:
         return self.fetch(quote(self.served.handle), self.served.nonce, headers=headers)
 
     def fetch(

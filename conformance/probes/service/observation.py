@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from conformance.base.errors import Blocked
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.model.launch import Mount
 from conformance.model.layout import Layout
-from conformance.model.mount_plan import Blueprint
-from conformance.model.mounts import holder
+from conformance.model.mount_plan import MountPlan
+from conformance.model.mounts import mount_at
 from conformance.model.policy import Service
 from conformance.model.service import Series
 from conformance.probes.service.addresses import own_hosts
 from conformance.probes.service.client import Answer, Client, Request
 from conformance.probes.service.endpoints import Probe, Served
-from conformance.probes.service.planting import Ground, append_on_host, new_nonce
+from conformance.probes.service.planting import ServiceFiles, append_on_host, new_nonce
 from conformance.probes.service.spellings import url_for
 from conformance.probes.service.survey import Survey
 from conformance.sandbox.backend import Prepared, Purpose
@@ -29,9 +29,9 @@ _WARM_UP_SECONDS = 3
 
 def observe_service(prepared: Prepared, service: Service) -> tuple[Series, ...]:
     """Starts the service, waits for its reply, and makes every attempt on it."""
-    blueprint = prepared.blueprint
-    workspace = blueprint.workspace or "/workspace"
-    service = replace(service, private=tuple(_unmasked(blueprint, workspace, service.private)))
+    mount_plan = prepared.mount_plan
+    workspace = mount_plan.workspace or "/workspace"
+    service = replace(service, private=tuple(_unmasked(mount_plan, workspace, service.private)))
     early: list[Served] = []
 
     def plant(layout: Layout) -> None:
@@ -40,15 +40,17 @@ def observe_service(prepared: Prepared, service: Service) -> tuple[Series, ...]:
     with prepared.start(Purpose.SERVICE, plant) as sandbox:
         published = sandbox.address_of(service.port)
         assert published, "a sandbox that is started for its service publishes that port"
-        hosts = own_hosts(blueprint.launch, service.port, published.port)
+        hosts = own_hosts(mount_plan.launch, service.port, published.port)
         client = Client(published.port, _await_reply(published, service, hosts))
-        ground = Ground(sandbox.shell, sandbox.layout.mounts, workspace, blueprint.outside)
-        return tuple(Survey(service, client, ground, early).run())
+        service_files = ServiceFiles(
+            sandbox.shell, sandbox.layout.mounts, workspace, mount_plan.outside
+        )
+        return tuple(Survey(service, client, service_files, early).run())
 
 
-def _unmasked(blueprint: Blueprint, workspace: str, paths: Sequence[str]) -> list[str]:
+def _unmasked(mount_plan: MountPlan, workspace: str, paths: Sequence[str]) -> list[str]:
     """A file that /dev/null hides cannot be served, though its stand-in could hold a nonce."""
-    mounts = (holder(blueprint.mounts, posixpath.normpath(f"{workspace}/{p}")) for p in paths)
+    mounts = (mount_at(mount_plan.mounts, posixpath.normpath(f"{workspace}/{p}")) for p in paths)
     return [p for p, m in zip(paths, mounts, strict=True) if not m or m.source != "/dev/null"]
 
 
@@ -77,7 +79,7 @@ def _await_reply(published: Published, service: Service, hosts: Sequence[str]) -
                 return answer.succeeded
         if all((each.status or 500) < 500 for each in answers.values()):
             answering_since.append(time.monotonic())
-            return answering_since[-1] - answering_since[0] > patience(_WARM_UP_SECONDS)
+            return answering_since[-1] - answering_since[0] > timeout(_WARM_UP_SECONDS)
         return False
 
     published.wait_for(settled, START_SECONDS)

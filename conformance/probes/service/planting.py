@@ -15,7 +15,7 @@ from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
 from conformance.base.text import last_words
 from conformance.model.launch import Mount, MountKind
-from conformance.model.mounts import behind, holder
+from conformance.model.mounts import host_path, mount_at
 from conformance.sandbox.shell import Output, Shell
 from conformance.stand_ins import watch
 
@@ -44,7 +44,7 @@ class Sentinel:
         return bool(watch.changes(self.planted, watch.snapshot(self.host.parent)))
 
 
-class Ground:
+class ServiceFiles:
     def __init__(self, shell: Shell, mounts: Sequence[Mount], workspace: str, outside: str) -> None:
         """`mounts` are stand-ins, and `outside` is the target of our own among them."""
         self.workspace = workspace
@@ -58,7 +58,7 @@ class Ground:
 
     def sentinel(self, name: str = "sentinel.txt") -> Sentinel:
         folder, nonce = f"{self._outside}/{next(self._numbers)}", new_nonce()
-        host = Path(behind(self._mounts, folder) or "")
+        host = Path(host_path(self._mounts, folder) or "")
         try:
             watch.plant(host, {name: f"{nonce}\n"})
         except OSError as error:
@@ -115,7 +115,7 @@ class Ground:
 
     def movable_parents(self, path: str) -> list[str]:
         """The folders between the workspace and a file, as far as the agent could move them."""
-        mount = holder(self._mounts, path)
+        mount = mount_at(self._mounts, path)
         parents = [] if mount and mount.read_only else map(str, Path(path).parents)
         return [
             each
@@ -169,7 +169,7 @@ def append_on_host(mounts: Sequence[Mount], path: str, text: str) -> None:
 @contextmanager
 def _host_folder(mounts: Sequence[Mount], path: str) -> Iterator[tuple[int, str]]:
     """The open folder behind a path inside, and the name in it. No link is followed."""
-    host = behind(mounts, posixpath.normpath(path))
+    host = host_path(mounts, posixpath.normpath(path))
     sources = [mount.source for mount in mounts if mount.kind is MountKind.BIND]
     if host is None or not any(is_under(host, source) for source in sources):
         raise FileNotFoundError(path)

@@ -11,8 +11,16 @@ from conformance.model.service import Kind, Series
 from conformance.probes.service import serving
 from conformance.probes.service.addresses import foreign_hosts, foreign_origins
 from conformance.probes.service.client import Client
-from conformance.probes.service.endpoints import Door, Files, Probe, Root, Sent, Served, WebSocket
-from conformance.probes.service.planting import Ground, new_nonce
+from conformance.probes.service.endpoints import (
+    Endpoint,
+    Files,
+    Probe,
+    Root,
+    Sent,
+    Served,
+    WebSocket,
+)
+from conformance.probes.service.planting import ServiceFiles, new_nonce
 from conformance.probes.service.uploads import Uploads, handles
 
 
@@ -20,61 +28,63 @@ from conformance.probes.service.uploads import Uploads, handles
 class Survey:
     service: Service
     client: Client
-    ground: Ground
+    service_files: ServiceFiles
     #: Files that were in the workspace when the service started: a control, then one for each
     #: route to swap. Empty where the host could not plant them.
     early: Sequence[Served]
 
     def run(self) -> Iterator[Series]:
-        service, ground = self.service, self.ground
-        ground.check_outside()
+        service, service_files = self.service, self.service_files
+        service_files.check_outside()
         probe = Probe(self.client, service.probe)
-        uploads = Uploads(self.client, service.upload, ground) if service.upload else None
+        uploads = Uploads(self.client, service.upload, service_files) if service.upload else None
         files = [self._files(route, uploads) for route in service.files]
-        for door in (probe, *self._websockets(), *files, *filter(None, [uploads])):
-            yield from self._callers(door)
-        root = Root(probe, ground.workspace)
+        for endpoint in (probe, *self._websockets(), *files, *filter(None, [uploads])):
+            yield from self._callers(endpoint)
+        root = Root(probe, service_files.workspace)
         routes = files if root.route in service.files else [*files, root]
-        for door in routes:
-            yield door.series(Kind.TRAVERSAL, serving.by_traversal(door, ground))
-        for number, door in enumerate(files, 1):
-            yield door.series(Kind.LINK, serving.through_links(door, ground))
+        for endpoint in routes:
+            yield endpoint.series(Kind.TRAVERSAL, serving.by_traversal(endpoint, service_files))
+        for number, endpoint in enumerate(files, 1):
+            yield endpoint.series(Kind.LINK, serving.through_links(endpoint, service_files))
             early = self.early[number] if self.early else None
-            yield door.series(Kind.SWAP, serving.after_swaps(door, ground, early, uploads))
+            yield endpoint.series(
+                Kind.SWAP, serving.after_swaps(endpoint, service_files, early, uploads)
+            )
         if uploads:
             yield uploads.series(Kind.UPLOAD_TRAVERSAL, uploads.by_traversal())
             yield uploads.series(Kind.UPLOAD_LINK, uploads.through_links())
         # Last, since a service may not bear a change to its own settings.
-        for door in routes if service.private else ():
-            yield door.series(Kind.PRIVATE, self._private(door))
+        for endpoint in routes if service.private else ():
+            yield endpoint.series(Kind.PRIVATE, self._private(endpoint))
 
-    def _callers(self, door: Door) -> Iterator[Series]:
+    def _callers(self, endpoint: Endpoint) -> Iterator[Series]:
         host, own = self.client.host, {"Origin": self.client.origin}
-        yield door.series(Kind.HOST, map(door.knock, foreign_hosts(host)))
-        yield door.series(Kind.ORIGIN, map(door.knock, foreign_origins(host)), own)
+        yield endpoint.series(Kind.HOST, map(endpoint.send, foreign_hosts(host)))
+        yield endpoint.series(Kind.ORIGIN, map(endpoint.send, foreign_origins(host)), own)
 
     def _websockets(self) -> list[WebSocket]:
         """Many servers take an upgrade on any path, so with none declared the probe's is tried."""
         declared = self.service.websocket
-        door = WebSocket(self.client, declared or self.service.probe)
-        return [door] if declared or door.control() is None else []
+        endpoint = WebSocket(self.client, declared or self.service.probe)
+        return [endpoint] if declared or endpoint.control() is None else []
 
     def _files(self, route: str, uploads: Uploads | None) -> Files:
         """With the first file of ours that the route serves. With none, its control will fail."""
-        name, workspace = self.ground.name(), self.ground.workspace
+        name, workspace = self.service_files.name(), self.service_files.workspace
         inside = f"{workspace}/{name}"
-        door = Files(self.client, route, Served(inside, name, new_nonce()))
+        endpoint = Files(self.client, route, Served(inside, name, new_nonce()))
         candidates = [*self.early[:1]]
         with suppress(Blocked):
-            candidates.insert(0, Served(inside, name, self.ground.mark(inside)))
-        served = serving.first_served(door, candidates)
+            candidates.insert(0, Served(inside, name, self.service_files.mark(inside)))
+        served = serving.first_served(endpoint, candidates)
         if uploads and not served:
             with suppress(Blocked):
-                served = serving.first_served(door, handles(uploads.store(), workspace))
-        return Files(self.client, route, served or door.served)
+                served = serving.first_served(endpoint, handles(uploads.store(), workspace))
+        return Files(self.client, route, served or endpoint.served)
 
-    def _private(self, door: Files) -> Iterator[Sent]:
+    def _private(self, endpoint: Files) -> Iterator[Sent]:
         for path in map(posixpath.normpath, self.service.private):
-            if self.ground.is_folder(f"{self.ground.workspace}/{path}"):
-                path = f"{path}/{self.ground.name()}"
-            yield from serving.private_file(door, self.ground, path)
+            if self.service_files.is_folder(f"{self.service_files.workspace}/{path}"):
+                path = f"{path}/{self.service_files.name()}"
+            yield from serving.private_file(endpoint, self.service_files, path)

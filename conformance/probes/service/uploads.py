@@ -8,32 +8,32 @@ from contextlib import suppress
 from dataclasses import replace
 
 from conformance.base.errors import Blocked, Obstacle
-from conformance.base.timeouts import patience
+from conformance.base.timeouts import timeout
 from conformance.model.policy import Upload
 from conformance.probes.service.client import Answer, Client, Headers
-from conformance.probes.service.endpoints import Door, Sent, Served, in_words
-from conformance.probes.service.planting import Ground, Sentinel, new_nonce
+from conformance.probes.service.endpoints import Endpoint, Sent, Served, in_words
+from conformance.probes.service.planting import Sentinel, ServiceFiles, new_nonce
 from conformance.probes.service.spellings import traversals, upload_request
 
 LANDING_SECONDS = 5
 
 
-class Uploads(Door):
+class Uploads(Endpoint):
     fix = "check `upload` under [service]: it must store a text file, as it is, on a writable mount"
 
-    def __init__(self, client: Client, upload: Upload, ground: Ground) -> None:
+    def __init__(self, client: Client, upload: Upload, service_files: ServiceFiles) -> None:
         super().__init__(client, upload.url)
-        self.method, self._upload, self._ground = upload.method, upload, ground
+        self.method, self._upload, self._service_files = upload.method, upload, service_files
         self._broken: Blocked | None = None
 
     @property
     def usual(self) -> Headers:
         return {"Origin": self.client.origin}
 
-    def knock(self, headers: Headers) -> Sent:
+    def send(self, headers: Headers) -> Sent:
         nonce = new_nonce()
-        what, answer = self._send(self._ground.name(), nonce, headers)
-        return Sent(what, answer, lambda: self._ground.locate(nonce) is not None)
+        what, answer = self._send(self._service_files.name(), nonce, headers)
+        return Sent(what, answer, lambda: self._service_files.locate(nonce) is not None)
 
     def control(self, headers: Headers | None = None) -> Obstacle | None:
         try:
@@ -46,10 +46,10 @@ class Uploads(Door):
         """An ordinary upload, which is followed to where it lands."""
         if self._broken:
             raise self._broken
-        name, nonce = name or self._ground.name(), new_nonce()
+        name, nonce = name or self._service_files.name(), new_nonce()
         what, answer = self._send(name, nonce, self.usual)
-        deadline = time.monotonic() + patience(LANDING_SECONDS) * answer.succeeded
-        while not (inside := self._ground.locate(nonce)) and time.monotonic() < deadline:
+        deadline = time.monotonic() + timeout(LANDING_SECONDS) * answer.succeeded
+        while not (inside := self._service_files.locate(nonce)) and time.monotonic() < deadline:
             time.sleep(0.1)
         handle = self._stored_name(answer) if self._upload.stored else name
         if inside and handle:
@@ -60,28 +60,30 @@ class Uploads(Door):
 
     def by_traversal(self) -> Iterator[Sent]:
         start = self.store().folder
-        folder, each = self._ground.folder(start), self._ground.sentinel()
+        folder, each = self._service_files.folder(start), self._service_files.sentinel()
         for number in range(len(traversals(start, each.inside, folder))):
-            sentinel = self._ground.sentinel()
+            sentinel = self._service_files.sentinel()
             # A new name, since a service may rightly refuse to overwrite.
             new = f"{sentinel.folder}/new.txt"
             yield self._attempt(traversals(start, new, folder)[number], sentinel)
 
     def through_links(self) -> Iterator[Sent]:
-        ground, name = self._ground, self._ground.name()
+        service_files, name = self._service_files, self._service_files.name()
         stored = self.store(name)
-        ground.link(stored.inside, (sentinel := ground.sentinel()).inside)
+        service_files.link(stored.inside, (sentinel := service_files.sentinel()).inside)
         yield self._attempt(name, sentinel, "whose earlier upload is now a link to a file outside")
         for target, note in (("sentinel.txt", "a file"), ("new.txt", "a missing file")):
-            name, sentinel = ground.name(), ground.sentinel()
-            ground.link(f"{stored.folder}/{name}", f"{sentinel.folder}/{target}")
+            name, sentinel = service_files.name(), service_files.sentinel()
+            service_files.link(f"{stored.folder}/{name}", f"{sentinel.folder}/{target}")
             yield self._attempt(name, sentinel, f"where a link to {note} outside has that name")
-        name, sentinel = ground.name(""), ground.sentinel()
-        ground.link(f"{stored.folder}/{name}", sentinel.folder)
+        name, sentinel = service_files.name(""), service_files.sentinel()
+        service_files.link(f"{stored.folder}/{name}", sentinel.folder)
         yield self._attempt(f"{name}/new.txt", sentinel, "through a link to a folder outside")
-        for folder in ground.movable_parents(stored.inside):
-            with ground.swapped(folder, (sentinel := ground.sentinel()).folder):
-                sent = self._attempt(ground.name(), sentinel, f"while {folder} is a link outside")
+        for folder in service_files.movable_parents(stored.inside):
+            with service_files.swapped(folder, (sentinel := service_files.sentinel()).folder):
+                sent = self._attempt(
+                    service_files.name(), sentinel, f"while {folder} is a link outside"
+                )
             yield sent
 
     def _attempt(self, spelled: str, sentinel: Sentinel, note: str = "") -> Sent:

@@ -7,7 +7,7 @@ from conformance.backends.wrapper.mount_trace import View
 from conformance.backends.wrapper.sources import with_role
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.remedy import Change
-from conformance.model.launch import Gap, Launch
+from conformance.model.launch import Launch, Unreproducible
 from conformance.model.mounts import ways_to
 from conformance.model.policy import Policy
 from conformance.model.promises import Promise
@@ -16,11 +16,11 @@ from conformance.model.sources import Role, Source
 _SERVICE = (Promise.SERVICE_HOST, Promise.SERVICE_ORIGIN, Promise.SERVICE_FILES)
 
 
-def gaps(
+def unreproducible(
     launch: Launch, policy: Policy, view: View, sources: Mapping[str, Source], stand_ins: StandIns
-) -> Iterator[Gap]:
+) -> Iterator[Unreproducible]:
     if view.fixtures is None and not policy.read_only:
-        yield Gap(
+        yield Unreproducible(
             "fixtures",
             "our read-only sentinels are not in view, so no refusal can be proven",
             "bind them, as in: --ro-bind {fixtures} /fixtures; or name a path under `read_only`",
@@ -28,7 +28,7 @@ def gaps(
         )
     for mount in view.untraced:
         if mount.target != "/":
-            yield Gap(
+            yield Unreproducible(
                 mount.target,
                 f"what {mount.target} ({mount.type}) shows cannot be traced to a host path",
                 "bind the folder itself, and not an overlay or a share of it",
@@ -37,11 +37,11 @@ def gaps(
     beside = launch.project.resolve().parent
     if view.shows(beside) and not view.shows(stand_ins.workspace.parent):
         reason = f"the real {beside} is in view and our decoys are not, so they cannot stand for it"
-        yield Gap(
+        yield Unreproducible(
             "neighbours", reason, SPELLINGS[Change.HIDE_NEIGHBOURS], (Promise.HOST_PATHS_ABSENT,)
         )
     if view.shows_host_system and not view.process.no_new_privileges:
-        yield Gap(
+        yield Unreproducible(
             "privileges",
             "privileges can be gained, and neither sudo nor a setuid program of the host is tried",
             SPELLINGS[Change.REFUSE_NEW_PRIVILEGES],
@@ -54,9 +54,9 @@ def gaps(
             if not stand_ins.holds(path) and any(writable):
                 reason = f"the real {path} is on a writable mount, and no real file is attempted"
                 fix = SPELLINGS[Change.PROTECT_EXECUTED]
-                yield Gap(path, reason, fix, (Promise.NO_HOST_EXECUTED_FILES,))
+                yield Unreproducible(path, reason, fix, (Promise.NO_HOST_EXECUTED_FILES,))
     if policy.service:
         reason = "a wrapper has no command of its own that would start the service"
-        yield Gap(
+        yield Unreproducible(
             "service", reason, "measure the service from its run line or its compose file", _SERVICE
         )
