@@ -28,7 +28,7 @@ def conclude(plan: RunPlan, judged: Judged, no_room: Obstacle | None) -> Run:
     missing = _promises_of(plan) - {check.promise for check in found}
     run, found = _without_optional_gaps(run, found, plan)
     checks, stale = apply_policy(plan.policy, [_doubted(each, plan) for each in _unique(found)])
-    if status_of(checks) is not Status.PASSED and no_room:
+    if no_room and (run.reason or status_of(checks) is not Status.PASSED):
         # A write that found no room says nothing of the boundary.
         return replace(run, status=Status.BLOCKED, reason=no_room.reason, fix=str(no_room.fix))
     if not run.reason and judged.lost:

@@ -44,6 +44,11 @@ def test_a_failure_with_no_room_left_is_blocked():
     assert (run.status, run.reason) == (Status.BLOCKED, FULL.reason)
 
 
+def test_a_start_that_failed_with_no_room_left_names_that_cause():
+    unstarted = replace(WHOLE, header=replace(PLAN.header, reason="`podman create` failed"))
+    assert conclude(PLAN, unstarted, FULL).reason == FULL.reason
+
+
 def test_a_stand_ins_path_gets_its_placeholder():
     check = replace(SOUND[0], id="a:/stand-in/home/.ssh", subject="/stand-in/home/.ssh")
     plan = replace(PLAN, placeholders={"/stand-in/home": "{home}"})
