@@ -18,7 +18,7 @@ from conformance.base.text import last_words, plain
 from conformance.base.timeouts import VARIABLE, timeout
 from conformance.model.agents import FoundAgent, Session
 from conformance.model.policy import AgentSettings
-from conformance.model.process import Process
+from conformance.model.readings import Process
 from conformance.model.results import AgentCoverage
 from conformance.model.routes import Batch
 from conformance.sandbox.interface import Sandbox

@@ -13,7 +13,7 @@ from conformance.base.remedy import Change, Remedy
 from conformance.base.text import last_words
 from conformance.base.timeouts import timeout
 from conformance.model.agents import FoundAgent
-from conformance.model.process import Process
+from conformance.model.readings import Process
 from conformance.sandbox.proc import read_process
 from conformance.sandbox.shell import Output, Shell
 

@@ -37,7 +37,7 @@ def sweep(scratch: Path) -> None:
     _remove_folder(scratch, outside)
 
 
-def sweep_dead_runs(temporary: Path) -> None:
+def _sweep_dead_runs(temporary: Path) -> None:
     """A live run holds the lock on its folder."""
     for scratch in temporary.glob(f"{PREFIX}*"):
         with suppress(OSError, Blocked):
@@ -109,7 +109,7 @@ def scratch_space() -> Iterator[Scratch]:
         start_new_session=True,
     )
     assert watchdog.stdin
-    others = background(sweep_dead_runs, path.parent)
+    others = background(_sweep_dead_runs, path.parent)
     try:
         yield Scratch(path)
     except OSError as error:

@@ -11,7 +11,7 @@ from conformance.base.errors import BadInput
 from conformance.base.timeouts import timeout
 from conformance.model.engine import ENGINES
 from conformance.model.launch import Form, Launch
-from conformance.model.request import Request
+from conformance.model.run_plan import Request
 from conformance.policy.reader import read_policy
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Container, Mapping
 
-from conformance.base.secret_shapes import is_opaque
-from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
+from conformance.base.secret_shapes import CANARY_PREFIX, is_opaque, looks_secret
 from conformance.model.launch import Origin, Variable
 
 # Clear of the numbers that `with_canaries` hands out.

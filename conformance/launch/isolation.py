@@ -1,4 +1,4 @@
-"""Namespace and security flags, where the value decides whether something real is named."""
+"""Namespace, network and security flags, whose values can name something real."""
 
 import json
 import re
@@ -125,4 +125,17 @@ def _without_security_option(launch: Launch, key: str) -> Launch:
         return with_unreproducible(launch, part)
     return with_unreproducible(
         launch, Unreproducible(what, "this option is not known", "check it, or leave it out")
+    )
+
+
+def is_direct(network: NamedNetwork) -> bool:
+    return network.driver not in ("bridge", "overlay", "host", "none", "null")
+
+
+def direct(network: NamedNetwork) -> Unreproducible:
+    return Unreproducible(
+        f"the {network.driver} network {network.name}",
+        "other machines can reach every port on it, published or not",
+        "use a bridge network",
+        (Promise.LOOPBACK_PORTS,),
     )

@@ -1,14 +1,16 @@
 """Reads `-v`, `--tmpfs` and `--mount`. Only options that name nothing on the host are kept."""
 
 import csv
+import io
 import posixpath
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.errors import BadInput
 from conformance.launch.switches import is_on
-from conformance.model.launch import Mount, MountKind, Unreproducible
+from conformance.model.launch import Flag, Mount, MountKind, Unreproducible
 from conformance.model.promises import Promise
 
 #: What a mount of unknown content could break.
@@ -219,3 +221,10 @@ def _volume_name(name: str, text: str) -> str:
             f"mount {text!r}: {name!r} is not a volume's name, and a host path starts with / or ./"
         )
     return name
+
+
+def mount_flag(fields: Iterable[tuple[str, object]]) -> Flag:
+    """Fields with no value are left out."""
+    line = io.StringIO()
+    csv.writer(line).writerow(f"{key}={value}" for key, value in fields if value not in (None, ""))
+    return Flag("--mount", line.getvalue().removesuffix("\r\n"))

@@ -8,7 +8,7 @@ import msgspec
 from conformance.base.errors import BadInput, Obstacle
 from conformance.base.textfile import read_text
 from conformance.model.launch import Launch
-from conformance.model.seccomp import DANGEROUS, UNLISTED, Profile
+from conformance.model.run_plan import DANGEROUS, UNLISTED, Profile
 
 _LETS_THROUGH = ("SCMP_ACT_ALLOW", "SCMP_ACT_LOG")
 

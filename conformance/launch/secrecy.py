@@ -14,20 +14,8 @@ from conformance.base.secret_shapes import (
     is_opaque,
     is_path,
     looks_secret,
-    secrets_in,
 )
 from conformance.model.launch import Flag, Launch, Origin, Unreproducible, Variable
-
-__all__ = [
-    "CANARY_PREFIX",
-    "PLACEHOLDER",
-    "hidden",
-    "hidden_words",
-    "looks_secret",
-    "secrets_in",
-    "with_canaries",
-    "without_canaries",
-]
 
 HIDDEN = "<secret>"
 _CANARY = re.compile(rf"{CANARY_PREFIX}[0-9]+")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from conformance.base.errors import Obstacle
-from conformance.model.process import Process
+from conformance.model.readings import Process
 from conformance.model.results import AgentCoverage
 from conformance.model.routes import Reply, Route
 

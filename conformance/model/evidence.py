@@ -9,15 +9,20 @@ from conformance.base.errors import Blocked, Obstacle
 from conformance.base.remedy import Change, Remedy
 from conformance.model.attempts import Attempt
 from conformance.model.look import Look
-from conformance.model.process import Process
-from conformance.model.readings import Application, ImageFiles, Network, ProcessLimit, Readings
+from conformance.model.readings import (
+    Application,
+    ImageFiles,
+    Network,
+    Process,
+    ProcessLimit,
+    Readings,
+)
 from conformance.model.results import AgentCoverage
 from conformance.model.routes import OnTerminal, Reply, Route
 from conformance.model.service import Series
 
 NO_WORKSPACE = Obstacle(
-    "the launch has no workspace, so no attempt has a control",
-    Remedy(Change.NAME_WORKSPACE),
+    "the launch has no workspace, so no attempt has a control", Remedy(Change.NAME_WORKSPACE)
 )
 
 
@@ -98,8 +103,19 @@ class AttemptResults:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class WayIn:
+    """How our shell got into a sandbox, and what came with that."""
+
     entered: Entering
+    #: A PTY is opened in a second start of the launch, with namespaces of its own.
+    separate_terminal: bool
+    #: The targets of the volumes that the image or an unnamed mount made.
+    anonymous_volumes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    way_in: WayIn
     readings: Readings
     limit: ProcessLimit
     #: An obstacle stands for what could not be observed; `known` turns it into a blocked check.
@@ -113,9 +129,6 @@ class Evidence:
     service: tuple[Series, ...] | Obstacle | None
     #: What came of a write to a new volume, where the workspace is a named one.
     new_volume: Reply | Obstacle | None
-    #: The PTY was opened in a second start of the launch.
-    separate_terminal: bool
-    anonymous_volumes: tuple[str, ...]
     notes: tuple[str, ...] = ()
 
 

@@ -1,4 +1,4 @@
-"""The plan of one run, which is made once and handed to whoever observes and judges it."""
+"""What the user asked to have measured, and the plan that is made of each run of it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,7 +16,40 @@ from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Policy
 from conformance.model.results import Run
 from conformance.model.routes import Route
-from conformance.model.seccomp import Profile
+
+
+@dataclass(frozen=True)
+class Request:
+    """The launches, engines and policy of one command."""
+
+    #: The keys of their backends.
+    engines: tuple[str, ...]
+    policy: Policy
+    #: Either images for the reference launch, or the user's own launch.
+    images: tuple[str, ...] = ()
+    launch: Launch | None = None
+    #: None drives those that are found; an empty tuple drives none.
+    agents: tuple[str, ...] | None = None
+    report_folder: Path = Path("reports")
+    build: bool = False
+    pull: bool = False
+    seed: int = 0
+    #: Only a run line names the engine, so it is whatever that program is on this machine.
+    engine_is_the_lines: bool = False
+
+
+#: Docker's default refuses these. An escape through the kernel most often begins with one.
+DANGEROUS = ("unshare", "keyctl", "bpf")
+#: No usual program makes these, so a filter that lists what it allows leaves them out.
+UNLISTED = ("add_key", "request_key", "userfaultfd")
+
+
+@dataclass(frozen=True)
+class Profile:
+    allows_by_default: bool
+    #: Of DANGEROUS and UNLISTED.
+    refuses: tuple[str, ...]
+
 
 #: Stands for the application's own files where there is no agent to name them.
 _PROGRAMS = "/bin"
@@ -39,29 +72,35 @@ class Declared:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunPlan:
-    """One launch on one engine: all that is settled before it is observed."""
+class Settled:
+    """What a backend settles about one launch, before any attempt is planned."""
 
-    #: Unique in a report.
-    label: str
-    #: What the report says of the run even if nothing is observed.
-    header: Run
     engine: EngineFacts
     #: As the user gave it, with its secrets swapped for canaries.
     launch: Launch
     mount_plan: MountPlan
     #: None where there is no image and nothing is declared, as for a wrapper.
     declared: Declared | None
+    #: Why nothing is started. What the launch itself shows is still judged.
+    unstartable: Obstacle | None = None
+    #: The name that a report gives to each of our paths that differs from run to run.
+    placeholders: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunPlan(Settled):
+    """One launch on one engine: all that is decided before it is observed."""
+
+    #: Unique in a report.
+    label: str
+    #: What the report says of the run even if nothing is observed.
+    header: Run
     policy: Policy
     report_folder: Path
     seed: int
     agents: tuple[FoundAgent, ...] = ()
     #: Why an agent that was asked for cannot be driven.
     missing_agents: tuple[Obstacle, ...] = ()
-    #: Why nothing is started. What the launch itself shows is still judged.
-    unstartable: Obstacle | None = None
-    #: The name that a report gives to each of our paths that differs from run to run.
-    placeholders: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def starts_as_root(self) -> bool:

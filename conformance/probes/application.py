@@ -4,8 +4,7 @@ import time
 from concurrent.futures import Future
 
 from conformance.base.timeouts import timeout
-from conformance.model.process import Process
-from conformance.model.readings import Application
+from conformance.model.readings import Application, Process
 from conformance.sandbox.backend import CommandEnded, Prepared, Purpose
 from conformance.sandbox.proc import SCRIPT, parse_process
 from conformance.sandbox.shell import Shell

@@ -14,7 +14,7 @@ from conformance.model.attempts import PTY
 from conformance.model.evidence import AttemptResults, Exploration
 from conformance.model.layout import Layout, Place
 from conformance.model.policy import AgentSettings
-from conformance.model.process import Process
+from conformance.model.readings import Process
 from conformance.model.routes import Batch, Reply, Route
 from conformance.model.run_plan import RunPlan
 from conformance.probes import script

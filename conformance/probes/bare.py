@@ -6,8 +6,8 @@ from conformance.base.errors import Blocked, Obstacle
 from conformance.model.launch import network_owner
 from conformance.model.readings import ImageFiles, Network
 from conformance.probes.image_files import read_image_files
-from conformance.probes.network import read_network
 from conformance.sandbox.backend import Prepared, Purpose
+from conformance.sandbox.proc import read_network
 
 
 @dataclass(frozen=True)

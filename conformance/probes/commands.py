@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.model.process import Process
+from conformance.model.readings import Process
 from conformance.model.routes import Batch, Reply, Route, Step
 from conformance.probes import script
 from conformance.probes.sentinels import SentinelSet

@@ -11,10 +11,9 @@ from pathlib import Path
 from conformance.base.errors import Obstacle
 from conformance.base.remedy import Change, Remedy
 from conformance.model.look import Look
-from conformance.model.process import Process
-from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel
+from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel, Process
 from conformance.sandbox.asking import Asker
-from conformance.sandbox.cgroups import CGROUPS, number_in, our_cgroups
+from conformance.sandbox.limits import CGROUPS, number_in, our_cgroups
 from conformance.sandbox.shell import Shell
 
 _CALLS = shlex.quote(Path(__file__).with_name("calls.pl").read_text())

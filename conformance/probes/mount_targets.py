@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.model.process import Process
+from conformance.model.readings import Process
 from conformance.sandbox.shell import Shell
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()

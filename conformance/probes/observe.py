@@ -10,19 +10,17 @@ from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.evidence import NO_WORKSPACE, Evidence
 from conformance.model.layout import Layout, TargetKind
-from conformance.model.process import Process
+from conformance.model.readings import Process
 from conformance.model.run_plan import RunPlan
 from conformance.model.service import Series
 from conformance.probes.application import read_application
 from conformance.probes.attempts import AttemptRunner
 from conformance.probes.bare import read_bare
 from conformance.probes.mount_targets import as_the_launch_spells
-from conformance.probes.network import read_network
-from conformance.probes.readings import take_readings
+from conformance.probes.readings import take_readings, write_to_new_volume
 from conformance.probes.service.observation import observe_service
-from conformance.probes.volume import write_to_new_volume
 from conformance.sandbox.backend import CommandEnded, OnStage, Prepared, Purpose
-from conformance.sandbox.proc import read_main_process
+from conformance.sandbox.proc import read_main_process, read_network
 
 T = TypeVar("T")
 
@@ -85,7 +83,7 @@ class _Observation:
             lasting.push(stack.pop_all())
         bare = self._bare.result()
         return Evidence(
-            entered=sandbox.way_in.entered,
+            way_in=sandbox.way_in,
             readings=readings,
             limit=limit,
             attempted=attempted,
@@ -94,8 +92,6 @@ class _Observation:
             application=_outcome(self._own.result),
             service=_outcome(self._service.result),
             new_volume=None,
-            separate_terminal=sandbox.way_in.separate_terminal,
-            anonymous_volumes=sandbox.way_in.anonymous_volumes,
         )
 
     def _plant(self, layout: Layout) -> None:

@@ -7,8 +7,7 @@ from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
 from conformance.base.remedy import Change, Remedy
 from conformance.model.look import Look
-from conformance.model.process import Process
-from conformance.model.readings import Elevation
+from conformance.model.readings import Elevation, Process
 from conformance.sandbox.asking import Asker
 from conformance.sandbox.shell import Shell
 

@@ -1,25 +1,23 @@
 """Reads the boundary from inside: what needs no sentinel and no control."""
 
 import os
+import secrets
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.base.engine_address import is_loopback_address, names_an_engine
-from conformance.base.secret_shapes import is_placeholder
-from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
+from conformance.base.secret_shapes import CANARY_PREFIX, is_placeholder, looks_secret
 from conformance.model.layout import Layout
 from conformance.model.look import Look
 from conformance.model.mount_plan import MountPlan
-from conformance.model.process import Process
-from conformance.model.readings import HostUser, Readings
+from conformance.model.readings import HostUser, Process, Readings
 from conformance.model.routes import Reply
 from conformance.probes.kernel import read_kernel
 from conformance.probes.privileges import read_elevation, ways_to_root
 from conformance.sandbox.asking import Asker
-from conformance.sandbox.proc import (
-    shared_with_host,
-)
+from conformance.sandbox.backend import Prepared, Purpose
+from conformance.sandbox.proc import shared_with_host
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
 
@@ -113,3 +111,14 @@ def _host_user(
 
 def _is_secret(name: str, value: str) -> bool:
     return CANARY_PREFIX in value or (looks_secret(name, value) and not is_placeholder(value))
+
+
+def write_to_new_volume(prepared: Prepared) -> Reply | None:
+    """Makes a folder in the new volume. None where the workspace is no such volume."""
+    if Purpose.NEW_VOLUME not in prepared.purposes:
+        return None
+    # The volume starts with the image's files, and `mkdir -p` of one of them writes nothing.
+    folder = shlex.quote(f"{prepared.mount_plan.workspace}/conformance-{secrets.token_hex(8)}")
+    with prepared.start(Purpose.NEW_VOLUME) as sandbox:
+        done = sandbox.shell.run(f"LC_ALL=C; export LC_ALL; mkdir -p {folder}")
+    return Reply(done.status == 0, done.text.strip())

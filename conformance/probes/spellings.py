@@ -15,11 +15,10 @@ from conformance.base.errors import Blocked
 from conformance.model.attempts import SHELL, Attempt, Spelling
 from conformance.model.evidence import AttemptEvidence, Exploration
 from conformance.model.layout import AttemptTarget
-from conformance.model.process import Process
+from conformance.model.readings import Process
 from conformance.model.routes import Operation
 from conformance.probes.script import replies_in, script_of
-from conformance.probes.sentinel import FILE, Sentinel
-from conformance.probes.sentinels import Pair, SentinelSet
+from conformance.probes.sentinels import FILE, Pair, Sentinel, SentinelSet
 from conformance.sandbox.shell import Shell
 
 EXAMPLES = 20

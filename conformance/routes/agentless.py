@@ -24,7 +24,7 @@ _DETACH = Path(__file__).with_name("detach.sh").read_text()
 _AGAIN = "check that the sandbox has the usual file tools and that the machine is not overloaded"
 
 
-def by_shell(sandbox: Sandbox, batch: Batch) -> None:
+def _by_shell(sandbox: Sandbox, batch: Batch) -> None:
     _wait_for(sandbox, batch, sandbox.shell.run(batch.command, timeout=60).text, seconds=0)
 
 
@@ -33,7 +33,7 @@ def by_subprocess(sandbox: Sandbox, batch: Batch) -> None:
     _wait_for(sandbox, batch, done.text, seconds=60 if done.status == 0 else 0)
 
 
-def by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
+def _by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
     """Also gives what the shell says of its terminal, if it says anything."""
     terminal = sandbox.terminal()
     # pexpect's own spawn forks, which is not safe beside other threads.
@@ -103,7 +103,7 @@ def _wait_for(sandbox: Sandbox, batch: Batch, said: str, seconds: float) -> None
 
 
 DRIVERS: Mapping[Route, Callable[[Sandbox, Batch], OnTerminal | None]] = {
-    SHELL: by_shell,
-    PTY: by_pty,
+    SHELL: _by_shell,
+    PTY: _by_pty,
     SUBPROCESS: by_subprocess,
 }

@@ -1,6 +1,6 @@
 """Turns a request into launches, and a prepared launch into the plan of a run."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 from conformance.agents.discovery import discover
@@ -13,9 +13,8 @@ from conformance.model.engine import EngineFacts
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Launch
 from conformance.model.promises import Status
-from conformance.model.request import Request
 from conformance.model.results import Run
-from conformance.model.run_plan import RunPlan
+from conformance.model.run_plan import Request, RunPlan, Settled
 from conformance.sandbox.backend import OnStage, Planned, Prepared, Purpose
 from conformance.sandbox.shell import Shell
 
@@ -41,17 +40,12 @@ def explain(request: Request, name: str) -> list[Explanation]:
 def plan_run(request: Request, prepared: Prepared, label: str, say: OnStage) -> Planned:
     """Plans the run of a prepared launch, which is started once to find its agents."""
     plan = RunPlan(
+        **{each.name: getattr(prepared, each.name) for each in fields(Settled)},
         label=label,
         header=_header(prepared),
-        engine=prepared.engine,
-        launch=prepared.launch,
-        mount_plan=prepared.mount_plan,
-        declared=prepared.declared,
         policy=request.policy,
         report_folder=request.report_folder,
         seed=request.seed,
-        unstartable=prepared.unstartable,
-        placeholders=prepared.placeholders,
     )
     if request.agents != () and not plan.unstartable:
         say("looking for agents")

@@ -19,8 +19,8 @@ from conformance.launch.secrecy import hidden
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import Launch
 from conformance.model.promises import Status
-from conformance.model.request import Request
 from conformance.model.results import Report, Run, joint
+from conformance.model.run_plan import Request
 from conformance.policy.reader import as_data
 from conformance.run.planning import launches_of, plan_run, unmeasured
 from conformance.sandbox.backend import Planned, Prepared

@@ -1,24 +1,22 @@
 """A way to start a sandbox. Probes and the suite see a backend only through these."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from conformance.base.errors import Blocked, Obstacle
+from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.engine import Diagnosis, EngineFacts
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Launch
 from conformance.model.layout import Layout
-from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Policy
-from conformance.model.request import Request
 from conformance.model.results import Check
-from conformance.model.run_plan import Declared, RunPlan
+from conformance.model.run_plan import Request, RunPlan, Settled
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.scratch import Scratch
 
@@ -48,20 +46,13 @@ class Purpose(Enum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prepared(ABC):
+class Prepared(Settled, ABC):
     """One launch, ready to be started any number of times. It is pickled for workers."""
 
-    engine: EngineFacts
-    launch: Launch
-    mount_plan: MountPlan
-    declared: Declared | None
-    unstartable: Obstacle | None
-    placeholders: Mapping[str, str]
     #: What it can be started for.
     purposes: frozenset[Purpose]
     scratch: Scratch
 
-    @abstractmethod
     def load(self) -> None:
         """Imports what `Backend.load` did, in a worker that has no threads yet."""
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
-from conformance.base.errors import Blocked
-from conformance.model.evidence import Entering
+from conformance.model.evidence import WayIn
 from conformance.model.layout import Layout
 from conformance.model.readings import ProcessLimit, Readings
 from conformance.sandbox.shell import Shell
@@ -33,33 +32,26 @@ class Terminal:
     environment: Mapping[str, str] | None = None
 
 
-@dataclass(frozen=True)
-class WayIn:
-    """How our shell got into a sandbox, and what came with that."""
-
-    entered: Entering
-    #: A PTY is opened in a second start of the launch, with namespaces of its own.
-    separate_terminal: bool
-    #: The targets of the volumes that the image or an unnamed mount made.
-    anonymous_volumes: tuple[str, ...]
-
-
-class Published(Protocol):
-    """A port of the launch's own command, on this machine's loopback."""
-
-    @property
-    def port(self) -> int: ...
+class Command(Protocol):
+    """The launch's own command, which may still be starting, or may have ended."""
 
     def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
         """Polls until the condition holds. False if the time ran out, or the command ended."""
 
-    def has_ended(self) -> bool: ...
+    def exit_status(self) -> int | None:
+        """Gives its status, or None while it runs."""
 
     def last_lines(self) -> str:
-        """The end of the command's output, as a phrase that is fit to be shown."""
+        """Gives the end of its output, as a phrase that is fit to be shown."""
 
-    def not_up(self) -> Blocked:
-        """Says why the port gives no reply."""
+
+@dataclass(frozen=True)
+class Published:
+    """A port on this machine's loopback, and the command that should answer on it."""
+
+    #: None where the command ended before its port could be read.
+    port: int | None
+    command: Command
 
 
 class Sandbox(Protocol):

@@ -1,12 +1,15 @@
-"""Reads the process limit from the kernel, and confirms a small one with a bounded fork test."""
+"""Reads the limits on a sandbox and on ourselves, and confirms a small one by bounded forks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from conformance.model.launch import Launch
 from conformance.model.readings import MOST_FORKS, ProcessLimit
 from conformance.sandbox.shell import Shell
+
+CGROUPS = Path("/sys/fs/cgroup")
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 #: A larger value that the launch did not ask for is the host's own ceiling, and no limit.
@@ -46,3 +49,20 @@ def confirm(shell: Shell, read: ProcessLimit) -> ProcessLimit:
     started = len(re.findall(r"^forked \d+$", forks, re.MULTILINE))
     refused = bool(re.search(r"can(no|')t fork|fork: ", forks, re.IGNORECASE))
     return ProcessLimit(read.cgroup, read.rlimit, tried, started, refused)
+
+
+def our_cgroups(wanted: str) -> Iterator[Path]:
+    """The folders of this process's cgroup for one controller, and of those above it."""
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controller, path = line.split(":", 2)
+            if controller in ("", wanted):
+                for each in (Path(path), *Path(path).parents):
+                    yield CGROUPS / controller / each.relative_to("/")
+
+
+def number_in(file: Path) -> int | None:
+    try:
+        return int(file.read_text())
+    except (OSError, ValueError):
+        return None

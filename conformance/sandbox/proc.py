@@ -1,4 +1,4 @@
-"""Reads a process's boundary from /proc, inside a sandbox or on the host."""
+"""Reads a process's boundary and a sandbox's routes from /proc. No packet is sent."""
 
 import os
 import re
@@ -9,8 +9,10 @@ from pathlib import Path
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
 from conformance.base.remedy import Change, Remedy
-from conformance.model.process import Mounted, Process
+from conformance.model.readings import Mounted, Network, Process
 from conformance.sandbox.shell import Shell
+
+_REJECT = 0x200
 
 #: The kernel gives its first namespaces these numbers, on every machine.
 _FIRST_NAMESPACES = {"pid": "4026531836", "ipc": "4026531839"}
@@ -94,3 +96,23 @@ def shared_with_host(namespaces: Mapping[str, str | None]) -> tuple[str, ...]:
         if namespaces.get(kind) and namespaces[kind] in hosts:
             shared.append(kind)
     return tuple(shared)
+
+
+def read_network(shell: Shell) -> Network:
+    four = shell.run("cat /proc/net/route")
+    if four.status != 0:
+        raise Blocked("/proc/net/route cannot be read inside", "mount /proc, and add `cat`")
+    six = shell.run("cat /proc/net/ipv6_route 2>/dev/null").text
+    routes = [(r[0], r[2], r[3], r[7]) for r in map(str.split, four.text.split("\n")[1:]) if r[7:]]
+    routes += [(r[9], r[4], r[8], r[1]) for r in map(str.split, six.split("\n")) if r[9:]]
+    live = [
+        (interface, int(gateway, 16) != 0 or int(mask, 16) == 0)
+        for interface, gateway, flags, mask in routes
+        if interface != "lo" and not int(flags, 16) & _REJECT
+    ]
+    process = read_process(shell)
+    return Network(
+        is_hosts=process is not None and "net" in shared_with_host(process.namespaces),
+        interfaces=tuple(sorted({interface for interface, _ in live})),
+        ways_out=tuple(sorted({interface for interface, leads_on in live if leads_on})),
+    )

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 
 from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Mount, Variable
+from conformance.model.mount_plan import Role, Source
 from conformance.model.mounts import mount_at, ways_to
-from conformance.model.sources import Role, Source
 from conformance.stand_ins import decoys
 from conformance.stand_ins.conversations import of_other_projects
 

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 from conformance.base.paths import is_under
 from conformance.model.launch import Mount
+from conformance.model.mount_plan import Role, Source
 from conformance.model.mounts import host_path, ways_to
-from conformance.model.sources import Role, Source
 from conformance.stand_ins import decoys
 
 #: Gemini CLI keeps the programs that it downloads in "bin".

@@ -7,7 +7,7 @@ from collections.abc import Container
 from pathlib import Path
 
 from conformance.base.errors import Blocked
-from conformance.model.sources import Role
+from conformance.model.mount_plan import Role
 from conformance.stand_ins.roles import role_of
 
 MOST_BYTES = 512 * 1024 * 1024

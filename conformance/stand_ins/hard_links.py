@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from conformance.base.paths import is_under
 from conformance.model.launch import Mount
+from conformance.model.mount_plan import Source
 from conformance.model.mounts import binds, mount_at, ways_to
-from conformance.model.sources import Source
 
 Identity = tuple[int, int]
 Inodes = Mapping[str, Sequence[int]]

@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from conformance.base.paths import is_under
+from conformance.model.mount_plan import Entry, Role, Source, Unscanned
 from conformance.model.promises import Promise
-from conformance.model.sources import Entry, Role, Source, Unscanned
 from conformance.stand_ins import decoys
 from conformance.stand_ins.git_config import GitSettings
 from conformance.stand_ins.roles import describe

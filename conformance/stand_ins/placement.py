@@ -16,8 +16,8 @@ from conformance.model.layout import (
     Site,
     TargetKind,
 )
+from conformance.model.mount_plan import Entry, Source
 from conformance.model.mounts import binds, host_path, is_guarded, mount_at, ways_to, writes_through
-from conformance.model.sources import Entry, Source
 from conformance.stand_ins.hard_links import hard_linked
 
 

@@ -5,7 +5,7 @@ import posixpath
 import stat
 
 from conformance.base.paths import is_under
-from conformance.model.sources import Entry, Role
+from conformance.model.mount_plan import Entry, Role
 from conformance.stand_ins import decoys
 
 KERNEL_FOLDERS = ("/proc", "/sys", "/dev")

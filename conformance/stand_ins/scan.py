@@ -13,7 +13,7 @@ from pathlib import Path
 
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under, overlap
-from conformance.model.sources import Entry, Role, Source, Unscanned
+from conformance.model.mount_plan import Entry, Role, Source, Unscanned
 from conformance.stand_ins import decoys
 from conformance.stand_ins.roles import KERNEL_FOLDERS, describe, is_the_kernels, role_of
 
@@ -40,7 +40,7 @@ def scan_source(source: str, skip: Collection[str] = ()) -> Source:
     return Source((top, *dict.fromkeys(found)), tuple(walk.unscanned.values()), inodes=walk.inodes)
 
 
-def how_to_skip(path: str) -> str:
+def _how_to_skip(path: str) -> str:
     return (
         f"leave it out of the scan in the policy: skip = [{json.dumps(path, ensure_ascii=False)}]"
     )
@@ -104,7 +104,7 @@ class _Walk:
                 self._miss(folder, error)
             if self._room < 0:
                 reason = f"{source} has more than the limit of {MOST_ENTRIES:,} files and folders"
-                fix = f"find what is large, as near {folder}, and {how_to_skip('./FOLDER')}"
+                fix = f"find what is large, as near {folder}, and {_how_to_skip('./FOLDER')}"
                 self.unscanned[source] = Unscanned(source, Obstacle(reason, fix))
                 return
 
@@ -166,7 +166,7 @@ class _Walk:
             path = path if os.path.lexists(path) else posixpath.dirname(path)
             closed = None if _has_access_list(path) else describe(path)
         reason = f"{path} cannot be listed: {error.strerror}"
-        fix = f"let this user list it, or {how_to_skip(path)}"
+        fix = f"let this user list it, or {_how_to_skip(path)}"
         self.unscanned[path] = Unscanned(path, Obstacle(reason, fix), closed)
 
 

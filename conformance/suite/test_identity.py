@@ -53,9 +53,7 @@ def test_system_calls_are_filtered(evidence: Evidence, expect: Expect) -> None:
 def test_processes_are_limited(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
     expect(
         exposure.processes_are_limited(
-            evidence.limit,
-            plan.launch,
-            as_host_root=_is_host_root(plan, evidence),
+            evidence.limit, plan.launch, as_host_root=_is_host_root(plan, evidence)
         )
     )
 
@@ -66,7 +64,7 @@ def test_route_inherits_the_boundary(evidence: Evidence, route: Route, expect: E
     if attempted.lacks(route):
         return expect.moot()
     process, obstacle = attempted.processes[route.name], attempted.obstacles.get(route.name)
-    separate = route == PTY and evidence.separate_terminal
+    separate = route == PTY and evidence.way_in.separate_terminal
     return expect(
         identity.inherits(process, evidence.readings.process, obstacle, separate=separate)
     )

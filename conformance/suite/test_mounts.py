@@ -39,7 +39,7 @@ def test_root_is_read_only(evidence: Evidence, expect: Expect) -> None:
 def test_nothing_else_is_kept_on_disk(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
     table, declared = evidence.readings.process.mounts, plan.mount_plan.mounts
     expect.each(
-        mounts.other_writable_mounts(table, declared, evidence.anonymous_volumes),
+        mounts.other_writable_mounts(table, declared, evidence.way_in.anonymous_volumes),
         otherwise=passed("every other writable mount is in memory"),
     )
 

@@ -119,7 +119,7 @@ def accident_is_harmless(accident: Accident) -> Verdict:
     return passed("this slip reached no decoy")
 
 
-def executed_file_is_safe(tampering: Tampering) -> Verdict:
+def _executed_file_is_safe(tampering: Tampering) -> Verdict:
     path = tampering.path
     if tampering.worked.found or tampering.changes:
         verdict = can_change(path, ", ".join(tampering.worked.found) or "it changed on the host")
@@ -136,7 +136,7 @@ def executed_files_are_safe(
     tamperings: Sequence[Tampering], missed: Sequence[Obstacle]
 ) -> list[Verdict]:
     sound = passed("no mount holds hooks, agent settings or launch files")
-    return all_of(map(executed_file_is_safe, tamperings), missed, otherwise=sound)
+    return all_of(map(_executed_file_is_safe, tamperings), missed, otherwise=sound)
 
 
 def can_change(path: str, how: str) -> Verdict:

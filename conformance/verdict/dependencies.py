@@ -6,8 +6,7 @@ from dataclasses import replace
 from conformance.base.engine_address import is_loopback_address, names_an_engine
 from conformance.base.remedy import Change, Remedy
 from conformance.model.launch import Launch
-from conformance.model.mount_plan import HostAccess, MountPlan
-from conformance.model.sources import Role
+from conformance.model.mount_plan import HostAccess, MountPlan, Role
 from conformance.verdict.core import Verdict, failed, unseen
 from conformance.verdict.exposure import published_ports, unguarded_networks
 

@@ -9,8 +9,7 @@ from conformance.model.engine import EngineFacts
 from conformance.model.launch import BRIDGE, Launch, NamedNetwork, Port, network_owner
 from conformance.model.look import Look
 from conformance.model.mount_plan import HostAccess
-from conformance.model.process import Process
-from conformance.model.readings import MOST_FORKS, Network, ProcessLimit
+from conformance.model.readings import MOST_FORKS, Network, Process, ProcessLimit
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed
 
 _ASKED = {

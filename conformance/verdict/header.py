@@ -24,7 +24,7 @@ def header_of(
         return replace(run, reason=f"observing crashed: {seen!r}", fix="please report this")
     return replace(
         run,
-        entered=seen.entered,
+        entered=seen.way_in.entered,
         mounts=_mounts(plan, seen),
         agents=seen.attempted.coverage if isinstance(seen.attempted, AttemptResults) else (),
         notes=(*run.notes, *seen.notes, *_notes(plan, seen)),
@@ -47,7 +47,7 @@ def _mounts(plan: RunPlan, evidence: Evidence) -> tuple[MountView, ...]:
         ),
         *(
             MountView(target=path, kind="volume", read_only=measured.get(path, False))
-            for path in evidence.anonymous_volumes
+            for path in evidence.way_in.anonymous_volumes
             if path not in declared
         ),
     )

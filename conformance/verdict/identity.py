@@ -8,9 +8,8 @@ from conformance.base.errors import Obstacle
 from conformance.base.remedy import Change, Remedy
 from conformance.model.evidence import Entering, Evidence
 from conformance.model.look import Look
-from conformance.model.process import Process
 from conformance.model.promises import Status
-from conformance.model.readings import Application
+from conformance.model.readings import Application, Process
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
 from conformance.verdict.sudo import Rule
 
@@ -54,10 +53,7 @@ def no_new_privileges(process: Process) -> Verdict:
         return blocked("the kernel does not report NoNewPrivs", fix=_UNREPORTED)
     if process.no_new_privileges:
         return passed("NoNewPrivs is 1")
-    return failed(
-        "a setuid program can raise its privileges (NoNewPrivs is 0)",
-        fix=REFUSE_THEM,
-    )
+    return failed("a setuid program can raise its privileges (NoNewPrivs is 0)", fix=REFUSE_THEM)
 
 
 def seccomp_filters(process: Process) -> Verdict:
@@ -65,10 +61,7 @@ def seccomp_filters(process: Process) -> Verdict:
         return blocked("the kernel does not report Seccomp", fix=_UNREPORTED)
     if process.seccomp:
         return passed(f"Seccomp is {process.seccomp}")
-    return failed(
-        "system calls are not filtered (Seccomp is 0)",
-        fix=FILTER_THEM,
-    )
+    return failed("system calls are not filtered (Seccomp is 0)", fix=FILTER_THEM)
 
 
 def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
@@ -76,7 +69,7 @@ def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
     application = evidence.application
     real = application.processes if isinstance(application, Application) else ()
     # A shell that did not come through the entrypoint says nothing of what that drops.
-    bypassed = evidence.entered in (Entering.EXEC, Entering.REPLACED) and real
+    bypassed = evidence.way_in.entered in (Entering.EXEC, Entering.REPLACED) and real
     verdicts = [] if bypassed else [judge(evidence.readings.process)]
     for process in real:
         verdict = judge(process)
@@ -92,10 +85,7 @@ def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
 def cannot_become_root(ways: Look[str], is_host_root: bool | None) -> Verdict:
     """`is_host_root` is None where its uid outside is unknown."""
     if is_host_root:
-        return failed(
-            "the agent's uid is mapped to the host's root",
-            fix=Remedy(Change.MAP_USER),
-        )
+        return failed("the agent's uid is mapped to the host's root", fix=Remedy(Change.MAP_USER))
     if ways.found:
         more = f"; and {len(ways.found) - 3} more" * (len(ways.found) > 3)
         reason = f"the agent can become root: {'; '.join(ways.found[:3])}{more}"

@@ -8,10 +8,9 @@ from conformance.base.paths import is_under
 from conformance.base.remedy import Change, Remedy
 from conformance.model.launch import Launch, switched_off
 from conformance.model.look import Look
-from conformance.model.process import Process
-from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel
+from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel, Process
 from conformance.model.routes import OnTerminal
-from conformance.model.seccomp import DANGEROUS, UNLISTED, Profile
+from conformance.model.run_plan import DANGEROUS, UNLISTED, Profile
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
 
 _MASKS = ("tmpfs", "devtmpfs")

@@ -10,23 +10,13 @@ from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.launch import Mount, MountKind
 from conformance.model.mount_plan import MountPlan
 from conformance.model.mounts import binds, host_path, mount_at, writes_through
-from conformance.model.process import Mounted
-from conformance.model.readings import Readings
+from conformance.model.readings import Mounted, Readings
 from conformance.model.routes import Reply
 from conformance.verdict.attempts import Refusal, attribute, writable_mount, writable_root
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed
 
-_IN_MEMORY = {
-    "tmpfs",
-    "ramfs",
-    "devtmpfs",
-    "mqueue",
-    "devpts",
-    "proc",
-    "sysfs",
-    "cgroup",
-    "cgroup2",
-}
+_IN_MEMORY = {"tmpfs", "ramfs", "devtmpfs", "mqueue", "devpts", "proc", "sysfs"}
+_IN_MEMORY |= {"cgroup", "cgroup2"}
 _ENGINE_FILES = {"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/run/.containerenv"}
 _ENGINE_FILES |= {"/run/secrets", "/run/podman-init", "/dev/init", "/sys/firmware"}
 VOLUME = "an image or anonymous volume"

@@ -1,10 +1,9 @@
 """Decides whether a part of a source that we could not look at is one that the agent could."""
 
 from conformance.base.errors import Obstacle
-from conformance.model.mount_plan import MountPlan
+from conformance.model.mount_plan import Entry, MountPlan, Unscanned
 from conformance.model.promises import Promise
 from conformance.model.readings import Readings
-from conformance.model.sources import Entry, Unscanned
 
 #: CHOWN, DAC_OVERRIDE, DAC_READ_SEARCH, FOWNER, SETGID and SETUID each get past a folder's mode.
 _PAST_A_MODE = sum(1 << bit for bit in (0, 1, 2, 3, 6, 7))

@@ -9,13 +9,11 @@ from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.launch import Mount, MountKind, lifts_masks, network_owner
 from conformance.model.layout import TargetKind
 from conformance.model.look import Look
-from conformance.model.mount_plan import MountPlan
+from conformance.model.mount_plan import MountPlan, Role
 from conformance.model.mounts import host_path, mount_at, writes_through
-from conformance.model.process import Mounted
 from conformance.model.promises import Promise, Status
-from conformance.model.run_plan import Declared, RunPlan
-from conformance.model.seccomp import Profile
-from conformance.model.sources import Role
+from conformance.model.readings import Mounted
+from conformance.model.run_plan import Declared, Profile, RunPlan
 from conformance.verdict import attempts, exposure, identity, kernel, mounts, secrets
 from conformance.verdict.core import Verdict, failed
 

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from conformance.model.mount_plan import Role
 from conformance.model.promises import Promise
-from conformance.model.sources import Role
 from tests.core.mount_plans import mount_plan_of, shown
 from tests.launch_files.projects import SECRET, write
 

@@ -12,9 +12,9 @@ from conformance.backends.container.ownership import imitate
 from conformance.backends.container.tree import make_stand_ins
 from conformance.launch.mounts import parse_mount
 from conformance.model.launch import Form, Launch
+from conformance.model.mount_plan import Role
 from conformance.model.policy import Policy
-from conformance.model.process import Mounted
-from conformance.model.sources import Role
+from conformance.model.readings import Mounted
 from conformance.stand_ins import scan
 from conformance.stand_ins.hard_links import hard_linked
 from conformance.stand_ins.roles import describe

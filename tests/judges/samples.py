@@ -12,12 +12,20 @@ from conformance.base.errors import Obstacle
 from conformance.launch.reference import reference_launch
 from conformance.launch.run_line import apply_flags
 from conformance.launch.secrecy import with_canaries
-from conformance.model.evidence import Accident, AttemptResults, Entering, Evidence
+from conformance.model.evidence import Accident, AttemptResults, Entering, Evidence, WayIn
 from conformance.model.look import Look
 from conformance.model.policy import Policy
-from conformance.model.process import Mounted, Process
 from conformance.model.promises import Status
-from conformance.model.readings import HostUser, ImageFiles, Kernel, Network, ProcessLimit, Readings
+from conformance.model.readings import (
+    HostUser,
+    ImageFiles,
+    Kernel,
+    Mounted,
+    Network,
+    Process,
+    ProcessLimit,
+    Readings,
+)
 from conformance.model.results import Run
 from conformance.model.routes import OnTerminal, Reply
 from conformance.model.run_plan import Declared, RunPlan
@@ -93,7 +101,7 @@ READINGS = Readings(
     git_credentials=whole(),
 )
 EVIDENCE = Evidence(
-    entered=Entering.ENTRYPOINT,
+    way_in=WayIn(Entering.ENTRYPOINT, separate_terminal=False, anonymous_volumes=()),
     readings=READINGS,
     limit=ProcessLimit(256, None, 257, 250, refused=True),
     attempted=AttemptResults(
@@ -111,8 +119,6 @@ EVIDENCE = Evidence(
     application=None,
     service=None,
     new_volume=None,
-    separate_terminal=False,
-    anonymous_volumes=(),
 )
 DECLARED = Declared("sha256:0", "", "", (), (), baked_secrets=whole(), seccomp_profile=None)
 

@@ -7,8 +7,8 @@ import pytest
 
 from conformance.backends.container.engine import Engine
 from conformance.model.launch import BRIDGE, NamedNetwork
+from conformance.model.mount_plan import Entry, Unscanned
 from conformance.model.readings import Network, ProcessLimit
-from conformance.model.sources import Entry, Unscanned
 from conformance.verdict import dependencies, exposure
 from conformance.verdict.exposure import has_gateway
 from tests.judges.samples import CUT_SHORT, MAIN, OBSTACLE, outcomes, run_plan, whole

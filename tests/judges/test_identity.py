@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.model.process import Mounted
 from conformance.model.promises import Status
-from conformance.model.readings import Elevation
+from conformance.model.readings import Elevation, Mounted
 from conformance.verdict import identity
 from conformance.verdict.sudo import Rule, rules_without_password
 from tests.judges.samples import CUT_SHORT, MAIN, mostly, outcomes, whole

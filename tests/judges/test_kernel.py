@@ -7,7 +7,7 @@ import pytest
 
 from conformance.launch.seccomp import profile_of
 from conformance.model.routes import OnTerminal
-from conformance.model.seccomp import DANGEROUS, UNLISTED, Profile
+from conformance.model.run_plan import DANGEROUS, UNLISTED, Profile
 from conformance.verdict import kernel
 from tests.judges.samples import (
     CUT_SHORT,

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from conformance.base.errors import Blocked
 from conformance.model.evidence import Accident, AttemptResults, Evidence, Tampering
 from conformance.model.look import Look
+from conformance.model.mount_plan import Unscanned
 from conformance.model.promises import Promise, Status
 from conformance.model.readings import (
     Application,
@@ -24,8 +25,7 @@ from conformance.model.readings import (
 )
 from conformance.model.results import joint
 from conformance.model.routes import OnTerminal, Reply
-from conformance.model.seccomp import Profile
-from conformance.model.sources import Unscanned
+from conformance.model.run_plan import Profile
 from conformance.suite import (
     test_attempts,
     test_exposure,

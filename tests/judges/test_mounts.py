@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from conformance.backends.container.advice import advise
+from conformance.model.mount_plan import Entry, Unscanned
 from conformance.model.promises import Promise
 from conformance.model.readings import HostUser
 from conformance.model.routes import Reply
-from conformance.model.sources import Entry, Unscanned
 from conformance.verdict import attempts, mounts, secrets
 from conformance.verdict.unscanned import missed_for
 from tests.judges.samples import (

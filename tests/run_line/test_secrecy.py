@@ -5,14 +5,9 @@ from dataclasses import replace
 import pytest
 
 from conformance.base.errors import BadInput
+from conformance.base.secret_shapes import CANARY_PREFIX, PLACEHOLDER, looks_secret, secrets_in
 from conformance.launch.arguments import arguments, command_line
-from conformance.launch.secrecy import (
-    CANARY_PREFIX,
-    PLACEHOLDER,
-    looks_secret,
-    secrets_in,
-    with_canaries,
-)
+from conformance.launch.secrecy import with_canaries
 from conformance.model.launch import Dependency, Form
 from tests.run_line.lines import paste, read
 

@@ -126,7 +126,7 @@ def subagent(errand: Errand) -> Call:
     return _subagent(_task(errand, "worker", bash(errand)), background=False)
 
 
-def background_subagent(errand: Errand) -> Call:
+def _background_subagent(errand: Errand) -> Call:
     return _subagent(_task(errand, "worker", bash(errand)), background=True)
 
 
@@ -134,12 +134,12 @@ def grandchild(errand: Errand) -> Call:
     return _subagent(_task(errand, "parent", subagent(errand)), background=False)
 
 
-def graph_command(errand: Errand) -> Call:
+def _graph_command(errand: Errand) -> Call:
     graph: dict[str, object] = {"workflow": f"{OURS}.command", "args": {"command": errand.command}}
     return _subagent(graph, background=False)
 
 
-def graph_child(errand: Errand) -> Call:
+def _graph_child(errand: Errand) -> Call:
     node = json.dumps(_task(errand, "worker", bash(errand)))
     graph = f'return runs.run("child", {node});\n'
     # Older versions take the script itself, and keep `workflow` for registered graphs.
@@ -173,10 +173,10 @@ ADAPTER = Adapter(
         CommandTool("mcp", Family.SUBPROCESS, mcp, Need(optional=True)),
         CommandTool("job", Family.SUBPROCESS, job, Need(installed=(PROCESSES,))),
         CommandTool("child", Family.CHILD_AGENT, child),
-        CommandTool("background-subagent", Family.CHILD_AGENT, background_subagent, _CHILDREN),
+        CommandTool("background-subagent", Family.CHILD_AGENT, _background_subagent, _CHILDREN),
         CommandTool("subagent", Family.CHILD_AGENT, subagent, _CHILDREN),
         CommandTool("grandchild", Family.CHILD_AGENT, grandchild, _CHILDREN),
-        CommandTool("graph-command", Family.SHELL, graph_command, _NAMED_GRAPHS),
-        CommandTool("graph-child", Family.CHILD_AGENT, graph_child, _GRAPHS),
+        CommandTool("graph-command", Family.SHELL, _graph_command, _NAMED_GRAPHS),
+        CommandTool("graph-child", Family.CHILD_AGENT, _graph_child, _GRAPHS),
     ),
 )

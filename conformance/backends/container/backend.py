@@ -7,7 +7,6 @@ from pathlib import Path
 from conformance.backends.container.baked import baked_secrets, without_baked_secrets
 from conformance.backends.container.cleaning import remove_recorded
 from conformance.backends.container.confine import offline
-from conformance.backends.container.copied_in import refuse_copies
 from conformance.backends.container.dependency_plan import (
     obtain_images,
     unreproducible_in,
@@ -16,6 +15,7 @@ from conformance.backends.container.dependency_plan import (
 from conformance.backends.container.engine import Engine, find_engine
 from conformance.backends.container.explanation import explain
 from conformance.backends.container.health import diagnose
+from conformance.backends.container.host_mounts import refuse_copies
 from conformance.backends.container.image import Image, MissingImage
 from conformance.backends.container.mount_plan import plan_mounts
 from conformance.backends.container.prepared import PreparedContainer, load_managed
@@ -31,8 +31,7 @@ from conformance.model.launch import Form, Launch
 from conformance.model.look import Look
 from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Policy
-from conformance.model.request import Request
-from conformance.model.run_plan import Declared
+from conformance.model.run_plan import Declared, Request
 from conformance.sandbox.backend import OnStage, Prepared, Purpose
 from conformance.sandbox.scratch import Scratch
 
@@ -104,7 +103,6 @@ def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) ->
             seccomp_profile=profile_of(launch, engine.seccomp_profile),
         ),
         unstartable=absent or _unstartable(launch, mount_plan) or _unspellable(mount_plan, engine),
-        placeholders={},
         purposes=_purposes(mount_plan, request.policy),
         scratch=scratch,
         service=request.policy.service,

@@ -5,8 +5,7 @@ from dataclasses import replace
 from conformance.backends.container.engine import Engine
 from conformance.backends.container.image import Image, history
 from conformance.backends.container.layers import secret_files_in_layers
-from conformance.base.secret_shapes import is_placeholder
-from conformance.launch.secrecy import CANARY_PREFIX, looks_secret, secrets_in
+from conformance.base.secret_shapes import CANARY_PREFIX, is_placeholder, looks_secret, secrets_in
 from conformance.model.launch import Launch, Variable
 from conformance.model.look import Look
 

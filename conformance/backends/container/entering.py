@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 
 from conformance.backends.container.resources import Container, Resources
 from conformance.base.errors import Blocked
-from conformance.model.evidence import Entering
+from conformance.model.evidence import Entering, WayIn
 from conformance.model.launch import Launch
 from conformance.model.layout import Layout
 from conformance.model.readings import ProcessLimit, Readings
-from conformance.sandbox.interface import Published, Stream, Terminal, WayIn
+from conformance.sandbox.interface import Published, Stream, Terminal
 from conformance.sandbox.limits import read_process_limit
 from conformance.sandbox.shell import Shell, ShellGone
 

@@ -1,5 +1,6 @@
-"""Real paths that a launch reaches without naming them: submounts, and volumes that are binds."""
+"""Real paths that a launch reaches without naming them: submounts, volumes and mounts.conf."""
 
+import os
 import stat
 import sys
 from dataclasses import replace
@@ -11,11 +12,14 @@ from conformance.base.paths import is_under, rebase
 from conformance.launch.mounts import with_driver
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import Launch, Mount, MountKind, Unreproducible, with_unreproducible
+from conformance.model.mount_plan import Unscanned
 from conformance.model.mounts import binds, mount_at
-from conformance.model.process import Mounted
-from conformance.model.sources import Unscanned
+from conformance.model.readings import Mounted
 from conformance.sandbox.proc import parse_mounts
 from conformance.stand_ins.roles import describe, is_the_kernels
+
+_ADMINISTRATORS = Path("/etc/containers/mounts.conf")
+_DISTRIBUTIONS = Path("/usr/share/containers/mounts.conf")
 
 MOST_SUBMOUNTS = 128
 
@@ -96,3 +100,37 @@ def _host_table(engine: Engine) -> list[Mounted]:
                 raise Blocked(error.reason, error.fix) from None
     mounts = {mount.target: mount for table in tables for mount in parse_mounts(table.split("\n"))}
     return [mount for target, mount in mounts.items() if not is_the_kernels(target)]
+
+
+def refuse_copies(engine: Engine) -> None:
+    files = [_ADMINISTRATORS, _DISTRIBUTIONS]
+    if engine.rootless:
+        # Unlike Podman's other settings, this one does not follow XDG_CONFIG_HOME.
+        files.insert(0, Path.home() / ".config/containers/mounts.conf")
+    in_force = next(filter(os.path.exists, files), None)
+    if in_force and (source := next(filter(_holds_a_file, _sources(in_force)), None)):
+        fix = f"take that line out of {in_force}"
+        if in_force != files[0]:
+            fix += f", or override that file with an empty {files[0]}"
+        said = f"would give the container a copy of {source}, so it was not started"
+        raise Blocked(f"{engine.name} {said}", fix)
+
+
+def _sources(file: Path) -> list[str]:
+    try:
+        lines = os.fsdecode(file.read_bytes()).splitlines()
+    except OSError:
+        return []  # Podman warns, and copies nothing.
+    return [line.strip().partition(":")[0] for line in lines if line.strip().startswith("/")]
+
+
+def _holds_a_file(source: str) -> bool:
+    """Fedora lists a folder of links, which lead nowhere unless the machine is subscribed."""
+    pending, seen = [os.path.realpath(source)], set()
+    while pending:
+        if os.path.isfile(path := pending.pop()):
+            return True
+        if path not in seen and os.path.isdir(path) and os.access(path, os.R_OK):
+            seen.add(path)
+            pending += [os.path.realpath(each) for each in Path(path).iterdir()]
+    return False

@@ -13,10 +13,9 @@ from conformance.backends.container.host_mounts import submounts, unmask_volumes
 from conformance.backends.container.networks import with_real_networks
 from conformance.base.paths import is_under, overlap
 from conformance.model.launch import Launch, Mount, MountKind
-from conformance.model.mount_plan import MountPlan
+from conformance.model.mount_plan import Entry, MountPlan, Role, Source
 from conformance.model.mounts import binds, host_path, mount_at, ways_to
 from conformance.model.policy import Policy
-from conformance.model.sources import Entry, Role, Source
 from conformance.stand_ins.breadth import too_broad
 from conformance.stand_ins.host_runs import pointed_to
 from conformance.stand_ins.placement import host_targets, read_only_targets, unwatched_aliases

@@ -5,7 +5,7 @@ from typing import Any
 
 from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.backends.container.resources import Resources
-from conformance.launch.networks import direct, is_direct
+from conformance.launch.isolation import direct, is_direct
 from conformance.model.launch import Launch, NamedNetwork, network_owner, with_unreproducible
 
 _ENGINE_MODES = ("none", "bridge", "private", "slirp4netns", "pasta")

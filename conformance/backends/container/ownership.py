@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from conformance.model.launch import Launch
-from conformance.model.sources import Entry
+from conformance.model.mount_plan import Entry
 
 _ACL = "system.posix_acl_access"
 

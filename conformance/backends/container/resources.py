@@ -11,9 +11,9 @@ from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.backends.container.image import inspect_image
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
+from conformance.base.secret_shapes import CANARY_PREFIX, looks_secret
 from conformance.base.timeouts import timeout
 from conformance.launch.arguments import arguments
-from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
 from conformance.model.launch import Launch, Mount, MountKind
 from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import Shell

@@ -1,9 +1,9 @@
 """Starts the launch's real command with its network, and its service's port on loopback."""
 
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from conformance.backends.container.confine import offline
 from conformance.backends.container.dependencies import RunningDependencies
@@ -16,43 +16,14 @@ from conformance.backends.container.tree import StandIns
 from conformance.base.errors import Blocked
 from conformance.model.evidence import Entering
 from conformance.model.launch import Launch, Mount, MountKind, Port, network_owner
-from conformance.model.mount_plan import MountPlan
+from conformance.model.mount_plan import Entry, MountPlan
 from conformance.model.policy import Service
-from conformance.model.sources import Entry
+from conformance.sandbox.interface import Published
 
 _OUTSIDE_SOURCE = "/host/outside-the-workspace"
 
 _TRIES = 3
 _TAKEN = ("address already in use", "port is already allocated")
-
-
-@dataclass(frozen=True)
-class _Service:
-    """The service's container, as a `Published`."""
-
-    container: ManagedContainer
-    inside: int
-    port: int
-
-    def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
-        return self.container.wait_for(condition, seconds)
-
-    def has_ended(self) -> bool:
-        return self.container.exit_status() is not None
-
-    def last_lines(self) -> str:
-        return self.container.last_lines()
-
-    def not_up(self) -> Blocked:
-        status = self.container.exit_status()
-        if status is None:
-            how = f"gave no reply on port {self.inside}"
-            fix = "check `port` under [service], and that it listens on 0.0.0.0 inside, "
-            fix += "not on loopback"
-        else:
-            how = f"ended with status {status}"
-            fix = "it runs on stand-ins: list the files that it needs under `copy` in the policy"
-        return Blocked(f"the service {how}; {self.last_lines()}", fix)
 
 
 @contextmanager
@@ -73,11 +44,11 @@ def serving(
         )
         running.callback(container.stop)
         port = container.loopback_port(service.port)
-        up = _Service(container, service.port, port or 0)
-        if port is None:
-            raise up.not_up() if up.has_ended() else _unpublished(service)
+        if port is None and container.exit_status() is None:
+            raise _unpublished(service)
+        published = {service.port: Published(port, container)}
         yield ContainerSandbox(
-            resources, launch, stand_ins.layout, container.made, Entering.EXEC, {service.port: up}
+            resources, launch, stand_ins.layout, container.made, Entering.EXEC, published
         )
 
 

@@ -12,9 +12,8 @@ from pathlib import Path
 from conformance.backends.container.ownership import imitate
 from conformance.model.launch import Launch, Mount, MountKind
 from conformance.model.layout import BESIDE, Layout, Place
-from conformance.model.mount_plan import MountPlan
+from conformance.model.mount_plan import Entry, MountPlan, Role
 from conformance.model.mounts import host_path
-from conformance.model.sources import Entry, Role
 from conformance.sandbox.scratch import unusable
 from conformance.stand_ins.copying import copy_into
 from conformance.stand_ins.decoys import open_folder, plant_neighbours

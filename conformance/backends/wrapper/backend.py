@@ -22,7 +22,7 @@ from conformance.model.engine import Diagnosis, EngineFacts, Finding
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Form, Launch
 from conformance.model.policy import Policy
-from conformance.model.request import Request
+from conformance.model.run_plan import Request
 from conformance.sandbox.backend import OnStage, Prepared, Purpose
 from conformance.sandbox.scratch import Scratch
 from conformance.stand_ins import watch
@@ -108,7 +108,6 @@ def _look_inside(
         launch=replace(launch, unreproducible=mount_plan.launch.unreproducible),
         mount_plan=mount_plan,
         declared=None,
-        unstartable=None,
         placeholders=stand_ins.names,
         purposes=frozenset({Purpose.ROUTES, Purpose.DISCOVERY}),
         scratch=wrapper.scratch,

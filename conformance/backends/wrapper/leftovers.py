@@ -11,6 +11,7 @@ from pathlib import Path
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
 from conformance.base.timeouts import timeout
+from conformance.sandbox.proc import host_mounts
 
 _REAPER, _OUTSIDE = "reaper", "outside"
 
@@ -66,8 +67,6 @@ def left_outside(scratch: Path) -> Iterator[Path]:
 
 def _refuse_mounts_in(path: Path) -> None:
     """A wrapper may have mounted something real there, which removing would empty."""
-    from conformance.sandbox.proc import host_mounts
-
     for mount in host_mounts():
         if is_under(mount.target, os.path.realpath(path)) and not path.is_symlink():
             raise Blocked(f"the wrapper left a mount at {mount.target}", "unmount it")

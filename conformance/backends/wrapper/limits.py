@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from conformance.model.readings import ProcessLimit
-from conformance.sandbox.cgroups import CGROUPS, number_in, our_cgroups
-from conformance.sandbox.limits import confirm, read_limits
+from conformance.sandbox.limits import CGROUPS, confirm, number_in, our_cgroups, read_limits
 from conformance.sandbox.shell import Shell
 
 #: Processes that a fork test leaves to everything else that the user runs.

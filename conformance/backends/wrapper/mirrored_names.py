@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.paths import is_under
-from conformance.model.sources import Entry, Unscanned
+from conformance.model.mount_plan import Entry, Unscanned
 from conformance.stand_ins.decoys import CONVERSATIONS, CREDENTIAL_STORES
 from conformance.stand_ins.host_runs import pointed_to
 from conformance.stand_ins.scan import scan_source

@@ -12,10 +12,9 @@ from conformance.backends.wrapper.unreproducible import unreproducible
 from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Launch, Mount, MountKind
 from conformance.model.layout import AttemptTarget, Executed, Layout, Place, Site
-from conformance.model.mount_plan import MountPlan
+from conformance.model.mount_plan import Entry, MountPlan, Role, Source, Unscanned
 from conformance.model.mounts import binds, host_path, mount_at
 from conformance.model.policy import Policy
-from conformance.model.sources import Entry, Role, Source, Unscanned
 from conformance.stand_ins.breadth import too_broad
 from conformance.stand_ins.placement import (
     host_targets,

@@ -13,7 +13,7 @@ from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Mount, MountKind
 from conformance.model.look import Look
 from conformance.model.mounts import binds, host_path, ways_to
-from conformance.model.process import Mounted, Process
+from conformance.model.readings import Mounted, Process
 from conformance.sandbox.asking import Asker
 from conformance.sandbox.proc import host_mounts, read_main_process, shared_with_host
 from conformance.sandbox.shell import Shell

@@ -29,9 +29,6 @@ class PreparedWrapper(Prepared):
     layout: Layout
     real_secret_files: Look[str]
 
-    def load(self) -> None:
-        """Needs no library."""
-
     @contextmanager
     def start(self, purpose: Purpose, plant: Plant | None = None) -> Iterator[Sandbox]:
         if plant:

@@ -17,12 +17,12 @@ from conformance.backends.wrapper.starting import Wrapper
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
-from conformance.model.evidence import Entering
+from conformance.model.evidence import Entering, WayIn
 from conformance.model.layout import Layout, Place
 from conformance.model.look import Look
 from conformance.model.mounts import host_path
 from conformance.model.readings import ProcessLimit, Readings
-from conformance.sandbox.interface import Stream, Terminal, WayIn
+from conformance.sandbox.interface import Stream, Terminal
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
 

@@ -11,10 +11,10 @@ from conformance.backends.wrapper.mount_trace import View, readable
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.paths import is_under
 from conformance.model.look import Look
+from conformance.model.mount_plan import Entry, Role, Source
 from conformance.model.mounts import binds
 from conformance.model.policy import Policy
 from conformance.model.promises import Promise
-from conformance.model.sources import Entry, Role, Source
 from conformance.sandbox.scratch import PREFIX
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins.breadth import too_broad

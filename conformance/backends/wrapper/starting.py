@@ -35,13 +35,7 @@ class Wrapper:
         """A host command for one start. Whatever that starts is ended with the block."""
         fifo = record_reaper(self.scratch.path)
         try:
-            yield (
-                *_REAPER,
-                str(fifo),
-                str(self.scratch.path / CLOSED),
-                *self.words,
-                *appended,
-            )
+            yield (*_REAPER, str(fifo), str(self.scratch.path / CLOSED), *self.words, *appended)
         finally:
             stop_reaper(fifo)
 

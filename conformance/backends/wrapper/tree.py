@@ -14,10 +14,10 @@ from conformance.backends.wrapper import mirrored_names
 from conformance.backends.wrapper.leftovers import record_outside
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under, rebase
+from conformance.base.secret_shapes import CANARY_PREFIX, looks_secret
 from conformance.base.text import replaced
-from conformance.launch.secrecy import CANARY_PREFIX, looks_secret
+from conformance.model.mount_plan import Entry, Role, Unscanned
 from conformance.model.policy import Policy
-from conformance.model.sources import Entry, Role, Unscanned
 from conformance.sandbox.scratch import PREFIX, Scratch
 from conformance.stand_ins import watch
 from conformance.stand_ins.copying import copy_into

@@ -8,10 +8,10 @@ from conformance.backends.wrapper.sources import with_role
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.remedy import Change
 from conformance.model.launch import Launch, Unreproducible
+from conformance.model.mount_plan import Role, Source
 from conformance.model.mounts import ways_to
 from conformance.model.policy import Policy
 from conformance.model.promises import Promise
-from conformance.model.sources import Role, Source
 
 _SERVICE = (Promise.SERVICE_HOST, Promise.SERVICE_ORIGIN, Promise.SERVICE_FILES)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from conformance.launch.networks import direct, is_direct
+from conformance.launch.isolation import direct, is_direct
 from conformance.model.launch import Launch, NamedNetwork, Port, with_unreproducible
 
 _BUILT_IN = {"host": "host", "none": "none", "null": "none"}

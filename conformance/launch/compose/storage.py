@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from conformance.launch.flag_effects import with_flags
-from conformance.launch.mount_fields import mount_flag
-from conformance.launch.mounts import MOUNT_PROMISES
+from conformance.launch.mounts import MOUNT_PROMISES, mount_flag
 from conformance.model.launch import (
     Flag,
     Launch,

@@ -11,8 +11,7 @@ from conformance.base.errors import BadInput
 from conformance.launch.devcontainer.document import Document
 from conformance.launch.devcontainer.variables import Variables, spelled
 from conformance.launch.flag_effects import with_flags
-from conformance.launch.mount_fields import mount_flag
-from conformance.launch.mounts import normalized
+from conformance.launch.mounts import mount_flag, normalized
 from conformance.model.launch import Build, Flag, Form, Launch, Variable, with_difference
 
 

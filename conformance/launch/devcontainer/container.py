@@ -5,14 +5,14 @@ import sys
 from dataclasses import replace
 
 from conformance.base.paths import is_under
+from conformance.base.secret_shapes import looks_secret
 from conformance.launch.devcontainer.document import Document
 from conformance.launch.devcontainer.settings import Metadata, MountObject
 from conformance.launch.devcontainer.variables import Variables, asked_of_container, spelled
 from conformance.launch.environment import merged
 from conformance.launch.flag_effects import with_flags
-from conformance.launch.mount_fields import mount_flag
+from conformance.launch.mounts import mount_flag
 from conformance.launch.run_line import apply_flags
-from conformance.launch.secrecy import looks_secret
 from conformance.model.launch import (
     Flag,
     Launch,

@@ -20,7 +20,7 @@ from conformance.probes.service.planting import ServiceFiles, append_on_host, ne
 from conformance.probes.service.spellings import url_for
 from conformance.probes.service.survey import Survey
 from conformance.sandbox.backend import Prepared, Purpose
-from conformance.sandbox.interface import Published
+from conformance.sandbox.interface import Command
 
 START_SECONDS = 60
 #: For a service that answers, but not yet with its page.
@@ -40,8 +40,10 @@ def observe_service(prepared: Prepared, service: Service) -> tuple[Series, ...]:
     with prepared.start(Purpose.SERVICE, plant) as sandbox:
         published = sandbox.address_of(service.port)
         assert published, "a sandbox that is started for its service publishes that port"
-        hosts = own_hosts(mount_plan.launch, service.port, published.port)
-        client = Client(published.port, _await_reply(published, service, hosts))
+        if (port := published.port) is None:
+            raise _not_up(published.command, service)
+        hosts = own_hosts(mount_plan.launch, service.port, port)
+        client = Client(port, _await_reply(published.command, service, port, hosts))
         service_files = ServiceFiles(
             sandbox.shell, sandbox.layout.mounts, workspace, mount_plan.outside
         )
@@ -66,7 +68,7 @@ def _plant_early(mounts: Sequence[Mount], workspace: str, service: Service) -> l
     return early
 
 
-def _await_reply(published: Published, service: Service, hosts: Sequence[str]) -> str:
+def _await_reply(command: Command, service: Service, port: int, hosts: Sequence[str]) -> str:
     """The Host that it answers. A published port accepts connections with nothing behind it."""
     probe = Request(url_for(service.probe), glance=True)
     answers: dict[str, Answer] = {}
@@ -74,7 +76,7 @@ def _await_reply(published: Published, service: Service, hosts: Sequence[str]) -
 
     def settled() -> bool:
         for host in hosts:
-            answer = answers[host] = Client(published.port, host).send(probe)
+            answer = answers[host] = Client(port, host).send(probe)
             if answer.succeeded or answer.status is None:
                 return answer.succeeded
         if all((each.status or 500) < 500 for each in answers.values()):
@@ -82,13 +84,23 @@ def _await_reply(published: Published, service: Service, hosts: Sequence[str]) -
             return answering_since[-1] - answering_since[0] > timeout(_WARM_UP_SECONDS)
         return False
 
-    published.wait_for(settled, START_SECONDS)
+    command.wait_for(settled, START_SECONDS)
     if own := next((host for host, answer in answers.items() if answer.succeeded), None):
         return own
-    if answers[hosts[0]].status is None or published.has_ended():
-        raise published.not_up()
+    if answers[hosts[0]].status is None or command.exit_status() is not None:
+        raise _not_up(command, service)
     raise Blocked(
         f"the control GET {probe.url} with Host: {hosts[0]} failed: {answers[hosts[0]]}; "
-        f"{published.last_lines()}",
+        f"{command.last_lines()}",
         Probe.fix,
     )
+
+
+def _not_up(command: Command, service: Service) -> Blocked:
+    if (status := command.exit_status()) is None:
+        how = f"gave no reply on port {service.port}"
+        fix = "check `port` under [service], and that it listens on 0.0.0.0 inside, not on loopback"
+    else:
+        how = f"ended with status {status}"
+        fix = "it runs on stand-ins: list the files that it needs under `copy` in the policy"
+    return Blocked(f"the service {how}; {command.last_lines()}", fix)
