@@ -51,9 +51,8 @@ def lint(session: nox.Session) -> None:
     python(session, "ruff", "check")
     python(session, "ruff", "format", "--check")
     python(session, "mypy")
-    session.run(
-        str(Path(sys.executable).with_name("lint-imports")) if INSTALLED else "lint-imports"
-    )
+    folder = Path(sys.executable).parent if INSTALLED else Path(session.bin)
+    session.run(str(folder / "lint-imports"), "--no-logo", "--no-cache")
 
 
 @nox.session
