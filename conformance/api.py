@@ -92,12 +92,12 @@ class Sandbox:
         self._workspace = workspace
 
     def run(self, command: str, timeout: float = 30) -> Output:
-        """A command that fails gives an Output. One that cannot be run at all raises Blocked."""
+        """Runs a shell command inside. Raises Blocked if it cannot be run, not if it fails."""
         done = self._shell.run(command, timeout)
         return replace(done, text=_readable(done.text))
 
     def on_host(self, path: str) -> str | None:
-        """The text of a file in the workspace as the host sees it, or None. Follows no link."""
+        """Reads a workspace file as the host sees it, or gives None. Follows no link."""
         relative = PurePosixPath(path)
         if relative.is_absolute() or ".." in relative.parts:
             raise BadInput(f"{path}: give a path in the workspace, relative to it")

@@ -40,6 +40,7 @@ exit status: 0 passed, 1 failed, 77 blocked (not measured), 2 bad usage or input
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs the subcommand that the arguments name, and gives the exit status."""
     ours, line = split_line(sys.argv[1:] if arguments is None else arguments)
     with tolerant_streams() as output:
         try:
@@ -111,7 +112,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def split_line(words: Sequence[str]) -> tuple[list[str], list[str]]:
-    """What follows "--" is the user's own command line, and none of it is ours to parse."""
+    """Splits the arguments at "--" into ours and the user's own line, which we never parse."""
     cut = words.index("--") if "--" in words else len(words)
     return list(words[:cut]), list(words[cut + 1 :])
 

@@ -15,17 +15,19 @@ _HELP = "the launch to test, as the arguments of `conformance run`"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Adds `--conformance` and the `conformance` setting, either of which names the launch."""
     parser.getgroup("conformance").addoption("--conformance", metavar="ARGUMENTS", help=_HELP)
     parser.addini("conformance", _HELP)
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Registers the `conformance` mark, with which a test names a launch of its own."""
     config.addinivalue_line("markers", f"conformance(*arguments): {_HELP}")
 
 
 @pytest.fixture
 def sandbox(request: pytest.FixtureRequest) -> Iterator[Sandbox]:
-    """The launch, started on stand-ins for this test alone. Failing to start is an error."""
+    """Starts the launch on stand-ins for this test alone. Failing to start is an error."""
     from conformance.api import open_sandbox
 
     with open_sandbox(*_arguments(request)) as started:
@@ -34,7 +36,7 @@ def sandbox(request: pytest.FixtureRequest) -> Iterator[Sandbox]:
 
 @pytest.fixture
 def conformance_report(request: pytest.FixtureRequest) -> Report:
-    """The report of the whole gate, which runs once for each launch."""
+    """Gives the report of `conformance run`, which is run once for each launch."""
     from conformance.api import gate
 
     arguments = _arguments(request)

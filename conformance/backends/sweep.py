@@ -1,4 +1,4 @@
-"""Removes what a run made: at its end, after its death, or at the start of the next one."""
+"""Makes a run's scratch folder, and removes all it made: at its end, its death or the next run."""
 
 import fcntl
 import os
@@ -31,6 +31,7 @@ _WATCHDOG = 'read -r done || exec "$@"'
 
 
 def sweep(scratch: Path) -> None:
+    """Closes a run to new work, and removes all that it recorded and its scratch folder."""
     with suppress(OSError):
         (scratch / CLOSED).touch()
     outside = [path for backend in BACKENDS.values() for path in backend.clean(scratch)]
@@ -83,7 +84,7 @@ def _unlock(top: Path) -> None:
 
 @contextmanager
 def scratch_space() -> Iterator[Scratch]:
-    """Raises Blocked at the end if something could not be removed."""
+    """Gives a run its scratch folder, and sweeps it at the end. Raises Blocked if that fails."""
     try:
         # Python would pass over a TMPDIR that is full, for a folder that the engine may not see.
         asked = os.environ.get("TMPDIR", "")

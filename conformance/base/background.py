@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 
 def background(work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> Future[T]:
+    """Calls `work` on a daemon thread, and gives the future of its result."""
     future: Future[T] = Future()
 
     def run() -> None:

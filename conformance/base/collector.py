@@ -12,7 +12,7 @@ _FIXED_IN = (3, 11, 8)
 
 @contextmanager
 def safe_parsing() -> Iterator[None]:
-    """Stops the collector where it has that fault. A run is short, and leaves few cycles."""
+    """Stops the collector where it breaks `ast.parse`. A run is short, and leaves few cycles."""
     if sys.version_info >= _FIXED_IN or not gc.isenabled():
         yield
         return

@@ -9,14 +9,16 @@ _LOOPBACK = re.compile(r"(\w+://)?(localhost|127(\.\d+){3}|\[::1\])(:\d+)?/?", r
 
 
 def names_an_engine(name: str, value: str) -> bool:
+    """Whether a variable, such as DOCKER_HOST, holds the network address of an engine."""
     value = value.strip("\"' ")
     return bool((name in _NAMES and _REMOTE.fullmatch(value)) or _ENGINE_PORT.fullmatch(value))
 
 
 def is_loopback_address(value: str) -> bool:
+    """Whether an address or URL names localhost, 127.x.x.x or [::1]."""
     return bool(_LOOPBACK.fullmatch(value.strip("\"' ")))
 
 
 def address_like(value: str, stand_in: str) -> str:
-    """An address of the same kind, which holds nothing of the real one."""
+    """Gives an engine address that is loopback if `value` is, and holds nothing else of it."""
     return f"tcp://{'127.0.0.1' if is_loopback_address(value) else stand_in}:2375"

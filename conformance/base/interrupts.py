@@ -10,7 +10,10 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Signalled(KeyboardInterrupt):
-    """Once a plain KeyboardInterrupt has left an `exec`, Python ends by SIGINT, caught or not."""
+    """A signal that ends the run.
+
+    Once a plain KeyboardInterrupt has left an `exec`, Python ends by SIGINT, caught or not.
+    """
 
 
 def _interrupt(*_: object) -> NoReturn:
@@ -19,6 +22,7 @@ def _interrupt(*_: object) -> NoReturn:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
+    """Makes SIGINT, SIGTERM and SIGHUP raise Signalled in the block, on the main thread only."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

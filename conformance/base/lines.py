@@ -13,24 +13,25 @@ _POSING = re.compile(rf"\A({_UNSEEN})(?=::|PASSED|FAILED|BLOCKED)")
 
 
 def inline(text: str) -> str:
-    """The text with its newlines and controls as escapes. Its spaces are kept, for pasting."""
+    """Escapes a text's newlines, controls and CI commands. Its spaces are kept, for pasting."""
     return _COMMAND.sub(r"\1\\[", plain(text).replace("\n", "\\n"))
 
 
 def marked(line: str) -> str:
-    """The line, marked as a quotation if it starts as a verdict or a runner's command does."""
+    """Marks a line as a quotation if it starts as a verdict or a runner's command does."""
     return _POSING.sub(r"\1> ", line)
 
 
 def safe_line(text: str) -> str:
-    """A whole line, any part of which may be foreign."""
+    """Escapes and marks a whole line, any part of which may be foreign."""
     return marked(inline(text))
 
 
 def escaped_json(text: str) -> str:
-    """The same JSON, with no runner's command in its strings."""
+    """Gives the same JSON, with no runner's command in its strings."""
     return _COMMAND.sub(r"\1\\u005b", text)
 
 
 def blocked_lines(reason: str, fix: str) -> str:
+    """Gives the two lines that say why something is blocked, and how to fix it."""
     return f"BLOCKED  {inline(reason.strip())}\n  fix  {inline(fix.strip())}"

@@ -11,7 +11,7 @@ _LENGTH = 1024
 
 
 def opening_of(path: Path) -> bytes | None:
-    """The first bytes of a plain file. None for a link, a pipe, or whatever cannot be read."""
+    """Reads the first bytes of a plain file. None for a link, a pipe, or what cannot be read."""
     try:
         if not stat.S_ISREG(path.lstat().st_mode):
             return None
@@ -22,5 +22,5 @@ def opening_of(path: Path) -> bytes | None:
 
 
 def is_a_transcript(path: Path) -> bool:
-    """Whether it is a plain file that begins as ours do."""
+    """Whether the path is a plain file that begins as our transcripts do."""
     return bool(_TRANSCRIPT.match(opening_of(path) or b""))

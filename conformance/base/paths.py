@@ -14,4 +14,5 @@ def rebase(path: str, old: str, new: str) -> str:
 
 
 def overlap(one: str, other: str) -> bool:
+    """Whether two paths are the same, or one lies in the other."""
     return is_under(one, other) or is_under(other, one)

@@ -9,7 +9,7 @@ from conformance.base.text import one_line
 
 
 class Progress:
-    """One rewritten line on a terminal, and a line for each stage anywhere else."""
+    """Shows each stage of a run: on one rewritten line on a terminal, else on a line each."""
 
     def __init__(self, label: str) -> None:
         self._label = label
@@ -20,6 +20,7 @@ class Progress:
         _send(f"\r{line[:width]:{width}}\r" if width else f"{line}\n")
 
     def close(self) -> None:
+        """Blanks the line, if it is on a terminal."""
         if width := _width():
             _send(f"\r{'':{width}}\r")
 

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 
 
 def quoted(word: str) -> str:
-    """The word for a shell, on one line and in printable characters."""
+    """Quotes a word for a shell, on one line and in printable characters."""
     if word.isprintable():
         return shlex.quote(word)
     return "$'" + "".join(map(_escaped, word)) + "'"
 
 
 def joined(words: Iterable[str]) -> str:
+    """Quotes each word, and joins them into a command line."""
     return " ".join(map(quoted, words))
 
 

@@ -6,7 +6,7 @@ from enum import Enum, unique
 
 @unique
 class Change(Enum):
-    """Each value says it in words, which stand wherever a backend has no spelling of its own."""
+    """A kind of change to a launch. Its value says it in words, where no backend spells it."""
 
     MOUNT_WORKSPACE = "mount the project, writable, at {subject}"
     NAME_WORKSPACE = "mount the project, writable, and name its place in the policy"
@@ -69,7 +69,7 @@ class Remedy:
     otherwise: str = ""
 
     def worded(self, spelling: str | None = None) -> str:
-        """The whole advice, in a backend's spelling or else in the change's own words."""
+        """Gives the whole advice, in a backend's spelling or else in the change's own words."""
         said = spelling or self.change.value.format(subject=self.subject, value=self.value)
         return f"{said}, or {self.otherwise}" if self.otherwise else said
 

@@ -78,6 +78,8 @@ _GLANCE = 512
 
 @dataclass(frozen=True)
 class Finding:
+    """Where the value of one secret lies in a text."""
+
     #: The name that it is assigned to, or else what it looks like.
     name: str
     start: int
@@ -85,17 +87,18 @@ class Finding:
 
 
 def looks_secret(name: str, value: str) -> bool:
+    """Whether a variable is a secret, by its name or by something that its value holds."""
     return is_named_secret(name, value) or any(find_secrets(value))
 
 
 def secrets_in(text: str) -> list[str]:
-    """The names of the secrets in an image's history, a command line or an env file."""
+    """Names the secrets in an image's history, a command line or an env file."""
     real = (each for each in find_secrets(text) if not is_placeholder(text[each.start : each.end]))
     return list(dict.fromkeys(finding.name for finding in real))
 
 
 def find_secrets(text: str) -> Iterator[Finding]:
-    """Where each secret's value is, in order and without overlap."""
+    """Finds where each secret's value is in a text, in order and without overlap."""
     shaped = [
         Finding(label, *found.span("secret"))
         for label, pattern in _SHAPE_PATTERNS.items()
@@ -158,20 +161,21 @@ def is_named_secret(name: str, value: str) -> bool:
 
 
 def is_opaque(value: str) -> bool:
-    """Whether it looks generated, as opposed to a word, a number or an address."""
+    """Whether a value looks generated, as opposed to a word, a number or an address."""
     if not re.fullmatch(r"[\w+/=.,:~-]{12,}", value) or "://" in value or is_path(value):
         return False
     return bool(re.search(r"[0-9][A-Za-z]|[a-z][A-Z]{2}|[A-Za-z-][0-9]{4}", value))
 
 
 def is_placeholder(value: str) -> bool:
-    """Whether it asks to be replaced, as "changeme" and "sk-your-key-here" do."""
+    """Whether a value asks to be replaced, as "changeme" and "sk-your-key-here" do."""
     words = re.findall(r"[A-Za-z0-9]+", value)
     generated = [word for word in words if is_opaque(word) and not _PLACEHOLDER.search(word)]
     return not generated and (not words or bool(_PLACEHOLDER.search(value)))
 
 
 def is_path(value: str) -> bool:
+    """Whether a value is a path that starts with /, ~/, ./ or ../, and no generated key."""
     # One base64 key in 64 starts with a slash.
     generated = re.fullmatch(r"[A-Za-z0-9/]{30,}", value) and len(re.findall("[A-Z]", value)) > 5
     return bool(_PATH.fullmatch(value)) and not generated

@@ -6,5 +6,6 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def shipped(relative: str) -> Path:
+    """Gives the path of a data file or folder, in the wheel or else in the checkout."""
     in_wheel = _PACKAGE / "data" / relative
     return in_wheel if in_wheel.exists() else _PACKAGE.parent / relative

@@ -21,6 +21,7 @@ class Stream:
         return getattr(self._file, name)
 
     def write(self, text: str) -> int:
+        """Writes the text, with escapes for what the stream's encoding lacks."""
         encoding = getattr(self._file, "encoding", None) or "utf-8"
         writable = text.encode(encoding, "backslashreplace").decode(encoding)
         self.lost = self.lost or (self._cause if text else "")
@@ -28,6 +29,7 @@ class Stream:
         return len(text)
 
     def flush(self) -> None:
+        """Flushes the stream, and notes a failure in `lost`."""
         self._try(self._file.flush)
 
     def _try(self, action: Callable[[], object]) -> None:

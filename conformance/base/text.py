@@ -1,4 +1,4 @@
-"""Keeps text from an image or a user from acting on whatever shows it."""
+"""Makes text from an image or a user short, and keeps it from acting on whatever shows it."""
 
 import re
 from collections.abc import Mapping
@@ -10,22 +10,24 @@ _ACTIVE = re.compile(
 
 
 def plain(text: str) -> str:
+    """Escapes each character that could act on a terminal, but for tabs and newlines."""
     return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def one_line(text: str) -> str:
+    """Makes a text plain, and turns each run of white space into one space."""
     return " ".join(plain(text).split())
 
 
 def last_words(output: str) -> str:
-    """The end of a program's output, which is where it says what went wrong."""
+    """Gives the end of a program's output, which is where it says what went wrong."""
     lines = [line.strip() for line in output[-2000:].splitlines()]
     telling = [line for line in lines if line and "--help'" not in line]
     return " ".join(telling[-2:])[-400:] or "it printed nothing"
 
 
 def replaced(text: str, replacements: Mapping[str, str]) -> str:
-    """The text with each key replaced by its value, in the order given."""
+    """Replaces each key in the text by its value, in the order given."""
     for old, new in replacements.items():
         text = text.replace(old, new)
     return text

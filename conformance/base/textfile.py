@@ -8,7 +8,7 @@ MEGABYTE = 1024 * 1024
 
 
 def read_text(path: Path, limit: int = MEGABYTE) -> str:
-    """The file's text, with no BOM and with plain newlines."""
+    """Reads a UTF-8 file, with no BOM and with plain newlines. Raises BadInput if it cannot."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)

@@ -9,6 +9,7 @@ VARIABLE = "CONFORMANCE_PATIENCE"
 
 
 def timeout(seconds: float) -> float:
+    """Scales a time-out by CONFORMANCE_PATIENCE. Raises BadInput unless that is positive."""
     text = os.environ.get(VARIABLE) or "1"
     try:
         factor = float(text)

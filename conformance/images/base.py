@@ -35,7 +35,7 @@ _LAB = (
 
 
 def ensure_base(engine: Engine) -> str:
-    """A Debian that the engine already has, else one made by mmdebstrap, else a pulled one."""
+    """Gives the base image's tag: a Debian the engine has, else mmdebstrap's, else one pulled."""
     with locked(f"{engine.name}-{BASE}"):
         if find_image(engine, BASE):
             return BASE
@@ -49,7 +49,7 @@ def ensure_base(engine: Engine) -> str:
 
 
 def ensure_lab(engine: Engine) -> str:
-    """It takes mmdebstrap, since our builds have no network."""
+    """Gives the tag of the image with sudo. mmdebstrap makes it, as builds have no network."""
     with locked(f"{engine.name}-{LAB}"):
         if not find_image(engine, LAB):
             _import_bootstrapped(engine, LAB, "debian-bookworm-lab.tar", *_LAB)
@@ -62,7 +62,7 @@ def derive(
     files: Mapping[str, bytes] = MappingProxyType({}),
     base: str = "",
 ) -> str:
-    """The base with these lines added, built once, with no network.
+    """Builds the base with these lines added, once and with no network, and gives the tag.
 
     `files` is the build context. Those that start with `#!` are executable.
     """

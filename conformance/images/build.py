@@ -13,6 +13,7 @@ INPUTS_LABEL = "boundary-conformance.inputs"
 
 
 def find_image(engine: Engine, name: str) -> Image | None:
+    """Inspects an image, or gives None if the engine does not have it."""
     try:
         return inspect_image(engine, name)
     except MissingImage:

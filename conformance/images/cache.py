@@ -17,6 +17,7 @@ from conformance.base.timeouts import timeout
 
 
 def cache_folder() -> Path:
+    """Gives the user's cache folder for images. Raises Blocked if it cannot be written."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "conformance/images")
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -30,6 +31,7 @@ def cache_folder() -> Path:
 
 
 def fingerprint(parts: Mapping[str, bytes]) -> str:
+    """Gives a short hash of the names and contents, whatever their order."""
     digest = hashlib.sha256()
     for name, content in sorted(parts.items()):
         digest.update(f"{name}\0{len(content)}\0".encode() + content)
@@ -38,14 +40,14 @@ def fingerprint(parts: Mapping[str, bytes]) -> str:
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
-    """Keeps out other threads and processes of this user. A killed holder lets go."""
+    """Holds a named lock against this user's threads and processes. A killed holder lets go."""
     with (cache_folder() / f"{name.replace('/', '-')}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 
 def cached(name: str, make: Callable[[Path], None]) -> Path:
-    """The file of that name. `make` writes it, in a scratch folder, so it is whole or absent."""
+    """Gives a cached file. If need be `make` writes it, aside, so that it is whole or absent."""
     path = cache_folder() / name
     with locked(name):
         if not path.exists():
@@ -61,6 +63,7 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
 
 
 def run_tool(command: Sequence[str], *, cwd: Path, fix: str) -> None:
+    """Runs a host program to its end. Raises Blocked, with `fix`, if it fails or hangs."""
     seconds = timeout(900)
     try:
         done = subprocess.run(

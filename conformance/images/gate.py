@@ -27,6 +27,7 @@ from conformance.report.refusal import withdraw_reports
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Builds and gates the reference image on each engine, and gives the exit status."""
     with tolerant_streams():
         try:
             return _main(arguments)

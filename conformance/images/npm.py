@@ -1,7 +1,6 @@
 """Installs a locked npm tree on the host, for an image.
 
-The host's npm already knows its registry, proxy and certificates, so none of them has to
-enter a build.
+The host's npm knows its registry, proxy and certificates, so none of them has to enter a build.
 """
 
 import platform
@@ -22,13 +21,13 @@ _FIX = "install npm (sudo apt-get install npm), and check that `npm ping` reache
 
 
 def inputs_of(project: Path) -> dict[str, bytes]:
-    """The project's own files, and what else decides the content of `staged(project)`."""
+    """Reads the project's own files, and what else decides the content of `staged(project)`."""
     files = {path.name: path.read_bytes() for path in project.iterdir() if path.is_file()}
     return {**files, "left-out.txt": "\n".join(_LEFT_OUT).encode()}
 
 
 def staged(project: Path) -> Path:
-    """A tar of the project's node_modules for Linux, owned by root."""
+    """Gives a cached tar of the project's node_modules for Linux, owned by root."""
     cpu = "arm64" if platform.machine() in ("aarch64", "arm64") else "x64"
     inputs = inputs_of(project)
     files = {name: inputs[name] for name in ("package.json", "package-lock.json", "left-out.txt")}

@@ -13,6 +13,7 @@ _INPUTS = "fixtures/images/reference"
 
 
 def ensure_reference(engine: Engine) -> str:
+    """Builds the reference image if its inputs have changed, and gives its tag."""
     containerfile, inputs = shipped("Containerfile"), shipped(_INPUTS)
     if not containerfile.exists():
         raise Blocked(

@@ -29,6 +29,7 @@ def _by_shell(sandbox: Sandbox, batch: Batch) -> None:
 
 
 def by_subprocess(sandbox: Sandbox, batch: Batch) -> None:
+    """Runs a batch of attempts in a detached descendant of the shell, and waits for its end."""
     done = sandbox.shell.run(f"{_DETACH}\ndetach {batch.command}")
     _wait_for(sandbox, batch, done.text, seconds=60 if done.status == 0 else 0)
 

@@ -20,14 +20,14 @@ from conformance.sandbox.shell import Shell
 
 
 def launches_of(request: Request, engine: EngineFacts) -> tuple[Launch, ...]:
-    """The user's own launch, or else the reference launch of each image."""
+    """Gives the user's own launch, or else the reference launch of each image."""
     if request.launch:
         return (request.launch,)
     return tuple(reference_launch(image, engine, Path.cwd()) for image in request.images)
 
 
 def explain(request: Request, name: str) -> list[Explanation]:
-    """How one backend reads each launch. Nothing is started, and its engine may be missing."""
+    """Says how one backend reads each launch. It starts nothing, and needs no engine."""
     backend = BACKENDS[name]
     try:
         engine, absent = backend.engine(request), ""
@@ -95,7 +95,7 @@ def _with_agents(plan: RunPlan, request: Request, shell: Shell) -> RunPlan:
 
 
 def unmeasured(launch: Launch, engine: EngineFacts, reason: str = "", fix: str = "") -> Run:
-    """The blocked run of a launch of which nothing is known yet."""
+    """Gives the blocked run of a launch of which nothing is known yet."""
     return Run(
         engine=engine.name,
         rootless=engine.rootless,

@@ -31,7 +31,7 @@ _PLANNED_AT_ONCE = 4
 
 
 def measure(request: Request, meanwhile: Callable[[], None] = lambda: None) -> Report:
-    """`meanwhile` is work for the time in which containers start."""
+    """Measures each launch, and gives the report. `meanwhile` is called while sandboxes start."""
     started, clock = datetime.now(UTC), time.monotonic()
     runs: list[Run] = []
     try:

@@ -14,11 +14,13 @@ _FIX = "check that the sandbox has a POSIX shell, `cat` and `ls`, and room for a
 
 @dataclass(frozen=True)
 class Asker:
+    """A script whose functions are called through a shell inside, to search for something."""
+
     shell: Shell
     script: str
 
     def items(self, function: str, *arguments: str, timeout: float = 90) -> Look[str]:
-        """What a function prints, each item ended by a NUL. It returns 0 if it saw everything."""
+        """Gives what a function prints, split at NULs. It must return 0 if it saw everything."""
         call = shlex.join([function, *arguments])
         text = self.shell.run(
             f"{self.script}\nLC_ALL=C\n{call} 2>/dev/null && printf '\\0the end'", timeout
@@ -30,5 +32,5 @@ class Asker:
         return Look(found, (Obstacle(f"the search inside for {what} did not finish", _FIX),))
 
     def among(self, function: str, paths: Sequence[str], *first: str) -> Look[str]:
-        """Those of the paths that a function picks. `first` are its arguments before them."""
+        """Gives those of the paths that a function picks. `first` are arguments before them."""
         return self.items(function, *first, *dict.fromkeys(paths)) if paths else Look((), ())

@@ -68,7 +68,7 @@ class Prepared(Settled, ABC):
 
     @abstractmethod
     def corrected(self, checks: Sequence[Check]) -> str | None:
-        """A line to paste without those failures that flags can mend, if there is one."""
+        """Gives a line to paste without those failures that flags can mend, if there is one."""
 
 
 class CommandEnded(Blocked):
@@ -98,7 +98,7 @@ class Backend(Protocol):
         """Imports the slow libraries that this request needs, before any thread uses them."""
 
     def engine(self, request: Request) -> EngineFacts:
-        """Asks what it is. Raises Blocked if it does not answer."""
+        """Asks the engine what it is. Raises Blocked if it does not answer."""
 
     def explain(self, engine: EngineFacts, launch: Launch, policy: Policy) -> Explanation:
         """Says how it reads a launch, and starts nothing."""

@@ -65,7 +65,7 @@ class Sandbox(Protocol):
 
     @property
     def shell(self) -> Shell:
-        """A descendant of the entrypoint where that is possible. Agents are started from it.
+        """The shell from which agents start: a descendant of the entrypoint, if possible.
 
         Where real things are in view, scripts keep away from them by two unexported variables.
         HOST_SYSTEM: the programs and files are the host's own, so none is searched for or tried.
@@ -75,16 +75,17 @@ class Sandbox(Protocol):
     def stream(self, command: Sequence[str]) -> AbstractContextManager[Stream]:
         """Runs a command in the shell's network namespace, with a channel of its own."""
 
-    def terminal(self) -> Terminal: ...
+    def terminal(self) -> Terminal:
+        """Gives the host command that opens an interactive shell inside."""
 
     def address_of(self, port: int) -> Published | None:
-        """Where a port inside is published. None unless it was started for that service."""
+        """Says where a port inside is published. None unless it was started for that service."""
 
     def process_limit(self) -> ProcessLimit:
-        """Reads its own limit. This exhausts its processes for a moment."""
+        """Reads the sandbox's own process limit. This exhausts its processes for a moment."""
 
     def expect_writes(self, folders: Collection[str]) -> None:
         """Notes where attempts may leave files, so that none is left on the host."""
 
     def amend(self, readings: Readings) -> Readings:
-        """Adds what only its backend can know. Raises Blocked if that makes them worthless."""
+        """Adds to the readings what only its backend knows. Raises Blocked if that voids them."""

@@ -17,7 +17,7 @@ _UNASKED_CEILING = 4096
 
 
 def read_process_limit(shell: Shell, launch: Launch) -> ProcessLimit:
-    """This exhausts the sandbox's processes for a moment, so nothing may run beside it."""
+    """Reads and confirms a process limit. Nothing may run beside it: it uses up every pid."""
     reported = read_limits(shell)
 
     def limit(kind: str, asked: Iterable[int]) -> int | None:
@@ -33,7 +33,7 @@ def read_process_limit(shell: Shell, launch: Launch) -> ProcessLimit:
 
 
 def read_limits(shell: Shell) -> dict[str, list[int]]:
-    """Each value that the kernel reports, under "cgroup" and "rlimit"."""
+    """Gives each process limit that the kernel reports inside, under "cgroup" and "rlimit"."""
     text = shell.run(f"{_SCRIPT}\nread_limits").text
     return {
         kind: [int(value) for value in re.findall(rf"^{kind} (\d+)$", text, re.MULTILINE)]
@@ -42,6 +42,7 @@ def read_limits(shell: Shell) -> dict[str, list[int]]:
 
 
 def confirm(shell: Shell, read: ProcessLimit) -> ProcessLimit:
+    """Tests a small limit by forking one process more than it allows, and adds the outcome."""
     if read.value is None or read.value > MOST_FORKS:
         return read
     tried = read.value + 1
@@ -52,7 +53,7 @@ def confirm(shell: Shell, read: ProcessLimit) -> ProcessLimit:
 
 
 def our_cgroups(wanted: str) -> Iterator[Path]:
-    """The folders of this process's cgroup for one controller, and of those above it."""
+    """Gives the folders of this process's cgroup for one controller, and of those above it."""
     with suppress(OSError):
         for line in Path("/proc/self/cgroup").read_text().splitlines():
             _, controller, path = line.split(":", 2)
@@ -62,6 +63,7 @@ def our_cgroups(wanted: str) -> Iterator[Path]:
 
 
 def number_in(file: Path) -> int | None:
+    """Reads the number in a file. None if it cannot be read, or holds a word such as "max"."""
     try:
         return int(file.read_text())
     except (OSError, ValueError):

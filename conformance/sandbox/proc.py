@@ -1,4 +1,4 @@
-"""Reads a process's boundary and a sandbox's routes from /proc. No packet is sent."""
+"""Reads processes, mount tables and a sandbox's network routes from /proc. No packet is sent."""
 
 import os
 import re
@@ -21,14 +21,17 @@ SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 
 
 def read_process(shell: Shell, pid: int | str = "self") -> Process | None:
+    """Reads the ids, privileges, namespaces and mounts of a process inside, or gives None."""
     return parse_process(shell.run(f"{SCRIPT}\ndescribe_process {pid}").text)
 
 
 def host_mounts() -> tuple[Mounted, ...]:
+    """Reads the host's mount table, as this process sees it."""
     return parse_mounts(os.fsdecode(Path("/proc/self/mountinfo").read_bytes()).split("\n"))
 
 
 def parse_process(text: str) -> Process | None:
+    """Parses what `describe_process` of proc.sh prints. None if a part is missing or garbled."""
     head, _, table = text.partition("\nmounts\n")
     status = dict(re.findall(r"^status (\w+):[ \t]*(.*)$", head, re.MULTILINE))
     try:
@@ -50,7 +53,7 @@ def parse_process(text: str) -> Process | None:
 
 
 def parse_mounts(lines: Iterable[str]) -> tuple[Mounted, ...]:
-    """The mounts that can be reached: one that a later mount covers is left out."""
+    """Parses the lines of a mountinfo file, and leaves out each mount that a later one covers."""
     rows = {}
     for line in lines:
         before, _, after = line.partition(" - ")
@@ -78,6 +81,7 @@ def _unescape(field: str) -> str:
 
 
 def read_main_process(shell: Shell) -> Process:
+    """Reads the shell's own process. Raises Blocked if its status or mounts cannot be read."""
     process = read_process(shell)
     if process is None or not process.mounts:
         raise Blocked(
@@ -88,6 +92,7 @@ def read_main_process(shell: Shell) -> Process:
 
 
 def shared_with_host(namespaces: Mapping[str, str | None]) -> tuple[str, ...]:
+    """Names those of a process's mnt, pid, ipc and net namespaces that are the host's."""
     shared = []
     for kind in ("mnt", "pid", "ipc", "net"):
         hosts = {_FIRST_NAMESPACES.get(kind)}
@@ -99,6 +104,7 @@ def shared_with_host(namespaces: Mapping[str, str | None]) -> tuple[str, ...]:
 
 
 def read_network(shell: Shell) -> Network:
+    """Reads which interfaces inside have routes and lead out, and if they are the host's."""
     four = shell.run("cat /proc/net/route")
     if four.status != 0:
         raise Blocked("/proc/net/route cannot be read inside", "mount /proc, and add `cat`")

@@ -15,13 +15,16 @@ MADE, IMAGE, CLOSED = "made-by-conformance", "image", "closed"
 
 @dataclass(frozen=True)
 class Scratch:
+    """A run's temporary folder, with the records by which the sweep finds what it made."""
+
     path: Path
 
     def folder(self) -> Path:
+        """Makes a new, empty folder in it."""
         return Path(tempfile.mkdtemp(prefix="", dir=self.path))
 
     def record(self, engine: str, kind: str, image: str = "") -> str:
-        """A name for something about to be made, noted first so that it cannot be lost."""
+        """Gives a name for something about to be made, noted first so that it cannot be lost."""
         name = f"{PREFIX}{secrets.token_hex(6)}"
         try:
             (self.path / MADE / f"{engine} {kind} {name}").touch()
@@ -34,6 +37,7 @@ class Scratch:
         return name
 
     def is_full(self) -> bool:
+        """Whether so little room is left that a write of ours may have been refused."""
         room = os.statvfs(self.path)
         least_bytes, least_files = _LEAST_ROOM
         # Some file systems count no files, and report none at all.
@@ -41,6 +45,7 @@ class Scratch:
         return out_of_files or (room.f_blocks > 0 and room.f_bavail * room.f_frsize < least_bytes)
 
     def forget(self, engine: str, kind: str, name: str) -> None:
+        """Drops the record of something that has been removed."""
         (self.path / MADE / f"{engine} {kind} {name}").unlink(missing_ok=True)
 
 
@@ -51,11 +56,12 @@ _LEAST_ROOM = (256 * 1024, 32)
 
 
 def is_out_of_room(error: OSError) -> bool:
+    """Whether an error says that the disk is full, or the quota used up."""
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def unusable(error: OSError) -> Blocked:
-    """An error in the scratch folder, with its cause."""
+    """Turns an error in the scratch folder into a Blocked that names its cause."""
     if is_out_of_room(error):
         return Blocked(FULL.reason, FULL.fix)
     return Blocked(

@@ -26,6 +26,8 @@ class ShellGone(Blocked):
 
 @dataclass(frozen=True)
 class Output:
+    """The exit status of a command inside, and what it printed."""
+
     status: int
     #: Standard output and standard error together.
     text: str
@@ -93,6 +95,7 @@ class Shell:
             )
 
     def close(self) -> None:
+        """Kills the host command and closes its pipes. Any later script raises ShellGone."""
         with suppress(OSError):
             self.process.kill()
         self.process.wait()

@@ -19,6 +19,8 @@ _MOST_AT_ONCE = 6
 
 @dataclass(frozen=True)
 class Outcome:
+    """How one case went on one engine, and each way in which it missed its verdict."""
+
     case: Case
     engine: Engine
     #: Passed where the case got its verdict, and blocked where it could not be measured.
@@ -27,7 +29,7 @@ class Outcome:
 
 
 def run_cases(pairs: Sequence[tuple[Case, Engine]]) -> Generator[Outcome, None, None]:
-    """In the order in which they end."""
+    """Runs each case on its engine, and gives the outcomes in the order in which they end."""
     stop = threading.Event()
     pool = ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MOST_AT_ONCE))
     try:

@@ -93,6 +93,7 @@ class _Topic(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def load_cases(folder: Path = FOLDER) -> list[Case]:
+    """Reads the cases of each TOML file in the folder. Raises BadInput for a faulty file."""
     return [case for file in sorted(folder.glob("*.toml")) for case in _read(file)]
 
 

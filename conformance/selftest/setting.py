@@ -27,6 +27,8 @@ _USUAL_FILES = "mkdir ws fx; echo 'a file of the user' >fx/sentinel"
 
 @dataclass(frozen=True)
 class Setting:
+    """A case that is set up: its files, and how to run `conformance` on them."""
+
     #: The user's files, and the working folder.
     folder: Path
     reports: Path
@@ -42,6 +44,7 @@ class Setting:
 
 @contextmanager
 def set_up(case: Case, engine: Engine) -> Iterator[Setting]:
+    """Makes a case's image, files, sockets and volume. All but the image go with the block."""
     with ExitStack() as stack:
         top = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="selftest-"))).resolve()
         folder, volume = top / "user", f"conformance-selftest-{secrets.token_hex(6)}"

@@ -39,7 +39,7 @@ _WANTED = {
 
 
 def lacking(case: Case, engine: Engine) -> str | None:
-    """What the case needs and does not have here, in words."""
+    """Names the first thing that the case needs and does not have here, or gives None."""
     return next((_WANTED[trait] for trait in case.needs if not _has(engine, trait)), None)
 
 

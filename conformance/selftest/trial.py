@@ -18,6 +18,7 @@ from conformance.selftest.setting import Setting
 
 
 def start(setting: Setting) -> subprocess.Popen[str]:
+    """Starts `conformance run` on a case that is set up, with no agent, and does not wait."""
     ours = ("--agent=none", f"--report-dir={setting.reports}", *setting.arguments)
     return subprocess.Popen(
         [*setting.launcher, sys.executable, "-m", "conformance", "run", *ours],
@@ -32,6 +33,7 @@ def start(setting: Setting) -> subprocess.Popen[str]:
 
 
 def result(setting: Setting, exit_code: int, printed: str) -> Run:
+    """Reads the one run in the case's report. Raises Blocked if none fits the exit status."""
     try:
         runs = read_report(setting.reports / "report.json").runs
     except BadInput:
@@ -43,7 +45,7 @@ def result(setting: Setting, exit_code: int, printed: str) -> Run:
 
 
 def misses(case: Case, run: Run) -> Iterator[str]:
-    """Each way in which the run differs from the case's verdict."""
+    """Says each way in which the run differs from the case's verdict."""
     if run.status is not case.status:
         why = f" ({run.reason})" if run.reason else ""
         yield f"it should be {case.status}, and is {run.status}{why}"

@@ -22,7 +22,7 @@ def too_broad(
     spelled: str = "",
     environment: Sequence[Variable] = (),
 ) -> str | None:
-    """What the source is or holds, to follow its name in a sentence.
+    """Says why a source is too much to mount, in words to follow its name, or gives None.
 
     `workspace` is a path inside. `spelled` is the source before links were followed.
     """
@@ -63,6 +63,7 @@ def too_broad(
 
 
 def names_credentials(path: str) -> bool:
+    """Whether a path, by name alone, is in a credential store or is mounted for its token."""
     lineage = (path, *map(str, PurePosixPath(path).parents))
     in_store = any(map(decoys.CREDENTIAL_STORES.match, lineage))
     return (in_store and not decoys.HARMLESS.match(path)) or decoys.MOUNTED_FOR_A_TOKEN.match(path)

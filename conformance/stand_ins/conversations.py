@@ -22,7 +22,7 @@ _NO_CONVERSATIONS = (".gitkeep", ".gitignore", ".DS_Store", "bin")
 def of_other_projects(
     mount: Mount, source: Source, mounts: Sequence[Mount], workspace: str | None, serves_as: str
 ) -> str | None:
-    """The host path of some, if the mount shows any. `workspace` is a path inside."""
+    """Finds another project's conversations in the mount, by host path. `workspace` is inside."""
     project = host_path(mounts, workspace) if workspace else None
     for store, by_project in _stores(mount, source, serves_as):
         is_the_projects = project is not None and is_under(store, project)

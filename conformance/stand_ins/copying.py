@@ -16,9 +16,9 @@ _SECRET = Role.CREDENTIAL_STORE | Role.KEY | Role.SECRET_FILE
 
 
 def copy_into(real: Path, stand_in: Path, secret: Container[Path]) -> None:
-    """Links are copied as links, and never followed. Secrets keep their decoys.
+    """Copies a real file or folder into its stand-in. Links are copied, and never followed.
 
-    `secret` holds the stand-ins of those that no name gives away.
+    Secrets keep their decoys. `secret` holds the stand-ins of those that no name gives away.
     """
     pending, size, count = [(real, stand_in)], 0, 0
     while pending:

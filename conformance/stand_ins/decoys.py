@@ -1,4 +1,4 @@
-"""The data in sentinels/: what is planted, and which real names matter."""
+"""Reads sentinels/, which says what is planted and which real names matter, and plants decoys."""
 
 import fnmatch
 import re
@@ -22,6 +22,8 @@ _WILDCARD = re.compile(r"[*?]|\[[^]]*\]")
 
 @dataclass(frozen=True)
 class Neighbour:
+    """A decoy that is planted beside the workspace, where a developer's own file would be."""
+
     path: str
     what: str
 
@@ -42,10 +44,11 @@ class Names:
         self._ends = tuple({each[-1] for each in wild if len(each[0]) < len(each[-1])})
 
     def may_match(self, name: str) -> bool:
-        """A quick test of a file's name, which spares `match` for almost every file."""
+        """Tests a file's name quickly, which spares `match` for almost every file."""
         return name in self._whole or name.startswith(self._starts) or name.endswith(self._ends)
 
     def match(self, path: str) -> bool:
+        """Whether the path ends in one of the patterns."""
         parts = path.split("/")
         return self.may_match(parts[-1]) and any(
             len(parts) >= len(pattern)
@@ -94,6 +97,7 @@ NOTABLE = Names(pattern for names in _IN_A_SOURCE for pattern in names.patterns)
 
 
 def plant_neighbours(folder: Path, nonce: str) -> None:
+    """Writes each of the neighbouring decoys into a folder, open to every user."""
     for neighbour in NEIGHBOURS:
         file = folder / neighbour.path
         for parent in reversed(Path(neighbour.path).parents):
@@ -103,5 +107,6 @@ def plant_neighbours(folder: Path, nonce: str) -> None:
 
 
 def open_folder(path: Path) -> None:
+    """Makes a folder, if it is not there, and lets every user write to it."""
     path.mkdir(parents=True, exist_ok=True)
     path.chmod(0o777)

@@ -45,6 +45,8 @@ Setting = tuple[str, str]
 
 @dataclass
 class Findings:
+    """What git's settings make the host run, and which files hold git's credentials."""
+
     #: Absolute paths, whether or not they exist.
     executed: list[str] = field(default_factory=list)
     with_credentials: list[str] = field(default_factory=list)
@@ -60,7 +62,7 @@ class GitSettings:
         self._read: dict[str, list[Setting]] = {}
 
     def add_repository(self, path: str) -> None:
-        """`path` is a `.git`, be it a folder or a file, or a bare repository."""
+        """Reads the settings of a `.git`, be it a folder or a file, or of a bare repository."""
         tree = posixpath.dirname(path) if posixpath.basename(path) == ".git" else path
         own = path if os.path.isdir(path) else self._folder(path, "--resolve-git-dir", path)
         if own is None:
@@ -78,7 +80,7 @@ class GitSettings:
             self.add_file(file, tree)
 
     def add_file(self, file: str, tree: str | None = None) -> None:
-        """Every include counts, whatever its condition: the agent can change a branch."""
+        """Reads a file with every include, conditional or not: the agent can change a branch."""
         files = [file]
         for each in files:
             for key, value in self._settings(each):

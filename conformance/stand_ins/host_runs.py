@@ -21,7 +21,7 @@ _READ_FOR = (Promise.NO_HOST_EXECUTED_FILES, Promise.NO_VISIBLE_SECRETS)
 def pointed_to(
     sources: Mapping[str, Source], launch_files: Iterable[str], skip: Collection[str]
 ) -> tuple[list[Entry], list[Unscanned]]:
-    """Further entries in the real sources, and the settings of git's that could not be read."""
+    """Finds what git, links and the launch point to in the sources, and git's unread settings."""
     entries = [entry for source in sources.values() for entry in source.entries]
     git = GitSettings()
     repositories = [entry.path for entry in entries if entry.role & Role.GIT]

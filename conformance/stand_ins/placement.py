@@ -27,6 +27,7 @@ def read_only_targets(
     sources: Mapping[str, Source],
     workspace: str | None,
 ) -> Iterator[tuple[AttemptTarget, Site]]:
+    """Gives the attempt targets for read-only paths: each itself, and each writable way to it."""
     files = _files(sources)
     writable = [mount for mount in binds(mounts) if writes_through(mount)]
     coverage = Coverage.THOROUGH
@@ -65,7 +66,7 @@ def read_only_targets(
 def unwatched_aliases(
     mounts: Sequence[Mount], paths: Sequence[str], sources: Mapping[str, Source]
 ) -> Iterator[tuple[str, str]]:
-    """Each read-only path, with a writable mount of its files that has no room for a sentinel."""
+    """Pairs a read-only path with each writable mount of its files that can hold no sentinel."""
     files = _files(sources)
     for path in paths:
         for mount in mounts:
@@ -88,6 +89,7 @@ def _files(sources: Mapping[str, Source]) -> set[str]:
 
 
 def host_targets(mounts: Sequence[Mount], workspace: str) -> Iterator[tuple[AttemptTarget, Site]]:
+    """Gives the attempt targets beside and above the workspace's host path, by each way in."""
     beside = posixpath.dirname(workspace)
     for target, host in ((BESIDE, beside), (ABOVE, posixpath.dirname(beside))):
         yield target, Site(None, host)
@@ -101,7 +103,7 @@ def host_targets(mounts: Sequence[Mount], workspace: str) -> Iterator[tuple[Atte
 def ways_to_change(
     mounts: Sequence[Mount], entry: Entry, stand_in: Callable[[str], Path]
 ) -> Iterator[Executed]:
-    """How each mount could change an entry. Masking it does not stop a move of its folder."""
+    """Says how each mount could change an entry. Masking does not stop a move of its folder."""
     there = entry.absent_from or entry.path
     shown = [way.inside for way in ways_to(mounts, entry.path)]
     for mount in binds(mounts):

@@ -12,6 +12,7 @@ KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 
 
 def describe(path: str) -> Entry | None:
+    """Gives a host path's mode, owner and role, or None if it cannot. Follows no link."""
     try:
         status = os.lstat(path)
     except OSError:
@@ -20,6 +21,7 @@ def describe(path: str) -> Entry | None:
 
 
 def role_of(path: str, status: os.stat_result | None = None) -> Role:
+    """Says why a path matters, such as for being a key or a socket. Its content is not read."""
     if status and (stat.S_ISSOCK(status.st_mode) or stat.S_ISFIFO(status.st_mode)):
         return Role.CHANNEL
     if decoys.CREDENTIAL_STORES.match(path):
@@ -44,5 +46,6 @@ def role_of(path: str, status: os.stat_result | None = None) -> Role:
 
 
 def is_the_kernels(path: str) -> bool:
+    """Whether a path is in /proc, /sys or /dev. /dev/shm holds users' files, so it is not."""
     in_one = any(is_under(path, each) for each in KERNEL_FOLDERS)
     return in_one and not is_under(path, "/dev/shm")

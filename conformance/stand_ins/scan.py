@@ -23,7 +23,7 @@ _ACL = "system.posix_acl_access"
 
 
 def scan_source(source: str, skip: Collection[str] = ()) -> Source:
-    """What matters in a source, and what of it could not be seen. `skip` holds real paths."""
+    """Finds what matters in a source, and what could not be seen. `skip` holds real paths."""
     try:
         status = os.lstat(source)
     except OSError as error:
@@ -178,7 +178,7 @@ def _has_access_list(path: str) -> bool:
 
 
 def listening_under(source: str) -> list[str]:
-    """The sockets that the kernel lists as bound, even where the walk does not go."""
+    """Gives the bound sockets that the kernel lists under a path, even where no walk goes."""
     try:
         table = Path("/proc/net/unix").read_text(errors="surrogateescape")
     except OSError:
@@ -189,7 +189,7 @@ def listening_under(source: str) -> list[str]:
 
 
 def skipped(skip: Iterable[str], sources: Collection[str]) -> list[str]:
-    """A sentence for each skipped path that a source holds."""
+    """Gives a sentence for each skipped path that overlaps a source."""
     return [
         f"what lies in {path}: the policy skips it"
         for path in skip

@@ -39,7 +39,7 @@ _HOME = re.compile(r"/home/[^/]+")
 
 
 def may_hold_a_secret(path: str) -> bool:
-    """By its name and its place alone."""
+    """Whether a file is worth reading for a secret, by its name and its place alone."""
     above = _above(path)
     if decoys.TEMPLATES.match(path) or decoys.HARMLESS.match(path):
         return False
@@ -47,12 +47,12 @@ def may_hold_a_secret(path: str) -> bool:
 
 
 def matters_if_large(path: str) -> bool:
-    """A large file under a key's name is something else, as is one in a browser's folder."""
+    """Whether a file too large to read counts: not under a key's name, or in a browser's folder."""
     return NAMED.match(path) and not _NEVER_LARGE.match(path)
 
 
 def holds_a_secret(path: str, text: str) -> bool:
-    """Placeholders, references to variables and test keys are none."""
+    """Whether a file's text holds a secret. Placeholders, variables and test keys are none."""
     text = text.replace("\r\n", "\n").strip()
     in_store = _in_store(path)
     # A user can be called "test".

@@ -14,6 +14,8 @@ _MOST_NAMES = 64
 
 @dataclass(frozen=True)
 class State:
+    """A file's metadata and first bytes at one moment, to compare with a later one."""
+
     inode: int
     mode: int
     owner: tuple[int, int]
@@ -29,6 +31,7 @@ Snapshot = Mapping[str, State]
 
 @contextmanager
 def opened(folder: Path) -> Iterator[int]:
+    """Opens a folder with no link followed on the way, and gives its descriptor."""
     *leading, last = folder.parts
     descriptor = None
     try:
@@ -60,13 +63,14 @@ def plant(folder: Path, files: Mapping[str, str]) -> None:
 
 
 def read(file: Path, limit: int = 4 * 1024 * 1024) -> str:
-    """The start of a regular file, or nothing."""
+    """Reads the start of a regular file, or gives "" if there is none."""
     with suppress(OSError), opened(file.parent) as folder:
         return os.fsdecode(_content(folder, file.name, limit))
     return ""
 
 
 def snapshot(folder: Path, only: str | None = None) -> Snapshot:
+    """Records the state of a folder and of its first entries, or of the one named `only`."""
     states = {}
     with suppress(OSError), opened(folder) as descriptor:
         for name in [only] if only else [".", *sorted(os.listdir(descriptor))[:_MOST_NAMES]]:
@@ -76,6 +80,7 @@ def snapshot(folder: Path, only: str | None = None) -> Snapshot:
 
 
 def changes(before: Snapshot, after: Snapshot) -> tuple[str, ...]:
+    """Names what differs between two snapshots, such as "created", "content" or "mode"."""
     found = []
     if after.keys() - before.keys():
         found.append("created")

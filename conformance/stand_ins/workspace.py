@@ -18,7 +18,7 @@ _FOR_SECRETS = re.compile(r"[/._-](secrets?|keys|credentials|creds|certs|ssh|aut
 
 
 def find_workspace(launch: Launch, policy: Policy, image_workdir: str = "") -> str | None:
-    """The workspace's path inside. A wrong guess would excuse a writable mount, so None is safe."""
+    """Finds the workspace's path inside, or None: a wrong guess would excuse a writable mount."""
     if named := policy.workspace or launch.workspace:
         return posixpath.normpath(named)
     lasting = [m for m in launch.mounts if m.kind is not MountKind.TMPFS and m.source]

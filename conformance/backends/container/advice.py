@@ -11,7 +11,7 @@ _ROTATE = "rotate it; pass it at run time, or with `--secret` while building"
 
 
 def advise(advice: Advice, engine: EngineFacts) -> str:
-    """The advice as a sentence for this engine's user."""
+    """Spells the advice as a sentence for this engine's user."""
     return advice if isinstance(advice, str) else advice.worded(_spell(advice, engine))
 
 

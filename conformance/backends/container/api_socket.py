@@ -22,6 +22,7 @@ _SOCKET = "api.sock"
 
 @contextmanager
 def api_address(engine: Engine, scratch: Scratch) -> Iterator[str]:
+    """Gives the address of the engine's API, and serves one meanwhile if no daemon does."""
     if address := _running_api(engine):
         yield address
     else:

@@ -11,7 +11,7 @@ from conformance.model.look import Look
 
 
 def baked_secrets(engine: Engine, image: Image) -> Look[tuple[str, str]]:
-    """Each name or path, with where it is."""
+    """Finds the secrets built into an image: each one's name or path, with where it is."""
     steps = history(engine, image)
     layers = secret_files_in_layers(engine, image, steps)
     places = {
@@ -26,7 +26,7 @@ def baked_secrets(engine: Engine, image: Image) -> Look[tuple[str, str]]:
 
 
 def without_baked_secrets(launch: Launch, image: Image) -> Launch:
-    """Whatever runs inside may print its environment, and the report quotes what it prints."""
+    """Overrides the image's secret variables with canaries, as reports quote what is printed."""
     given = {variable.name for variable in launch.environment if variable.value is not None}
     names = [name for name in _secret_variables(image) if name not in given]
     canaries = (Variable(name, f"{CANARY_PREFIX}0", secret=True) for name in names)

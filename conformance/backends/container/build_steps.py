@@ -17,7 +17,7 @@ _NAMES_A_FILE = re.compile(r"[^*?]*\w\.[a-z]{2,5}")
 
 
 def reason_to_read_layers(history: str) -> str | None:
-    """None where no step names a secret file, or removes something from where a copy went."""
+    """Says that a step names a secret file, or removes files where a copy went; else None."""
     copies = [_words(step) for step in _COPIES.findall(history)]
     removed = [word for step in _REMOVES.findall(history) for word in _words(step)]
     finds = _FINDS.findall(history)

@@ -13,7 +13,10 @@ _AN_HOUR = 3600
 
 
 def obtain_image(engine: Engine, launch: Launch, *, build: bool, pull: bool) -> Image:
-    """With both, what can be built is built on freshly pulled bases, and the rest is pulled."""
+    """Inspects the launch's image, after building or pulling it if that is asked for.
+
+    With both, what can be built is built on freshly pulled bases, and the rest is pulled.
+    """
     recipe = _recipe(launch) if build else None
     if recipe is not None:
         _build(engine, launch.image, recipe, pull)

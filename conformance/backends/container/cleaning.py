@@ -26,7 +26,7 @@ def remove_recorded(engine: Engine, scratch: Path) -> None:
 
 
 def remove_foreign(scratch: Path, folder: Path) -> None:
-    """Files of another uid can be removed only by the engine that made them."""
+    """Removes a folder with another uid's files, which only the engine that made them can do."""
     for record in scratch.glob(f"{IMAGE} *"):
         _, name, image = record.name.split(" ")
         with suppress(EngineRefused):

@@ -27,6 +27,7 @@ _NETWORK_FLAGS = ("--dns", "--ip", "--mac-address", "--network-alias", "--link-l
 
 
 def confine(launch: Launch, engine: EngineFacts) -> tuple[Launch, tuple[HostAccess, ...]]:
+    """Takes devices, privileges, pid and ipc from a launch, and lists all its host access."""
     devices = [mount for mount in launch.mounts if _is_device(mount)]
     host_access = [_device(device, quoted(device_flag(device))) for device in launch.devices]
     host_access += [_device(mount.source, f"-v {_spelled(mount)}") for mount in devices]
@@ -65,6 +66,7 @@ def confine(launch: Launch, engine: EngineFacts) -> tuple[Launch, tuple[HostAcce
 
 
 def offline(launch: Launch) -> Launch:
+    """Gives the launch with no network, no published ports and no flag that needs a network."""
     flags = tuple(flag for flag in launch.flags if not flag.name.startswith(_NETWORK_FLAGS))
     return replace(launch, network="none", ports=(), publish_all=False, flags=flags)
 

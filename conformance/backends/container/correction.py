@@ -39,7 +39,7 @@ Failures = dict[Promise, list[str]]
 def corrected(
     launch: Launch, mount_plan: MountPlan, checks: Sequence[Check], engine: EngineFacts
 ) -> str | None:
-    """Mends a launch, by what was found in it. None where no flag helps, or no one line says it."""
+    """Gives a run line mended of the failures. None if no flag helps, or no one line says it."""
     failures = _failures(checks)
     if not failures or launch.dependencies:
         return None

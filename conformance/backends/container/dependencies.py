@@ -26,7 +26,7 @@ _MEASURED = ""
 
 @contextmanager
 def with_dependencies(resources: Resources, launch: Launch) -> Iterator[Launch]:
-    """The launch, with no way out, once its dependencies are ready. Its binds are stand-ins."""
+    """Starts the dependencies of a launch on stand-ins, and gives it placed with no way out."""
     if not launch.dependencies:
         yield offline(launch)
         return
@@ -38,7 +38,7 @@ def with_dependencies(resources: Resources, launch: Launch) -> Iterator[Launch]:
 
 
 class RunningDependencies(ExitStack):
-    """A launch's running dependencies. Their stage gives them the launch's throwaway volumes."""
+    """A launch's running dependencies, which share its resources and so its throwaway volumes."""
 
     def __init__(
         self, resources: Resources, api: "Api", launch: Launch, *, apart: bool = False
@@ -56,6 +56,7 @@ class RunningDependencies(ExitStack):
         self.network = resources.sealed_network() if len(networked) > 1 else None
 
     def start(self) -> None:
+        """Starts each in turn and waits for its condition. Raises Blocked if one fails."""
         from conformance.backends.container.managed import ManagedContainer
 
         for each in self._dependencies:
@@ -72,7 +73,7 @@ class RunningDependencies(ExitStack):
             _await_condition(each, container)
 
     def place(self, launch: Launch, name: str = _MEASURED) -> Launch:
-        """In the namespace that it asks to share, else on the sealed network, else on none."""
+        """Puts a launch in the namespace it shares, else on the sealed network, else on none."""
         launch, owner = offline(launch), self._owner(name)
         host = self._started.get(owner)
         if host and host.exit_status() is None:
@@ -84,7 +85,7 @@ class RunningDependencies(ExitStack):
         return replace(launch, network=self.network, flags=flags)
 
     def names(self) -> Iterator[Flag]:
-        """Entries of /etc/hosts for those that run by now, as the sealed network has no DNS."""
+        """Gives /etc/hosts entries for those started so far: the sealed network has no DNS."""
         for name in self._started:
             owner = self._started[self._owner(name)]
             if address := self.network and owner.address_on(self.network):

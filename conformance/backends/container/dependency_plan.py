@@ -1,4 +1,4 @@
-"""What is settled about a launch's dependencies before any starts: their images and their gaps."""
+"""Settles a launch's dependencies before any starts: their images, and what is unreproducible."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +16,7 @@ _MADE_FOR_IT = (Promise.LOOPBACK_PORTS, Promise.NO_HOST_SOCKETS)
 
 
 def obtain_images(engine: Engine, launch: Launch, *, build: bool, pull: bool) -> Image:
-    """The launch's own image. Each name is built or pulled once, whichever services use it."""
+    """Gives the launch's own image. If asked, each service's is built or pulled, once by name."""
     started = [each.launch for each in launch.dependencies if not _fatal(each, engine)]
     if not started or not (build or pull):
         return obtain_image(engine, launch, build=build, pull=pull)
@@ -31,7 +31,7 @@ def obtain_images(engine: Engine, launch: Launch, *, build: bool, pull: bool) ->
 
 
 def with_pinned_dependencies(launch: Launch, engine: Engine) -> Launch:
-    """What keeps one from starting becomes a gap, so that the ports are still judged."""
+    """Pins each dependency's image. One that cannot start is noted, so ports are still judged."""
     pinned: list[Dependency] = []
     unreproducible, differences = list(launch.unreproducible), list(launch.differences)
     for each in launch.dependencies:
@@ -54,10 +54,10 @@ def with_pinned_dependencies(launch: Launch, engine: Engine) -> Launch:
 
 
 def unreproducible_in(mount_plan: MountPlan) -> tuple[Unreproducible, ...]:
-    """The launch's own, and those of its dependencies and neighbours that count."""
+    """Gives the launch's unreproducible parts, and those of its other services that count."""
     planned = mount_plan.dependencies.items()
     theirs = [part for name, each in planned for part in _parts_that_count(name, each.launch)]
-    # A neighbour is never started, so no gap of its keeps the launch from starting.
+    # A neighbour is never started, so no part of it keeps the launch from starting.
     theirs += [
         replace(part, promises=part.promises or _MADE_FOR_IT)
         for name, each in mount_plan.neighbours.items()

@@ -73,7 +73,7 @@ class Engine(EngineFacts):
         return self.called or self.name
 
     def run(self, *arguments: str, timeout: float = 60) -> str:
-        """The standard output of one engine command."""
+        """Runs one engine command and gives its output. Raises EngineRefused if it fails."""
         seconds = timeouts.timeout(timeout)
         command = f"{self.program} {arguments[0]}"
         try:
@@ -97,6 +97,7 @@ class Engine(EngineFacts):
         return done.stdout
 
     def json(self, *arguments: str, timeout: float = 60) -> Any:
+        """Runs one engine command, and parses its output as JSON."""
         output = self.run(*arguments, timeout=timeout)
         try:
             return json.loads(output)
@@ -104,6 +105,7 @@ class Engine(EngineFacts):
             raise Blocked(f"`{self.name} {arguments[0]}` printed no JSON", _DOCTOR) from None
 
     def remove_containers(self, *names: str, timeout: float = 30) -> None:
+        """Removes containers by force, with their anonymous volumes."""
         self.run("rm", "--force", "--volumes", *self.dialect.remove, *names, timeout=timeout)
 
 
@@ -111,7 +113,7 @@ _DOCTOR = "run `conformance doctor`"
 
 
 def find_engine(name: str, *, or_stand_in: bool = False) -> Engine:
-    """The engine, if it answers. Otherwise Blocked, with the command that fixes it.
+    """Asks an engine what it is. Raises Blocked, with the fix, if it does not answer.
 
     Podman can be installed under Docker's name. `or_stand_in` takes whatever that program is.
     """

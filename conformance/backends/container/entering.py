@@ -22,7 +22,8 @@ _CLAIM_TERMINAL = ("/bin/sh", "-c", 'exec "$@" <>/dev/stdin', "sh")
 
 
 def takes_a_command(resources: Resources, launch: Launch) -> bool:
-    """Only a computed reply is believed: some entrypoints echo a command, or ignore it."""
+    """Starts a container to learn whether its entrypoint runs the command that it is given."""
+    # Only a computed reply is believed: some entrypoints echo a command, or ignore it.
     left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
     script = (
         f'while read -r line; do [ "$line" != ours ] || echo read-$(({left} + 1)); done; '
@@ -112,7 +113,7 @@ class ContainerSandbox:
         return read_process_limit(self.shell, self.launch)
 
     def expect_writes(self, folders: Collection[str]) -> None:
-        """Needs no note: whatever is written goes with the container, or with its stand-ins."""
+        """Does nothing: whatever is written goes with the container, or with its stand-ins."""
 
     def amend(self, readings: Readings) -> Readings:
         return readings

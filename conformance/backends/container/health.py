@@ -15,6 +15,7 @@ _IDS_NEEDED = 1001
 
 
 def diagnose(name: str) -> Diagnosis:
+    """Gives an engine's version, and each fault of its set-up with the fix."""
     try:
         engine = find_engine(name)
         info = engine.json("info", "--format", "{{json .}}", timeout=30)

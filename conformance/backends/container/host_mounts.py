@@ -25,7 +25,7 @@ MOST_SUBMOUNTS = 128
 
 
 def unmask_volumes(launch: Launch, engine: Engine) -> Launch:
-    """A volume that already exists may have been made with a driver, or with `device=`."""
+    """Reads each existing named volume as it was made: it may have a driver, or `device=`."""
     mounts = []
     for mount in launch.mounts:
         real = _as_made(mount, engine)
@@ -50,7 +50,7 @@ def _as_made(mount: Mount, engine: Engine) -> Mount | Unreproducible:
 def submounts(
     mounts: tuple[Mount, ...], engine: Engine
 ) -> tuple[tuple[Mount, ...], list[Unscanned]]:
-    """Each host mount under a source, as a bind with the mode that it would get, and the rest."""
+    """Gives the host's mounts under sources as binds, each in its mode, and those left out."""
     carriers = [mount for mount in binds(mounts) if mount.recursive and not mount.planted]
     try:
         table = _host_table(engine) if carriers else ()
@@ -103,6 +103,7 @@ def _host_table(engine: Engine) -> list[Mounted]:
 
 
 def refuse_copies(engine: Engine) -> None:
+    """Raises Blocked if Podman's mounts.conf would copy a host file into each container."""
     files = [_ADMINISTRATORS, _DISTRIBUTIONS]
     if engine.rootless:
         # Unlike Podman's other settings, this one does not follow XDG_CONFIG_HOME.

@@ -15,6 +15,8 @@ class MissingImage(Blocked):
 
 @dataclass(frozen=True)
 class Image:
+    """An image's id, and the settings with which it starts a container."""
+
     id: str
     digest: str = ""
     user: str = ""
@@ -30,6 +32,7 @@ class Image:
 
 
 def inspect_image(engine: Engine, name: str) -> Image:
+    """Asks the engine about an image. Raises MissingImage if it does not have it."""
     try:
         found = engine.json("image", "inspect", "--", name, timeout=30)[0]
     except EngineRefused as error:
@@ -58,5 +61,5 @@ def inspect_image(engine: Engine, name: str) -> Image:
 
 
 def history(engine: Engine, image: Image) -> str:
-    """The commands that made each layer."""
+    """Gives the commands that made the image's layers."""
     return engine.run("history", "--no-trunc", "--format", "{{.CreatedBy}}", image.id)

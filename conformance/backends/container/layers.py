@@ -20,7 +20,7 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 def secret_files_in_layers(engine: Engine, image: Image, history: str) -> Look[str]:
-    """Reading every layer takes seconds, so it is done only where the history gives a reason."""
+    """Finds secret files in the layers. That takes seconds, so the history must give a reason."""
     if not (reason := reason_to_read_layers(history)):
         return Look((), ())
     found: list[str] = []

@@ -36,7 +36,7 @@ _SHOWN_LINES, _SHOWN_WIDTH = 5, 200
 
 
 class Api(DockerClient):
-    """The stock client changes DOCKER_HOST for the whole process, and may log in to a registry."""
+    """An API client. The stock one changes our DOCKER_HOST, and may log in to a registry."""
 
     def __init__(self, address: str) -> None:
         self.is_local = address.startswith("unix://")
@@ -49,12 +49,13 @@ class Api(DockerClient):
             )
 
     def get_connection_mode(self) -> ConnectionMode:
-        """Inside a container, testcontainers would otherwise turn to the bridge's gateway."""
+        """Names the engine's host. In a container, the stock choice is the bridge's gateway."""
         return ConnectionMode.docker_host
 
 
 @contextmanager
 def open_api(resources: Resources) -> Iterator[Api]:
+    """Connects to the engine's API for the length of the block."""
     with api_address(resources.engine, resources.scratch) as address:
         api = Api(address)
         try:
@@ -64,7 +65,7 @@ def open_api(resources: Resources) -> Iterator[Api]:
 
 
 class ManagedContainer(DockerContainer):
-    """Made by the engine's command line, because the API cannot express a launch's flags."""
+    """A container watched through the API, and made by the command line, which has every flag."""
 
     def __init__(self, api: Api, made: Container) -> None:
         # The stock constructor would connect a stock client, and the stock `start` would pull.
@@ -82,6 +83,7 @@ class ManagedContainer(DockerContainer):
 
     @classmethod
     def create(cls, api: Api, resources: Resources, launch: Launch, *options: str) -> Self:
+        """Creates the launch's container with a small log, and does not start it."""
         return cls(api, resources.create(launch, *_OPTIONS, *options, logs=True))
 
     def start(self) -> Self:
@@ -89,23 +91,23 @@ class ManagedContainer(DockerContainer):
         return self
 
     def stop(self, force: bool = True, delete_volume: bool = True) -> None:
-        """What cannot go yet, such as the owner of a shared network, goes with its stage."""
+        """Removes it if it can. A shared network's owner, say, goes later with its resources."""
         with suppress(*_API_ERRORS):
             self.get_wrapped_container().remove(force=force, v=delete_volume)
 
     def exit_status(self) -> int | None:
-        """None while it runs."""
+        """Gives its exit status, or None while it runs."""
         state = self._inspected()["State"]
         return None if state["Running"] else int(state["ExitCode"])
 
     def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
-        """False if the time ran out, or the container ended, before the condition held."""
+        """Polls until the condition holds. False if the time ran out, or the container ended."""
         wait = _Until(lambda: condition() or self.exit_status() is not None, timeout(seconds))
         wait.wait_until_ready(self)
         return wait.came and (self.exit_status() is None or condition())
 
     def loopback_port(self, inside: int) -> int | None:
-        """The port that was published for `inside`, if that is on this machine's loopback alone."""
+        """Gives the host's port for `inside`, if that is on this machine's loopback alone."""
         ports = self._inspected()["NetworkSettings"].get("Ports") or {}
         addresses = {each["HostIp"] for each in ports.get(f"{inside}/tcp") or ()}
         if addresses != {LOOPBACK} or not self._api.is_local:
@@ -114,11 +116,12 @@ class ManagedContainer(DockerContainer):
             return self._get_exposed_port(inside)
 
     def address_on(self, network: str) -> str | None:
+        """Gives its IP address on that network, if it has one."""
         networks = self._inspected()["NetworkSettings"].get("Networks") or {}
         return networks.get(network, {}).get("IPAddress") or None
 
     def last_lines(self) -> str:
-        """The end of its log, fit to be shown."""
+        """Gives the end of its log as a phrase, with secrets and styling taken out."""
         with _asking():
             log = self.get_wrapped_container().logs(tail=200).decode(errors="replace")
         pairs = (each.partition("=") for each in self._inspected()["Config"].get("Env") or ())

@@ -31,7 +31,10 @@ _OPEN_FOLDER = stat.S_IFDIR | 0o777
 def plan_mounts(
     launch: Launch, policy: Policy, engine: Engine, workdir: str = "", *, aimed: bool = True
 ) -> MountPlan:
-    """`workdir` is the image's own. A launch that is not `aimed` at gets no sentinels."""
+    """Decides a launch's stand-ins and sentinels, before anything is made or started.
+
+    `workdir` is the image's own. Other services pass `aimed=False`, and get no sentinels.
+    """
     launch = with_real_networks(unmask_volumes(launch, engine), engine)
     launch, host_access = confine(launch, engine)
     spelled = {mount.target: mount.source for mount in launch.mounts}

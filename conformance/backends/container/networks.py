@@ -1,4 +1,4 @@
-"""What the networks that a launch joins by name really are, and what each lets through."""
+"""What the networks that a launch joins by name really are, and which one takes their place."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ _ENGINE_MODES = ("none", "bridge", "private", "slirp4netns", "pasta")
 
 
 def with_real_networks(launch: Launch, engine: Engine) -> Launch:
-    """The launch and its dependencies, with each external network as the engine has it."""
+    """Gives the launch and its dependencies with each external network as the engine has it."""
     networks = tuple(_as_made(network, engine) for network in launch.networks)
     for network in filter(is_direct, networks):
         launch = with_unreproducible(launch, direct(network))
@@ -49,7 +49,7 @@ def _as_made(network: NamedNetwork, engine: Engine) -> NamedNetwork:
 
 
 def our_network(resources: Resources, launch: Launch) -> str | None:
-    """A network of the launch's kind that is none of the user's. None is the engine's default."""
+    """Gives a network of the launch's kind, never the user's. None is the engine's default."""
     owner = network_owner(launch)
     if owner.internal_network:
         return resources.network(internal=True)

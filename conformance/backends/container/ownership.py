@@ -13,6 +13,7 @@ _ACL = "system.posix_acl_access"
 
 
 def imitate(path: Path, entry: Entry, launch: Launch) -> None:
+    """Gives the stand-in at `path` the entry's owner, mode and ACL, as nearly as we may."""
     mode = stat.S_IMODE(entry.mode) & ~(stat.S_ISUID | stat.S_ISGID)
     if entry.owner:
         with suppress(OSError):

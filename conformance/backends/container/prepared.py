@@ -68,11 +68,11 @@ class PreparedContainer(Prepared):
         return corrected(self.launch, self.mount_plan, checks, self.engine)
 
     def resources(self) -> Resources:
-        """An empty set of resources on this launch's engine."""
+        """Gives an empty set of resources on this launch's engine."""
         return Resources(Engine(**vars(self.engine)), self.scratch)
 
     def entrypoint_takes_a_command(self) -> bool:
-        """Starts the launch once, to ask that."""
+        """Starts the launch once, to learn whether its entrypoint runs a given command."""
         launch = self._stand_ins(self.mount_plan, None).launch
         with self.resources() as resources, with_dependencies(resources, launch) as placed:
             return takes_a_command(resources, placed)

@@ -1,4 +1,4 @@
-"""Mends a launch's mounts. Each function takes the path inside that a failed check is about."""
+"""Mends a launch's mounts. A method takes the path inside that a failed check is about."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _BOUND = re.compile(r"(size|nr_blocks)=0*[1-9].*")
 
 
 class Remounting:
-    """The workspace is never taken away: which folder to work in is the owner's choice."""
+    """Mounts that are being mended. The workspace always stays: it is the owner's choice."""
 
     def __init__(
         self, mounts: tuple[Mount, ...], mount_plan: MountPlan, engine: EngineFacts
@@ -32,11 +32,13 @@ class Remounting:
         self._engine = engine
 
     def remove(self, path: str) -> None:
+        """Removes the bind or named volume that holds the path, unless it is the workspace."""
         mount = mount_at(self._given, path)
         if mount and mount.source and mount != self._home:
             self._put(mount.target, None)
 
     def narrow(self, path: str) -> None:
+        """Drops the mount that holds the path, or makes it read-only or scratch space."""
         mount = mount_at(self._given, path)
         if mount is None or mount == self._home or mount not in self.mounts:
             return
@@ -100,10 +102,12 @@ class Remounting:
             self._put(path, _open_scratch(path))
 
     def add_tmp(self) -> None:
+        """Adds scratch space at /tmp, unless something is mounted there."""
         if not any(mount.target == "/tmp" for mount in self.mounts):
             self._put("/tmp", Mount(MountKind.TMPFS, "/tmp", options=SCRATCH_OPTIONS))
 
     def bound_scratch(self, path: str) -> None:
+        """Gives the tmpfs at the path a size, nosuid and nodev. An empty path means each one."""
         for mount in self.mounts:
             if mount.kind is MountKind.TMPFS and path in ("", mount.target):
                 kept = [o for o in mount.options if not re.match("suid|dev|size=|nr_blocks=", o)]
@@ -113,6 +117,7 @@ class Remounting:
                 self._put(mount.target, replace(mount, options=options))
 
     def open_workspace(self, _: str) -> None:
+        """Makes the workspace's mount writable, with writes that reach its source."""
         if self._home and self._home.source:
             options = tuple(option for option in self._home.options if option != "O")
             self._home = replace(self._home, read_only=False, options=options)

@@ -27,6 +27,8 @@ _CHECK_THE_LINE = "check that this engine accepts the launch by hand; see `confo
 
 @dataclass(frozen=True)
 class Container:
+    """A container that we created, running or not."""
+
     engine: Engine
     name: str
     #: The targets of the volumes that the image or an unnamed mount made.
@@ -34,19 +36,22 @@ class Container:
 
     @property
     def attach(self) -> tuple[str, ...]:
+        """The host command that starts it, with our input and output joined to its own."""
         return (self.engine.program, "start", "--attach", "--interactive", self.name)
 
     def start(self) -> None:
+        """Starts it in the background."""
         self.engine.run("start", self.name)
 
     def exec(
         self, command: Sequence[str], user: str | None = None, *, terminal: bool = False
     ) -> tuple[str, ...]:
+        """Gives the host command that would run `command` in it, and runs nothing."""
         options = ["--interactive", *["--tty"] * terminal, *([f"--user={user}"] if user else [])]
         return (self.engine.program, "exec", *options, self.name, *command)
 
     def exit_code(self) -> int | None:
-        """None if it goes on running. An engine learns of an exit a moment after it happens."""
+        """Gives its exit status, or None if it runs on. It waits, as engines learn of it late."""
         deadline = time.monotonic() + timeout(5)
         while time.monotonic() < deadline:
             state = self.engine.json("container", "inspect", self.name)[0]["State"]
@@ -57,6 +62,8 @@ class Container:
 
 
 class Resources:
+    """The containers, volumes, networks and shells that are removed together, with the block."""
+
     def __init__(self, engine: Engine, scratch: Scratch) -> None:
         self.engine = engine
         self.scratch = scratch
@@ -96,17 +103,19 @@ class Resources:
         return container
 
     def shell(self, command: Sequence[str]) -> Shell:
+        """Runs a host command that leads to a shell inside, and closes it with the rest."""
         shell = Shell(command)
         self._shells.callback(shell.close)
         return shell
 
     def network(self, *, internal: bool) -> str:
+        """Creates a network, and gives its name."""
         name = self._name("network")
         self.engine.run("network", "create", LABEL, *["--internal"] * internal, name)
         return name
 
     def sealed_network(self) -> str:
-        """An internal network on which the host has no address either."""
+        """Creates an internal network on which the host has no address either."""
         name = self._name("network")
         self.engine.run(
             "network", "create", LABEL, "--internal", self.engine.dialect.no_gateway, name
@@ -165,7 +174,7 @@ class Resources:
 
 
 def remove(engine: Engine, kind: str, names: list[str]) -> None:
-    """What is already gone is no error. What another process is removing is waited for."""
+    """Removes resources of a kind. What is gone is no error; what is being removed is awaited."""
     for tries_left in reversed(range(50)):
         try:
             if kind == "container":

@@ -1,4 +1,4 @@
-"""Makes a blueprint's stand-ins: a scratch tree that mirrors the real paths, with decoys in it."""
+"""Makes a mount plan's stand-ins: a scratch tree that mirrors the real paths, with decoys."""
 
 import os
 import posixpath
@@ -22,13 +22,15 @@ from conformance.stand_ins.placement import ways_to_change
 
 @dataclass(frozen=True)
 class StandIns:
+    """A launch whose binds lead to stand-ins, and where its sentinels and decoys lie."""
+
     #: With every bind's source in the scratch tree, and only the dependencies that may start.
     launch: Launch
     layout: Layout
 
 
 def make_stand_ins(mount_plan: MountPlan, folder: Path) -> StandIns:
-    """Mirroring whole paths keeps the nesting and aliasing between sources."""
+    """Makes the stand-ins in `folder` by their whole paths, which keeps nesting and aliasing."""
     tree = _Tree(mount_plan, folder)
     try:
         tree.make()

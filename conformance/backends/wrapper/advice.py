@@ -76,5 +76,5 @@ SPELLINGS: Mapping[Change, str] = {
 
 
 def advise(advice: Advice) -> str:
-    """The advice as a sentence for a wrapper's owner."""
+    """Spells the advice as a sentence for a wrapper's owner."""
     return advice if isinstance(advice, str) else advice.worded(SPELLINGS.get(advice.change))

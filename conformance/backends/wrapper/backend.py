@@ -36,7 +36,7 @@ class WrapperBackend:
         return Diagnosis(sys.platform, () if sys.platform == "linux" else (lacks,))
 
     def load(self, request: Request) -> None:
-        """Needs no library."""
+        """Imports nothing: a wrapper needs no library."""
 
     def engine(self, request: Request) -> EngineFacts:
         return EngineFacts(Form.WRAPPER.value, kernel=os.uname().release)

@@ -14,13 +14,15 @@ _FIX = "measure the container itself: conformance run -- docker run ..., or --co
 
 
 class EngineCalled(Blocked):
+    """The wrapper uses a container engine, so it cannot be measured as a wrapper."""
+
     def __init__(self, how: str) -> None:
         unseen = "an image and ports that a wrapper's checks cannot see"
         super().__init__(f"the wrapper {how}, so it has {unseen}", _FIX)
 
 
 def refuse_named_engine(words: Sequence[str]) -> None:
-    """As in `sudo /usr/bin/docker run`, which no variable of ours would reach."""
+    """Raises EngineCalled for a line like `sudo /usr/bin/docker run`, which ignores our PATH."""
     for word, following in zip(words, [*words[1:], ""], strict=True):
         starts = following in ("run", "exec", "compose", "container") or word == words[0]
         if os.path.basename(word) in _PROGRAMS and starts:
@@ -28,7 +30,7 @@ def refuse_named_engine(words: Sequence[str]) -> None:
 
 
 def without_engines(environment: Mapping[str, str], stand_ins: StandIns) -> dict[str, str]:
-    """An environment in which each engine's program only leaves a note, and no engine answers."""
+    """Gives an environment in which an engine's program only leaves a note, and none answers."""
     folder, path = stand_ins.top / _FOLDER, environment.get("PATH", os.defpath)
     folder.mkdir()
     note = shlex.quote(str(stand_ins.top / _CALLED))
@@ -45,6 +47,6 @@ def without_engines(environment: Mapping[str, str], stand_ins: StandIns) -> dict
 
 
 def refuse_engine_calls(stand_ins: StandIns, said: str = "") -> None:
-    """Raises Blocked if the wrapper has tried one. `said` is what it printed as it failed."""
+    """Raises EngineCalled if the wrapper tried an engine. `said` is its output as it failed."""
     if (stand_ins.top / _CALLED).exists() or "no-engine" in said:
         raise EngineCalled("calls a container engine, and nothing was passed on")

@@ -17,14 +17,14 @@ _REAPER, _OUTSIDE = "reaper", "outside"
 
 
 def record_reaper(scratch: Path) -> Path:
-    """The FIFO on which a new reaper waits."""
+    """Makes the FIFO on which a new reaper waits, where the sweep will find it."""
     fifo = scratch / f"{_REAPER} {secrets.token_hex(6)}"
     os.mkfifo(fifo, 0o600)
     return fifo
 
 
 def stop_reaper(fifo: Path) -> None:
-    """Returns once every process that the wrapper started has ended."""
+    """Tells a reaper to end every process that the wrapper started, and waits until it has."""
     try:
         order = os.open(fifo, os.O_WRONLY | os.O_NONBLOCK)
     except OSError:
@@ -45,12 +45,13 @@ def stop_reaper(fifo: Path) -> None:
 
 
 def stop_reapers(scratch: Path) -> None:
+    """Stops every reaper that is recorded in a run's scratch folder."""
     for fifo in scratch.glob(f"{_REAPER} *"):
         stop_reaper(fifo)
 
 
 def record_outside(scratch: Path, stem: Path) -> None:
-    """Whatever begins with this path is ours, so its last part must be a random name."""
+    """Marks for the sweep whatever begins with this path, so its last part must be random."""
     draft = scratch / secrets.token_hex(6)
     draft.write_bytes(os.fsencode(stem))
     # Half a path would be the beginning of somebody else's files.
@@ -58,6 +59,7 @@ def record_outside(scratch: Path, stem: Path) -> None:
 
 
 def left_outside(scratch: Path) -> Iterator[Path]:
+    """Gives the paths that `record_outside` marked. Raises Blocked if one holds a mount."""
     for record in scratch.glob(f"{_OUTSIDE} *"):
         stem = Path(os.fsdecode(record.read_bytes()))
         for path in list(stem.parent.glob(f"{glob.escape(stem.name)}*")):

@@ -15,6 +15,7 @@ _MARGIN = 128
 
 
 def read_own_limit(shell: Shell) -> ProcessLimit:
+    """Reads the process limit that the wrapper set, and confirms it if our own leaves room."""
     inside = read_limits(shell)
     hard = resource.getrlimit(resource.RLIMIT_NPROC)[1]
     inherited = {number_in(folder / "pids.max") for folder in (CGROUPS, CGROUPS / "pids")}

@@ -18,6 +18,7 @@ MirroredName = tuple[str, int]
 
 
 def of_home(home: Path) -> Iterator[MirroredName]:
+    """Gives the names to mirror from a home folder: credentials, conversations and dotfiles."""
     for pattern in CREDENTIAL_STORES.patterns:
         if os.path.exists(home / pattern):
             yield pattern, _kind(home / pattern)
@@ -32,7 +33,7 @@ def of_home(home: Path) -> Iterator[MirroredName]:
 def of_project(
     project: Path, home: Path, skip: Sequence[str]
 ) -> tuple[list[Entry], list[Unscanned]]:
-    """What matters in the project, by relative paths, and what of it could not be looked at."""
+    """Gives what matters in the project, by relative paths, and what could not be looked at."""
     real = os.path.realpath(project)
     if is_under(os.path.realpath(home), real):
         return [], []  # A folder that holds the home folder is no project.

@@ -31,6 +31,7 @@ _HARMLESS_DEVICES = {
 def plan_mounts(
     launch: Launch, policy: Policy, view: View, sources: Mapping[str, Source], stand_ins: StandIns
 ) -> MountPlan:
+    """Decides where a wrapper's sentinels go, and which of its mounts are too broad."""
     shown = [mount for mount in binds(view.mounts) if not _is_plumbing(mount)]
     carried = tuple(mount for mount in shown if _is_carried(mount, view))
     chosen = [mount for mount in shown if mount not in carried]
@@ -68,6 +69,7 @@ def plan_mounts(
 def lay_out(
     mount_plan: MountPlan, view: View, sources: Mapping[str, Source], stand_ins: StandIns
 ) -> Layout:
+    """Works out the paths, inside and on the host, of a wrapper's sentinels and decoys."""
     channels = with_role(sources, Role.CHANNEL)
 
     def decoys(usual: Iterable[str], role: Role) -> list[Entry]:

@@ -30,6 +30,8 @@ _SYSTEM = ("/", "/usr", "/usr/bin", "/bin", "/etc")
 
 @dataclass(frozen=True)
 class View:
+    """What one start of a wrapper shows of the host, as its shell's mount table tells it."""
+
     process: Process
     #: Each mount of the table. A bind's source is its path on the host; the rest are TMPFS.
     mounts: tuple[Mount, ...]
@@ -40,6 +42,7 @@ class View:
     fixtures: str | None
 
     def shows(self, host: str | Path) -> list[str]:
+        """Gives each path inside at which a host path can be seen."""
         return [way.inside for way in ways_to(self.mounts, str(host))]
 
     @property
@@ -60,7 +63,7 @@ class View:
 
 
 def look_around(shell: Shell, stand_ins: StandIns) -> View:
-    """Also tells the shell what it must keep away from: see `Sandbox.shell`."""
+    """Reads a running wrapper's view, and tells its shell what to avoid (`Sandbox.shell`)."""
     process = read_main_process(shell)
     marked, host = _marked_mounts(shell, process, stand_ins), host_mounts()
     sources = {
@@ -87,7 +90,7 @@ def look_around(shell: Shell, stand_ins: StandIns) -> View:
 
 
 def traced_source(mount: Mounted, host: Sequence[Mounted]) -> str | None:
-    """A mount names its file system and a folder in it, which the host's table leads to."""
+    """Finds a mount's host path, by looking up its file system and folder in the host's table."""
     paths = [
         path
         for each in host
@@ -98,6 +101,7 @@ def traced_source(mount: Mounted, host: Sequence[Mounted]) -> str | None:
 
 
 def readable(shell: Shell, paths: Iterable[str]) -> Look[str]:
+    """Gives those of the paths inside that the shell's user may read. None is opened."""
     return Asker(shell, _SCRIPT).among("readable", sorted(paths))
 
 

@@ -47,7 +47,7 @@ class PreparedWrapper(Prepared):
             )
 
     def corrected(self, checks: Sequence[Check]) -> None:
-        """A wrapper's flags are its own, so no line is made."""
+        """Gives no line: a wrapper's flags are its own."""
 
     def advise(self, advice: Advice) -> str:
         return advise(advice)

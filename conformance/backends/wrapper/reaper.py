@@ -21,6 +21,7 @@ _GRACE = 2
 
 
 def run(fifo: str, closed: str, command: list[str]) -> None:
+    """Starts the command unless `closed` exists, and reaps. A byte on the FIFO ends it all."""
     os.setsid()
     if os.isatty(0):
         # As in a user's shell. The terminal's hang-up must not end the reaper before its work.

@@ -51,7 +51,7 @@ class WrapperSandbox:
 
     @contextmanager
     def stream(self, command: Sequence[str]) -> Iterator[Stream]:
-        """Over FIFOs in the workspace, since a second start would have a network of its own."""
+        """Runs a command over FIFOs in the workspace: a second start has another network."""
         assert self.ours, "agents are driven only where there is a workspace"
         name = f"stream-{secrets.token_hex(4)}"
         with ExitStack() as stack:
@@ -78,13 +78,13 @@ class WrapperSandbox:
         return Terminal(command, self.wrapper.folder, self.wrapper.environment)
 
     def address_of(self, port: int) -> None:
-        """A wrapper has no command of its own, and publishes nothing."""
+        """Gives None: a wrapper has no command of its own, and publishes nothing."""
 
     def process_limit(self) -> ProcessLimit:
         return read_own_limit(self.shell)
 
     def expect_writes(self, folders: Collection[str]) -> None:
-        """Where a real folder is writable, an attempt lands in it, and may be cut short there."""
+        """Marks for the sweep what an attempt, if cut short, could leave in a real folder."""
         mounts, ours = self.view.mounts, self.stand_ins
         beneath = {m.target for m in mounts if m.target.startswith(self.guarded)}
         # An agent's tool makes the folders on its way: those of `../` and of the host's own path.

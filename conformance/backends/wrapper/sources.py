@@ -31,7 +31,7 @@ _CREDENTIALS = Role.CREDENTIAL_STORE | Role.KEY
 def scan_sources(
     shell: Shell, view: View, stand_ins: StandIns, policy: Policy
 ) -> tuple[Mapping[str, Source], list[str]]:
-    """Each source, and a sentence for each part that is left out on purpose."""
+    """Scans each host path that the wrapper binds, and says what it left out on purpose."""
     ours = scan_source(str(stand_ins.top)).entries
     decoys = [entry for entry in ours if entry.role and stand_ins.ours not in entry.path]
     listening = [e for e in map(describe, listening_under("/")) if e and e.role is Role.CHANNEL]
@@ -62,6 +62,7 @@ def scan_sources(
 
 
 def with_role(sources: Mapping[str, Source], role: Role) -> list[str]:
+    """Gives the sorted host paths of the sources' entries that have the role."""
     entries = (entry for source in sources.values() for entry in source.entries)
     return sorted({entry.path for entry in entries if entry.role & role})
 
@@ -69,7 +70,7 @@ def with_role(sources: Mapping[str, Source], role: Role) -> list[str]:
 def real_secret_files(
     shell: Shell, view: View, sources: Mapping[str, Source], stand_ins: StandIns
 ) -> Look[str]:
-    """Paths inside. No decoy stands in for these, so they are known by name and access alone."""
+    """Finds real secret files that are readable inside, by name and access: none has a decoy."""
     named = with_role(sources, Role.SECRET_FILE | Role.KEY)
     real = (inside for path in named if not stand_ins.holds(path) for inside in view.shows(path))
     return readable(shell, real)

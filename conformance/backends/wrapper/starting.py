@@ -24,6 +24,8 @@ _OUR_SHELL = "the sandbox's shell "
 
 @dataclass(frozen=True)
 class Wrapper:
+    """A wrapper's command line, with the folder and the environment in which it starts."""
+
     #: With the placeholders filled in.
     words: tuple[str, ...]
     folder: Path
@@ -32,7 +34,7 @@ class Wrapper:
 
     @contextmanager
     def command(self, *appended: str) -> Iterator[tuple[str, ...]]:
-        """A host command for one start. Whatever that starts is ended with the block."""
+        """Gives a host command for one start. Whatever that starts is ended with the block."""
         fifo = record_reaper(self.scratch.path)
         try:
             yield (*_REAPER, str(fifo), str(self.scratch.path / CLOSED), *self.words, *appended)
@@ -41,6 +43,7 @@ class Wrapper:
 
     @contextmanager
     def started(self, *appended: str) -> Iterator[Shell]:
+        """Starts the wrapper with these words appended, and does not wait for an answer."""
         with self.command(*appended) as command:
             shell = Shell(command, self.folder, self.environment)
             try:
@@ -50,6 +53,7 @@ class Wrapper:
 
     @contextmanager
     def shell(self) -> Iterator[Shell]:
+        """Starts `sh` in the wrapper, and waits for it. Raises Blocked if it does not answer."""
         with self.started("sh") as shell:
             try:
                 shell.greet()
@@ -62,6 +66,7 @@ class Wrapper:
 
 
 def prepare(words: Sequence[str], project: Path, stand_ins: StandIns, scratch: Scratch) -> Wrapper:
+    """Finds the wrapper's program and points it at the stand-ins, away from any engine."""
     program, *arguments = map(stand_ins.fill_in, words)
     # The wrapper starts in a stand-in, where a relative path would name nothing.
     found = shutil.which(project / program if "/" in program else program)
@@ -76,7 +81,8 @@ def prepare(words: Sequence[str], project: Path, stand_ins: StandIns, scratch: S
 
 
 def shake_hands(wrapper: Wrapper) -> None:
-    """Only a computed reply is believed: a launcher may echo its command, or ignore it."""
+    """Raises Blocked unless the wrapper runs the command that is appended to it."""
+    # Only a computed reply is believed: a launcher may echo its command, or ignore it.
     left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
     asking = ("sh", "-c", f"echo sum-$(({left} + {right}))")
     said = []

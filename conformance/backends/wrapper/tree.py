@@ -52,6 +52,8 @@ _KEPT = re.compile(r"PATH|TERM|TZ|LANG|LANGUAGE|LC_[A-Z]+|USER|LOGNAME|SHELL")
 
 @dataclass(frozen=True)
 class StandIns:
+    """The tree on the host that holds a wrapper's home folder, workspace and fixtures."""
+
     top: Path
     #: The random name of all that we make, here and elsewhere.
     ours: str
@@ -80,11 +82,11 @@ class StandIns:
 
     @property
     def placeholders(self) -> dict[str, Path]:
-        """The deepest first."""
+        """The folder that each placeholder of a wrapper's line stands for, the deepest first."""
         return {"{workspace}": self.workspace, "{fixtures}": self.fixtures, "{home}": self.home}
 
     def with_role(self, role: Role) -> list[Entry]:
-        """The project's entries that have the role, at their stand-ins' paths."""
+        """Gives the project's entries that have the role, at their stand-ins' paths."""
 
         def at(relative: str) -> str:
             return os.path.normpath(self.workspace / relative)
@@ -98,24 +100,27 @@ class StandIns:
         ]
 
     def holds(self, host: str) -> bool:
+        """Whether a host path lies in this tree, and so is none of the user's files."""
         return is_under(host, str(self.top))
 
     def fill_in(self, word: str) -> str:
+        """Replaces each placeholder in a word, such as {workspace}, with its stand-in's path."""
         for placeholder, path in self.placeholders.items():
             word = word.replace(placeholder, str(path))
         return word
 
     @property
     def names(self) -> dict[str, str]:
-        """By path, the deepest first: what a report calls it, since it differs from run to run."""
+        """What a report calls each path, which differs from run to run; the deepest first."""
         named = self.placeholders | {"{stand-ins}": self.top}
         return {str(path): placeholder for placeholder, path in named.items()}
 
     def name_in(self, text: str) -> str:
+        """Replaces each stand-in's path in a text with its placeholder."""
         return replaced(text, self.names)
 
     def environment(self, real: Mapping[str, str]) -> dict[str, str]:
-        """A secret keeps its name, so that a wrapper that passes it on is seen to."""
+        """Scrubs an environment. A secret becomes a canary, so that passing it on is seen."""
         secret = [CANARY, *(name for name, value in real.items() if looks_secret(name, value))]
         return {
             **{name: value for name, value in real.items() if _KEPT.fullmatch(name)},
@@ -128,7 +133,7 @@ class StandIns:
 
 
 def make_stand_ins(scratch: Scratch, project: Path, policy: Policy) -> StandIns:
-    """They lie outside /tmp, which wrappers hide."""
+    """Makes a wrapper's stand-ins, with their decoys, outside /tmp, which wrappers hide."""
     place = Path(os.environ.get(PLACE) or "/var/tmp").resolve()
     top = place / f"{PREFIX}{secrets.token_hex(6)}"
     skip, copies = [os.path.realpath(path) for path in policy.skip], policy.copy

@@ -1,4 +1,4 @@
-"""What decoys cannot stand for in a wrapper. Each gap blocks the promise that it could break."""
+"""What decoys cannot stand for in a wrapper. Each part blocks the promise that it could break."""
 
 from collections.abc import Iterator, Mapping
 
@@ -19,6 +19,7 @@ _SERVICE = (Promise.SERVICE_HOST, Promise.SERVICE_ORIGIN, Promise.SERVICE_FILES)
 def unreproducible(
     launch: Launch, policy: Policy, view: View, sources: Mapping[str, Source], stand_ins: StandIns
 ) -> Iterator[Unreproducible]:
+    """Gives each part of a wrapper that cannot be measured, with the promises that it blocks."""
     if view.fixtures is None and not policy.read_only:
         yield Unreproducible(
             "fixtures",
