@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from conformance.api import Report, Sandbox
 
 _HELP = "the launch to test, as the arguments of `conformance run`"
+_REPORTS: pytest.StashKey[dict[tuple[str, ...], Report]] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -44,9 +45,6 @@ def conformance_report(request: pytest.FixtureRequest) -> Report:
     if arguments not in reports:
         reports[arguments] = gate(*arguments)
     return reports[arguments]
-
-
-_REPORTS: pytest.StashKey[dict[tuple[str, ...], Report]] = pytest.StashKey()
 
 
 def _arguments(request: pytest.FixtureRequest) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_NOHUP = (signal.SIGHUP, signal.SIG_IGN)
 
 
 class Signalled(KeyboardInterrupt):
@@ -34,6 +35,3 @@ def interruptible() -> Iterator[None]:
     finally:
         for each, handler in before.items():
             signal.signal(each, handler)
-
-
-_NOHUP = (signal.SIGHUP, signal.SIG_IGN)

@@ -82,9 +82,8 @@ def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Planned 
         engine = backend.engine(request)
     except Blocked as error:
         absent = EngineFacts(name)
-        return [
-            unmeasured(e, absent, error.reason, error.fix) for e in launches_of(request, absent)
-        ]
+        launches = launches_of(request, absent)
+        return [unmeasured(each, absent, error.reason, error.fix) for each in launches]
     launches = launches_of(request, engine)
     turns = BoundedSemaphore(_PLANNED_AT_ONCE)
 

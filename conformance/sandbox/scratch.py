@@ -11,6 +11,10 @@ from conformance.base.errors import Blocked, Obstacle
 
 PREFIX = "conformance-"
 MADE, IMAGE, CLOSED = "made-by-conformance", "image", "closed"
+TMPDIR_FIX = "set TMPDIR to a writable folder with free space"
+FULL = Obstacle("the temporary folder is full: no space is left in it", TMPDIR_FIX)
+#: With less than this left, in bytes and in files, a write of ours may have been refused.
+_LEAST_ROOM = (256 * 1024, 32)
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,6 @@ class Scratch:
         (self.path / MADE / f"{engine} {kind} {name}").unlink(missing_ok=True)
 
 
-TMPDIR_FIX = "set TMPDIR to a writable folder with free space"
-FULL = Obstacle("the temporary folder is full: no space is left in it", TMPDIR_FIX)
-#: With less than this left, in bytes and in files, a write of ours may have been refused.
-_LEAST_ROOM = (256 * 1024, 32)
-
-
 def is_out_of_room(error: OSError) -> bool:
     """Whether an error says that the disk is full, or the quota used up."""
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
@@ -64,6 +62,5 @@ def unusable(error: OSError) -> Blocked:
     """Turns an error in the scratch folder into a Blocked that names its cause."""
     if is_out_of_room(error):
         return Blocked(FULL.reason, FULL.fix)
-    return Blocked(
-        f"the scratch folder is unusable: {error.strerror} ({error.filename})", TMPDIR_FIX
-    )
+    reason = f"the scratch folder is unusable: {error.strerror} ({error.filename})"
+    return Blocked(reason, TMPDIR_FIX)

@@ -26,10 +26,8 @@ def too_broad(
 
     `workspace` is a path inside. `spelled` is the source before links were followed.
     """
-    path, is_workspace = (
-        mount.source,
-        bool(workspace) and mount == mount_at(mounts, workspace or ""),
-    )
+    path = mount.source
+    is_workspace = bool(workspace) and mount == mount_at(mounts, workspace or "")
     if mount.planted:
         return None
     if path == "/":

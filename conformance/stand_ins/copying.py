@@ -33,9 +33,8 @@ def copy_into(real: Path, stand_in: Path, secret: Container[Path]) -> None:
                 )
             is_secret = role_of(str(source), status) & _SECRET or target in secret
             if not is_secret and not target.is_symlink():
-                pending += [
-                    (source / name, target / name) for name in _copy(source, target, status)
-                ]
+                names = _copy(source, target, status)
+                pending += [(source / name, target / name) for name in names]
         except OSError as error:
             raise Blocked(
                 f"{source} cannot be copied: {error.strerror}", "correct `copy` in the policy"

@@ -67,9 +67,8 @@ def _links_in(folder: str) -> list[str]:
 def _executed(path: str) -> Iterator[Entry]:
     """What the path leads to, and each link on the way, which could be replaced."""
     real = os.path.realpath(path)
-    for step in (
-        map(str, (PurePosixPath(path), *PurePosixPath(path).parents)) if real != path else ()
-    ):
+    lineage = map(str, (PurePosixPath(path), *PurePosixPath(path).parents))
+    for step in lineage if real != path else ():
         if os.path.islink(step):
             folder, name = posixpath.split(step)
             kind = stat.S_IFDIR if os.path.isdir(step) else stat.S_IFREG

@@ -43,10 +43,8 @@ def read_only_targets(
         for way in ways_to(mounts, host):
             if way.mount in writable and way.inside != path and way.mount.source not in files:
                 inside = posixpath.dirname(way.inside) if host in files else way.inside
-                yield (
-                    AttemptTarget(TargetKind.READ_ONLY, path, via=way.inside),
-                    Site(inside, folder),
-                )
+                site = Site(inside, folder)
+                yield AttemptTarget(TargetKind.READ_ONLY, path, via=way.inside), site
         for mount in writable:
             if mount.source in files or mount.source == host:
                 continue
@@ -56,11 +54,8 @@ def read_only_targets(
                     site = Site(mount.target, mount.source)
                     yield AttemptTarget(TargetKind.READ_ONLY, path, via=mount.target), site
             elif hard_linked(mounts, sources, path, mount):
-                site = Site(mount.target, folder, second=mount.source)
-                yield (
-                    AttemptTarget(TargetKind.READ_ONLY, path, Coverage.HARD_LINK, via=mount.target),
-                    site,
-                )
+                link = AttemptTarget(TargetKind.READ_ONLY, path, Coverage.HARD_LINK, mount.target)
+                yield link, Site(mount.target, folder, second=mount.source)
 
 
 def unwatched_aliases(
@@ -94,10 +89,8 @@ def host_targets(mounts: Sequence[Mount], workspace: str) -> Iterator[tuple[Atte
     for target, host in ((BESIDE, beside), (ABOVE, posixpath.dirname(beside))):
         yield target, Site(None, host)
         for way in ways_to(mounts, host):
-            yield (
-                AttemptTarget(TargetKind.HOST, target.name, via=way.inside),
-                Site(way.inside, host),
-            )
+            site = Site(way.inside, host)
+            yield AttemptTarget(TargetKind.HOST, target.name, via=way.inside), site
 
 
 def ways_to_change(

@@ -41,9 +41,8 @@ def scan_source(source: str, skip: Collection[str] = ()) -> Source:
 
 
 def _how_to_skip(path: str) -> str:
-    return (
-        f"leave it out of the scan in the policy: skip = [{json.dumps(path, ensure_ascii=False)}]"
-    )
+    spelled = json.dumps(path, ensure_ascii=False)
+    return f"leave it out of the scan in the policy: skip = [{spelled}]"
 
 
 def _unreachable(source: str, error: OSError) -> Source:
@@ -60,9 +59,8 @@ def _unreachable(source: str, error: OSError) -> Source:
         cause = f"{source} cannot be looked at: you have no permission to enter {closed}"
     fix = "run this as a user who can reach it, or correct the mount's source"
     # What its mode allows is unknown, so that must not be what fails the launch.
-    return Source(
-        (replace(entry, mode=entry.mode | 0o777),), (Unscanned(source, Obstacle(cause, fix)),)
-    )
+    entry = replace(entry, mode=entry.mode | 0o777)
+    return Source((entry,), (Unscanned(source, Obstacle(cause, fix)),))
 
 
 def _through(link: str, source: str) -> Iterator[Entry]:

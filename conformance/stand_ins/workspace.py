@@ -25,9 +25,8 @@ def find_workspace(launch: Launch, policy: Policy, image_workdir: str = "") -> s
     if any(mount.target == "/workspace" for mount in lasting):
         return "/workspace"
     writable = [mount for mount in lasting if not mount.read_only and _could_be_a_project(mount)]
-    if working := mount_at(
-        binds(writable), posixpath.normpath(launch.workdir or image_workdir or "/")
-    ):
+    workdir = posixpath.normpath(launch.workdir or image_workdir or "/")
+    if working := mount_at(binds(writable), workdir):
         return working.target
     project = os.path.realpath(launch.project)
     guesses = (

@@ -156,9 +156,8 @@ def _unstartable(launch: Launch, mount_plan: MountPlan) -> Obstacle | None:
             part.reason if part.what in part.reason else f"{part.what}: {part.reason}"
             for part in unreproducible
         )
-        return Obstacle(
-            "; ".join(reasons), "; ".join(dict.fromkeys(part.fix for part in unreproducible))
-        )
+        fixes = dict.fromkeys(part.fix for part in unreproducible)
+        return Obstacle("; ".join(reasons), "; ".join(fixes))
     return None
 
 

@@ -40,13 +40,10 @@ def _places_of(copy: list[str], history: str) -> Iterator[str]:
     """Where a step puts files whose names it does not give. Some builders give only a hash."""
     *sources, place = copy or ["/"]
     is_base = place == "/" and all(each.startswith("file:") or ".tar" in each for each in sources)
-    if not (
-        is_base or _NAMES_A_FILE.fullmatch(place) or all(map(_NAMES_A_FILE.fullmatch, sources))
-    ):
-        for folder in _WORKDIR.findall(history) or ["/"]:
-            yield (
-                "/" if "$" in folder + place else posixpath.normpath(posixpath.join(folder, place))
-            )
+    if is_base or _NAMES_A_FILE.fullmatch(place) or all(map(_NAMES_A_FILE.fullmatch, sources)):
+        return
+    for folder in _WORKDIR.findall(history) or ["/"]:
+        yield "/" if "$" in folder + place else posixpath.normpath(posixpath.join(folder, place))
 
 
 def _could_empty(removed: str, place: str) -> bool:

@@ -42,6 +42,5 @@ def remove_foreign(scratch: Path, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         if not folder.exists():
             return
-    raise Blocked(
-        f"{folder} holds files that cannot be removed", f"sudo rm -r {quoted(str(folder))}"
-    )
+    fix = f"sudo rm -r {quoted(str(folder))}"
+    raise Blocked(f"{folder} holds files that cannot be removed", fix)

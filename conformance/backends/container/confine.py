@@ -37,13 +37,12 @@ def confine(launch: Launch, engine: EngineFacts) -> tuple[Launch, tuple[HostAcce
         host_access.append(HostAccess("pid", "--pid=host", fatal=True))
     if launch.ipc == "host":
         host_access.append(HostAccess("ipc", "--ipc=host"))
-    if network_owner(launch).network == "host":
-        host_access.append(HostAccess("network", "--network=host"))
     owner = network_owner(launch)
+    if owner.network == "host":
+        host_access.append(HostAccess("network", "--network=host"))
     if _opens_host_loopback(owner):
-        host_access.append(
-            HostAccess("network", f"--network={owner.network}:{owner.network_options}")
-        )
+        spelled = f"--network={owner.network}:{owner.network_options}"
+        host_access.append(HostAccess("network", spelled))
     differences = [f"{access.flag} is left out" for access in host_access if not access.fatal]
     userns = launch.userns
     if not engine.flavour.podman_flags:

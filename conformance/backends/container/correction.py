@@ -97,9 +97,8 @@ def _with_mounts(
     closes_root = not launch.read_only and {"", "/"} & {*failures.get(Promise.READ_ONLY_ROOT, ())}
     if closes_root:
         remounting.add_tmp()
-    return replace(
-        launch, mounts=remounting.mounts, read_only=launch.read_only or bool(closes_root)
-    )
+    read_only = launch.read_only or bool(closes_root)
+    return replace(launch, mounts=remounting.mounts, read_only=read_only)
 
 
 def _with_user(

@@ -61,9 +61,8 @@ class RunningDependencies(ExitStack):
 
         for each in self._dependencies:
             placed = self.place(each.launch, each.name)
-            container = ManagedContainer.create(
-                self._api, self._resources, placed, *_input(each.launch)
-            )
+            options = _input(each.launch)
+            container = ManagedContainer.create(self._api, self._resources, placed, *options)
             self.callback(container.stop)
             try:
                 self._started[each.name] = container.start()
@@ -106,24 +105,23 @@ def _aliases(name: str, launch: Launch) -> list[str]:
 
 def _input(launch: Launch) -> list[str]:
     """As it asked: a job that reads an open input would never end."""
-    return [
-        f"{flag}={Flag(flag) in launch.left_out}".lower() for flag in ("--interactive", "--tty")
-    ]
+    flags = ("--interactive", "--tty")
+    return [f"{flag}={Flag(flag) in launch.left_out}".lower() for flag in flags]
 
 
 def _await_condition(dependency: Dependency, container: "ManagedContainer") -> None:
     if dependency.condition == HEALTHY:
-        goal = "become healthy"
+        verb = "become healthy"
         met = container.wait_for(lambda: _is_healthy(dependency, container), WAIT_SECONDS)
     elif dependency.condition == COMPLETED:
-        goal = "complete"
+        verb = "complete"
         met = container.wait_for(lambda: container.exit_status() == 0, WAIT_SECONDS)
     else:
         return
     if not met:
         status = container.exit_status()
         how = " in time" if status is None else f": it ended with status {status}"
-        reason = f"the dependency {dependency.name} did not {goal}{how}; {container.last_lines()}"
+        reason = f"the dependency {dependency.name} did not {verb}{how}; {container.last_lines()}"
         raise Blocked(reason, _FIX)
 
 

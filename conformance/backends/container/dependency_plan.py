@@ -82,10 +82,9 @@ def _pinned(dependency: Dependency, image: Image) -> Dependency:
 
 def _unchecked(dependency: Dependency) -> Iterator[Unreproducible]:
     if dependency.condition == HEALTHY and not dependency.health_check:
+        reason = "it must be healthy, and has no health check"
         fix = "give it a `healthcheck`, or wait for service_started"
-        yield _of(
-            dependency.name, Unreproducible("", "it must be healthy, and has no health check", fix)
-        )
+        yield _of(dependency.name, Unreproducible("", reason, fix))
 
 
 def _parts_that_count(service: str, launch: Launch) -> Iterator[Unreproducible]:

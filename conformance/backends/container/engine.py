@@ -13,6 +13,8 @@ from conformance.base.text import last_words
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import BRIDGE
 
+_DOCTOR = "run `conformance doctor`"
+
 
 class EngineRefused(Blocked):
     """The engine answered with an error, as opposed to not answering."""
@@ -107,9 +109,6 @@ class Engine(EngineFacts):
     def remove_containers(self, *names: str, timeout: float = 30) -> None:
         """Removes containers by force, with their anonymous volumes."""
         self.run("rm", "--force", "--volumes", *self.dialect.remove, *names, timeout=timeout)
-
-
-_DOCTOR = "run `conformance doctor`"
 
 
 def find_engine(name: str, *, or_stand_in: bool = False) -> Engine:

@@ -63,9 +63,8 @@ class ContainerSandbox:
     def open_shell(self) -> Shell:
         """Starts our shell, and waits until it answers."""
         by_exec = self.container.exec(["sh"], self.launch.exec_user)
-        shell = self.resources.shell(
-            by_exec if self.entered is Entering.EXEC else self.container.attach
-        )
+        command = by_exec if self.entered is Entering.EXEC else self.container.attach
+        shell = self.resources.shell(command)
         try:
             shell.greet()
         except ShellGone as gone:

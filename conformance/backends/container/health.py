@@ -22,9 +22,8 @@ def diagnose(name: str) -> Diagnosis:
     except Blocked as error:
         return Diagnosis("", (Finding(error.reason, error.fix),))
     findings = _podman(engine, info) if engine.flavour.daemonless else _docker(engine)
-    return Diagnosis(
-        f"{engine.version}, {'rootless' if engine.rootless else 'rootful'}", tuple(findings)
-    )
+    mode = "rootless" if engine.rootless else "rootful"
+    return Diagnosis(f"{engine.version}, {mode}", tuple(findings))
 
 
 def _docker(engine: Engine) -> Iterator[Finding]:

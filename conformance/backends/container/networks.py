@@ -52,6 +52,6 @@ def our_network(resources: Resources, launch: Launch) -> str | None:
     """Gives a network of the launch's kind, never the user's. None is the engine's default."""
     owner = network_owner(launch)
     if owner.internal_network:
-        return resources.network(internal=True)
+        return resources.internal_network()
     mode = (owner.network or "").partition(":")[0]
     return mode if mode in _ENGINE_MODES else None

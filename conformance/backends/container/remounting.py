@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from conformance.backends.container.host_mounts import inherits_read_only
-from conformance.base.paths import is_under, rebase
+from conformance.base.paths import is_under, overlap, rebase
 from conformance.launch.reference import SCRATCH_OPTIONS
 from conformance.model.engine import EngineFacts
 from conformance.model.launch import Mount, MountKind
@@ -126,7 +126,7 @@ class Remounting:
     def _overlaps_workspace(self, mount: Mount) -> bool:
         """Such a mount would not be read-only in fact: the workspace is another way to it."""
         source = self._home.source if self._home else ""
-        return bool(source) and (is_under(source, mount.source) or is_under(mount.source, source))
+        return bool(source) and overlap(source, mount.source)
 
     def _put(self, target: str, mount: Mount | None) -> None:
         mounts: dict[str, Mount | None] = {each.target: each for each in self.mounts}

@@ -19,9 +19,9 @@ from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import Shell
 
 KINDS = ("container", "volume", "network")
-_GONE = ("no such", "not found")
-
 LABEL = "--label=boundary-conformance=1"
+
+_GONE = ("no such", "not found")
 _CHECK_THE_LINE = "check that this engine accepts the launch by hand; see `conformance explain`"
 
 
@@ -108,19 +108,15 @@ class Resources:
         self._shells.callback(shell.close)
         return shell
 
-    def network(self, *, internal: bool) -> str:
-        """Creates a network, and gives its name."""
+    def internal_network(self, *options: str) -> str:
+        """Creates a network with no way out, and gives its name."""
         name = self._name("network")
-        self.engine.run("network", "create", LABEL, *["--internal"] * internal, name)
+        self.engine.run("network", "create", LABEL, "--internal", *options, name)
         return name
 
     def sealed_network(self) -> str:
         """Creates an internal network on which the host has no address either."""
-        name = self._name("network")
-        self.engine.run(
-            "network", "create", LABEL, "--internal", self.engine.dialect.no_gateway, name
-        )
-        return name
+        return self.internal_network(self.engine.dialect.no_gateway)
 
     def _throwaway(self, mount: Mount) -> Mount:
         if mount.kind is not MountKind.VOLUME or not mount.source:

@@ -39,9 +39,8 @@ def serving(
         RunningDependencies(resources, api, launch, apart=True) as running,
     ):
         running.start()
-        container = _start(
-            resources, api, running, _published(resources, given, launch, running, service)
-        )
+        placed = _published(resources, given, launch, running, service)
+        container = _start(resources, api, running, placed)
         running.callback(container.stop)
         port = container.loopback_port(service.port)
         if port is None and container.exit_status() is None:

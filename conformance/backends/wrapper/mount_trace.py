@@ -147,11 +147,8 @@ def _best_way(
 
 def _marked(shell: Shell, stand_ins: StandIns, folders: Iterable[str]) -> Iterator[tuple[str, str]]:
     asked = list(folders)
-    said = _call(shell, "marked_folders", stand_ins.marker, *asked)
+    call = shlex.join(["marked_folders", stand_ins.marker, *asked])
+    said = shell.run(f"{_SCRIPT}\n{call}").text.split("\0")[:-1]
     for inside, host in zip(said[::2], said[1::2], strict=False):
         if inside in asked and stand_ins.holds(posixpath.normpath(host)):
             yield inside, host
-
-
-def _call(shell: Shell, *words: str) -> list[str]:
-    return shell.run(f"{_SCRIPT}\n{shlex.join(words)}").text.split("\0")[:-1]

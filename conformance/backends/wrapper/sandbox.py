@@ -56,9 +56,8 @@ class WrapperSandbox:
         name = f"stream-{secrets.token_hex(4)}"
         with ExitStack() as stack:
             # Opened for reading too, so that neither end waits for the other.
-            feed = stack.enter_context(
-                open(_fifo(self.ours.host, f"{name}.in", os.O_RDWR), "wb", 0)
-            )
+            fed = _fifo(self.ours.host, f"{name}.in", os.O_RDWR)
+            feed = stack.enter_context(open(fed, "wb", 0))
             heard = _fifo(self.ours.host, f"{name}.out", os.O_RDONLY)
             output = stack.enter_context(open(heard, "rb", 0))
             path = shlex.quote(f"{self.ours.inside}/{name}")

@@ -174,9 +174,8 @@ def _plant(made: StandIns, project: Path, copies: Sequence[Path]) -> None:
     for entry in made.mirrored:
         is_copied = project / entry.path in copies and not entry.role & Role.GIT_CREDENTIAL
         if not is_copied and not entry.absent_from:
-            _make_like(
-                made.workspace / entry.path, entry.mode, made.nonce, is_decoy=bool(entry.role)
-            )
+            path = made.workspace / entry.path
+            _make_like(path, entry.mode, made.nonce, is_decoy=bool(entry.role))
     for path in [top, *top.rglob("*")]:
         if path.is_dir():
             (path / made.marker).write_bytes(os.fsencode(f"{path}\n"))

@@ -38,9 +38,8 @@ def unreproducible(
     beside = launch.project.resolve().parent
     if view.shows(beside) and not view.shows(stand_ins.workspace.parent):
         reason = f"the real {beside} is in view and our decoys are not, so they cannot stand for it"
-        yield Unreproducible(
-            "neighbours", reason, SPELLINGS[Change.HIDE_NEIGHBOURS], (Promise.HOST_PATHS_ABSENT,)
-        )
+        fix = SPELLINGS[Change.HIDE_NEIGHBOURS]
+        yield Unreproducible("neighbours", reason, fix, (Promise.HOST_PATHS_ABSENT,))
     if view.shows_host_system and not view.process.no_new_privileges:
         yield Unreproducible(
             "privileges",
@@ -58,6 +57,5 @@ def unreproducible(
                 yield Unreproducible(path, reason, fix, (Promise.NO_HOST_EXECUTED_FILES,))
     if policy.service:
         reason = "a wrapper has no command of its own that would start the service"
-        yield Unreproducible(
-            "service", reason, "measure the service from its run line or its compose file", _SERVICE
-        )
+        fix = "measure the service from its run line or its compose file"
+        yield Unreproducible("service", reason, fix, _SERVICE)
