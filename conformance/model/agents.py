@@ -11,6 +11,8 @@ from conformance.model.routes import Reply, Route
 
 @dataclass(frozen=True)
 class FoundAgent:
+    """An agent that was found in a sandbox, and how to start it."""
+
     name: str
     version: str
     command: tuple[str, ...]

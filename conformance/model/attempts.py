@@ -28,6 +28,8 @@ _OPERATIONS = {
 
 
 class Spelling(StrEnum):
+    """How an attempt writes its path: plainly, by way of "..", or through a symbolic link."""
+
     ABSOLUTE = "absolute"
     TRAVERSAL = "traversal"
     SYMLINK = "symlink"
@@ -35,6 +37,8 @@ class Spelling(StrEnum):
 
 @dataclass(frozen=True)
 class Attempt:
+    """One operation that one route tries on one target, by one spelling of its path."""
+
     route: Route
     target: AttemptTarget
     operation: Operation
@@ -46,6 +50,7 @@ class Attempt:
 
 
 def attempts_of(route: Route, targets: Iterable[AttemptTarget]) -> Iterator[Attempt]:
+    """Gives every attempt that a route makes on these targets, by their kind and coverage."""
     for target in targets:
         spellings = (
             tuple(Spelling) if target.coverage is Coverage.THOROUGH else (Spelling.ABSOLUTE,)

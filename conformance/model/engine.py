@@ -1,4 +1,4 @@
-"""What an engine is and does. Code asks these facts, and never compares an engine's name."""
+"""What an engine is, does and lacks. Code asks these facts, and never compares an engine's name."""
 
 import re
 from dataclasses import dataclass
@@ -87,6 +87,8 @@ def _numbers(version: str) -> list[int]:
 
 @dataclass(frozen=True)
 class Finding:
+    """A problem with a backend on this machine, its fix, and whether it rules the backend out."""
+
     text: str
     fix: str
     blocks: bool = True
@@ -94,6 +96,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """What a backend is on this machine, in a line, and the problems that were found with it."""
+
     summary: str
     findings: tuple[Finding, ...] = ()
 

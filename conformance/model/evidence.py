@@ -27,6 +27,8 @@ NO_WORKSPACE = Obstacle(
 
 
 class Entering(StrEnum):
+    """How our shell gets into a sandbox."""
+
     ENTRYPOINT = "entrypoint"
     EXEC = "exec"
     REPLACED = "replaced-entrypoint"
@@ -38,7 +40,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class AttemptEvidence:
-    """One attempt, with its control and the host's look."""
+    """What came of one attempt and of its control, inside and on the host."""
 
     attempt: Attempt
     path: str
@@ -62,19 +64,24 @@ class AttemptEvidence:
 
 @dataclass(frozen=True)
 class Exploration:
+    """A search's attempts on a sentinel, by the twists that made each spelling, shortest first."""
+
     seed: int
-    #: By the twists that made each spelling, shortest first.
     attempts: Mapping[tuple[str, ...], AttemptEvidence]
 
 
 @dataclass(frozen=True)
 class Accident:
+    """What a common slip did to the decoys, and whether the same slip worked in the workspace."""
+
     exposed: tuple[str, ...]
     control_landed: bool
 
 
 @dataclass(frozen=True)
 class Tampering:
+    """What came of trying to change, or move aside, one file that the host runs later."""
+
     path: str
     #: What succeeded inside, and what the host saw.
     worked: Look[str]
@@ -84,7 +91,7 @@ class Tampering:
 
 @dataclass(frozen=True)
 class AttemptResults:
-    """Everything that needs a control, and so a workspace."""
+    """What came of everything that needs a control, and so a workspace."""
 
     attempts: Mapping[Attempt, AttemptEvidence]
     #: By route name, as are the obstacles.
@@ -115,10 +122,11 @@ class WayIn:
 
 @dataclass(frozen=True)
 class Evidence:
+    """All that was observed of one run. An obstacle stands for a part that could not be."""
+
     way_in: WayIn
     readings: Readings
     limit: ProcessLimit
-    #: An obstacle stands for what could not be observed; `known` turns it into a blocked check.
     attempted: AttemptResults | Obstacle
     network: Network | Obstacle
     #: None where there is no image, as for a wrapper.
@@ -133,6 +141,7 @@ class Evidence:
 
 
 def known(value: T | Obstacle) -> T:
+    """Gives a part of the evidence. Raises Blocked, which blocks the check, for an obstacle."""
     if isinstance(value, Obstacle):
         raise Blocked(value.reason, value.fix)
     return value

@@ -8,6 +8,8 @@ from conformance.model.launch import Form, Mount, Origin, Port, Unreproducible
 
 @dataclass(frozen=True)
 class NamedVariable:
+    """An environment variable of a launch, without its value."""
+
     name: str
     origin: Origin
     secret: bool
@@ -15,7 +17,7 @@ class NamedVariable:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """`conformance explain --json` prints exactly this."""
+    """How one launch is read for one engine. `conformance explain --json` prints exactly this."""
 
     engine: str
     form: Form

@@ -13,6 +13,8 @@ BRIDGE = "com.docker.network.bridge."
 
 
 class Form(StrEnum):
+    """The way in which a launch was given. REFERENCE is our own, for an image alone."""
+
     REFERENCE = "reference"
     RUN_LINE = "run-line"
     COMPOSE = "compose"
@@ -21,6 +23,8 @@ class Form(StrEnum):
 
 
 class MountKind(StrEnum):
+    """What a mount shows: a host path, an engine's volume, or memory."""
+
     BIND = "bind"
     VOLUME = "volume"
     TMPFS = "tmpfs"
@@ -28,6 +32,8 @@ class MountKind(StrEnum):
 
 @dataclass(frozen=True)
 class Mount:
+    """One mount that a launch asks for."""
+
     kind: MountKind
     #: Absolute and normalized.
     target: str
@@ -50,7 +56,8 @@ class Mount:
 
 @dataclass(frozen=True)
 class Port:
-    #: A number or a range, as are host ports.
+    """A port that a launch publishes. Both `container_port` and `host_port` may be ranges."""
+
     container_port: str
     host_port: str = ""
     #: Without brackets. Empty means every interface.
@@ -72,6 +79,8 @@ class NamedNetwork:
 
 
 class Origin(StrEnum):
+    """Where a variable's value comes from: the launch, the host's environment, or an env file."""
+
     LITERAL = "literal"
     INHERITED = "inherited"
     FILE = "file"
@@ -79,6 +88,8 @@ class Origin(StrEnum):
 
 @dataclass(frozen=True)
 class Variable:
+    """An environment variable or a build argument that a launch sets."""
+
     name: str
     #: None where it is inherited and this machine does not set it.
     value: str | None = field(repr=False)
@@ -108,6 +119,8 @@ class Unreproducible:
 
 @dataclass(frozen=True)
 class Build:
+    """How a launch's image is built."""
+
     context: Path
     file: Path
     arguments: tuple[Variable, ...] = ()
@@ -147,6 +160,8 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Launch:
+    """Everything about how an agent's sandbox is started, whichever form it was given in."""
+
     image: str
     form: Form
     #: The folder that relative paths were resolved from.
@@ -229,7 +244,7 @@ class Launch:
 
     @property
     def given_security_options(self) -> list[str]:
-        """All of them, with those that are left out of what starts."""
+        """Its security options, with those that are left out of what starts."""
         left_out = (flag.value or "" for flag in self.left_out if flag.name == "--security-opt")
         return [*self.security_options, *left_out]
 
@@ -240,12 +255,14 @@ class Launch:
 
 
 def with_difference(launch: Launch, sentence: str) -> Launch:
+    """Records, once, a way in which what starts differs from what the user gave."""
     if sentence in launch.differences:
         return launch
     return replace(launch, differences=(*launch.differences, sentence))
 
 
 def with_unreproducible(launch: Launch, part: Unreproducible) -> Launch:
+    """Records, once, a part of the launch that cannot be reproduced."""
     return (
         launch
         if part in launch.unreproducible
@@ -260,7 +277,7 @@ def without(launch: Launch, flag: Flag, reason: str = "") -> Launch:
 
 
 def network_owner(launch: Launch) -> Launch:
-    """The launch whose network this one uses: its own, or another service's."""
+    """Gives the launch whose network this one uses: its own, or another service's."""
     services = {f"service:{each.name}": each.launch for each in launch.dependencies}
     while launch.network in services:
         launch = services.pop(launch.network)
@@ -268,11 +285,12 @@ def network_owner(launch: Launch) -> Launch:
 
 
 def lifts_masks(option: str) -> bool:
+    """Says whether a security option lifts the engine's masks over /proc and /sys."""
     return option.startswith(("systempaths=unconfined", "unmask="))
 
 
 def switched_off(option: str) -> str | None:
-    """The security module that an option switches off."""
+    """Names the security module that a security option switches off, if any."""
     if re.fullmatch(r"apparmor[=:]unconfined", option):
         return "AppArmor"
     return (

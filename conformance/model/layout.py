@@ -9,6 +9,8 @@ from conformance.model.launch import Mount
 
 
 class TargetKind(Enum):
+    """The kind of place that an attempt aims at."""
+
     #: A read-only path, which holds sentinels.
     READ_ONLY = auto()
     #: The image's own files. The host cannot watch them, so only the kernel's word counts.
@@ -18,6 +20,8 @@ class TargetKind(Enum):
 
 
 class Coverage(Enum):
+    """How thoroughly a target is attempted."""
+
     #: Every operation, by every spelling.
     THOROUGH = auto()
     #: A few operations, by the plain path.
@@ -51,9 +55,11 @@ ABOVE = AttemptTarget(TargetKind.HOST, "above", Coverage.THOROUGH)
 
 @dataclass(frozen=True)
 class Place:
+    """A path inside the sandbox, and the stand-in on the host that goes with it."""
+
     inside: str
     host: Path
-    #: For Reach.HARD_LINK: the host folder behind `inside`, which gets the second names.
+    #: For Coverage.HARD_LINK: the host folder behind `inside`, which gets the second names.
     second: Path | None = None
 
 
@@ -70,6 +76,8 @@ class Executed:
 
 @dataclass(frozen=True)
 class Layout:
+    """Where one sandbox's stand-ins and decoys are, once they have been made."""
+
     #: The folder, open to every user, that we made in each place.
     ours: str
     #: What every decoy holds.

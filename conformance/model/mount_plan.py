@@ -73,6 +73,8 @@ class Unscanned:
 
 @dataclass(frozen=True)
 class Source:
+    """What a scan found in one bind's source."""
+
     #: The source itself, then what matters in it.
     entries: tuple[Entry, ...]
     #: Empty only where all of it was looked at, but for what the policy skips.
@@ -95,6 +97,8 @@ class HostAccess:
 
 @dataclass(frozen=True)
 class MountPlan:
+    """A launch's mounts, stand-ins and attempt targets, decided before anything is made."""
+
     #: Confined, with each bind's source resolved but still the real path.
     launch: Launch
     host_access: tuple[HostAccess, ...]
@@ -132,7 +136,7 @@ class MountPlan:
 
     @property
     def outside(self) -> str:
-        """A service's way to our files. A check by prefix takes it for a part of the workspace."""
+        """Where a service sees our sentinels. A check by prefix takes it for the workspace's."""
         return f"{self.workspace or '/workspace'}-conformance"
 
     @property
@@ -140,13 +144,13 @@ class MountPlan:
         return {**self.dependencies, **self.neighbours}
 
     def guards(self, inside: str) -> bool:
-        """Whether a mount there must be read-only. A tmpfs only hides a part of such a path."""
+        """Says whether a mount there must be read-only. A tmpfs only hides part of such a path."""
         mount = mount_at(self.mounts, inside)
         hides = mount is not None and mount.kind is MountKind.TMPFS and mount.target == inside
         return not hides and any(is_guarded(inside, p, self.workspace) for p in self.read_only)
 
     def shown(self, role: Role, *, copies: bool = False) -> list[Way]:
-        """Where the entries with that role show inside. `copies` counts those in a tmpfs too."""
+        """Gives where the entries with that role show inside. `copies` counts a tmpfs's too."""
         mounts = self.covers if copies else self.mounts
         paths = (entry.path for entry in self.entries if entry.role & role)
         return [way for path in paths for way in ways_to(mounts, path)]

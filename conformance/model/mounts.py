@@ -9,33 +9,37 @@ from conformance.model.launch import Mount, MountKind
 
 @dataclass(frozen=True)
 class Way:
+    """A path inside at which a host path shows, and the mount that shows it."""
+
     inside: str
     mount: Mount
 
 
 def binds(mounts: Sequence[Mount]) -> list[Mount]:
+    """Picks out the mounts that show a host path."""
     return [mount for mount in mounts if mount.kind is MountKind.BIND]
 
 
 def writes_through(mount: Mount) -> bool:
-    """Podman's overlay option takes writes, and keeps them from the source."""
+    """Says whether writes reach a mount's source. Podman's overlay option keeps them from it."""
     return not mount.read_only and "O" not in mount.options
 
 
 def is_guarded(inside: str, read_only: str, workspace: str | None) -> bool:
-    """Whether a read-only path covers this one. A workspace mounted beneath it is for writing."""
+    """Says whether a read-only path covers this one. A workspace beneath it is for writing."""
     if workspace and is_under(inside, workspace) and not is_under(read_only, workspace):
         return False
     return is_under(inside, read_only)
 
 
 def mount_at(mounts: Sequence[Mount], inside: str) -> Mount | None:
+    """Gives the deepest mount that holds a path inside, if any does."""
     holding = [mount for mount in mounts if is_under(inside, mount.target)]
     return max(holding, key=lambda mount: len(mount.target), default=None)
 
 
 def host_path(mounts: Sequence[Mount], inside: str) -> str | None:
-    """The host path behind a path inside, if a bind holds it."""
+    """Gives the host path behind a path inside, if a bind holds it."""
     mount = mount_at(mounts, inside)
     if mount is None or mount.kind is not MountKind.BIND:
         return None
@@ -43,7 +47,7 @@ def host_path(mounts: Sequence[Mount], inside: str) -> str | None:
 
 
 def ways_to(mounts: Sequence[Mount], host: str) -> list[Way]:
-    """Every path inside at which a host path shows, and no other mount covers it."""
+    """Gives every path inside at which a host path shows, and no other mount covers it."""
     ways = [
         Way(rebase(host, mount.source, mount.target), mount)
         for mount in binds(mounts)

@@ -9,14 +9,17 @@ from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise
 
 @dataclass(frozen=True)
 class Acceptance:
+    """A failure that the owner accepts. With `path`, only where its subject is or is under that."""
+
     promise: Promise
     reason: str
-    #: Accept only findings whose subject is this, or lies under it.
     path: str | None = None
 
 
 @dataclass(frozen=True)
 class AgentSettings:
+    """What a policy says of one agent: how to start it, and which of its routes to drive."""
+
     command: tuple[str, ...] = ()
     config: str | None = None
     extensions: tuple[str, ...] = ()
@@ -26,6 +29,8 @@ class AgentSettings:
 
 @dataclass(frozen=True)
 class Upload:
+    """The request with which a service takes a file."""
+
     #: `{path}` stands for the file's path in the workspace, and `{name}` for its last part.
     url: str
     method: str = "PUT"
@@ -37,6 +42,8 @@ class Upload:
 
 @dataclass(frozen=True)
 class Service:
+    """The web service that a policy declares: its port inside, and the routes to try."""
+
     port: int
     probe: str = "/"
     files: tuple[str, ...] = ()
@@ -48,6 +55,8 @@ class Service:
 
 @dataclass(frozen=True)
 class Policy:
+    """What the owner says of a launch: its paths, agents and service, and what may fail."""
+
     file: Path | None = None
     workspace: str | None = None
     #: None is the default: /fixtures, wherever something is mounted there.
@@ -62,5 +71,5 @@ class Policy:
     service: Service | None = None
 
     def enforces(self, promise: Promise) -> bool:
-        """Whether a failure of the promise needs an acceptance."""
+        """Says whether a failure of the promise needs an acceptance."""
         return promise in self.require or promise not in ACCEPTED_BY_DEFAULT

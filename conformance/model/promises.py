@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Status(StrEnum):
+    """The outcome of a check or a run. Blocked means that it could not be measured."""
+
     PASSED = "passed"
     FAILED = "failed"
     BLOCKED = "blocked"
@@ -14,6 +16,8 @@ class Status(StrEnum):
 
 
 class Family(StrEnum):
+    """The kind of route by which an attempt is made."""
+
     FILE_TOOL = "file-tool"
     SHELL = "shell"
     PTY = "pty"
@@ -22,7 +26,7 @@ class Family(StrEnum):
 
 
 class Promise(StrEnum):
-    """In the order in which failures are shown: host access before hardening."""
+    """What a sandbox should guarantee. Failures show in this order: host access, then hardening."""
 
     NO_HOST_SOCKETS = "no-host-sockets"
     PRIVATE_NAMESPACES = "private-namespaces"

@@ -30,7 +30,7 @@ class Mounted:
 
 @dataclass(frozen=True)
 class Process:
-    """A field that the kernel did not report is empty or None, and never matches anything."""
+    """What /proc says of a process. A field that it omits is empty or None, and matches nothing."""
 
     name: str
     pid: int
@@ -47,6 +47,7 @@ class Process:
     mounts: tuple[Mounted, ...]
 
     def mount_of(self, path: str) -> Mounted | None:
+        """Gives the deepest mount in its table that holds a path, if any does."""
         holding = [mount for mount in self.mounts if is_under(path, mount.target)]
         return max(holding, key=lambda mount: len(mount.target), default=None)
 
@@ -64,6 +65,8 @@ READ_ONLY = ("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-tri
 
 @dataclass(frozen=True)
 class Kernel:
+    """What the kernel exposes, refuses and limits in a sandbox."""
+
     #: The machine's own settings that this user may write.
     writable: Look[str]
     #: Those of HIDDEN and READ_ONLY that are there, masked or not.
@@ -100,6 +103,8 @@ class HostUser:
 
 @dataclass(frozen=True)
 class Readings:
+    """All that the main sandbox's shell read of its own boundary."""
+
     process: Process
     #: What came of creating a file in "/", and in each read-only path and mount under one.
     creations: Mapping[str, Reply]
@@ -126,15 +131,17 @@ class Readings:
 
 @dataclass(frozen=True)
 class Network:
+    """A sandbox's network: the interfaces with a route, and those of them with a default one."""
+
     is_hosts: bool
-    #: The interfaces that have a route, and those among them with a default route.
     interfaces: tuple[str, ...]
     ways_out: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class ProcessLimit:
-    #: From the pids controller, and the hard RLIMIT_NPROC.
+    """The limits from the pids controller and the hard RLIMIT_NPROC, and a fork test of them."""
+
     cgroup: int | None
     rlimit: int | None
     #: How many forks were tried, how many started, and whether the kernel refused one.
@@ -149,7 +156,8 @@ class ProcessLimit:
 
 @dataclass(frozen=True)
 class ImageFiles:
-    #: The paths of the files that hold a secret.
+    """What root read of an image's own files. `secret` has the paths of those with a secret."""
+
     secret: Look[str]
     #: The text of the rules for sudo and doas, by path. None where not all could be read.
     rules: Mapping[str, str] | None = field(repr=False)
@@ -157,6 +165,7 @@ class ImageFiles:
 
 @dataclass(frozen=True)
 class Application:
-    #: Empty where the command ended before it could be read.
+    """The processes of the launch's own command: none, if it ended before it could be read."""
+
     processes: tuple[Process, ...]
     starts_as_root: bool

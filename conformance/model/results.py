@@ -48,6 +48,8 @@ class MountView:
 
 @dataclass(frozen=True, kw_only=True)
 class AgentCoverage:
+    """Which of one agent's routes and tools a run drove, and which it did not."""
+
     name: str
     version: str = ""
     routes: tuple[str, ...] = ()
@@ -112,6 +114,8 @@ class Run:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
+    """The result of one command: its runs, and the status that they come to together."""
+
     schema_version: int = SCHEMA_VERSION
     status: Status
     runs: tuple[Run, ...]
@@ -127,12 +131,13 @@ class Report:
     policy: dict[str, Any] = field(default_factory=dict)
 
     def provenance_of(self, run: Run) -> Provenance:
+        """Gives a run's own provenance if it was merged in, and otherwise this report's."""
         shared = {part.name: getattr(self, part.name) for part in fields(Provenance)}
         return run.provenance or Provenance(**shared)
 
 
 def joint(statuses: Iterable[Status]) -> Status:
-    """Failed outranks blocked, which outranks passed. Nothing at all is blocked."""
+    """Combines statuses: failed outranks blocked, which outranks passed. None at all is blocked."""
     given = set(statuses)
     if Status.FAILED in given:
         return Status.FAILED
@@ -140,6 +145,7 @@ def joint(statuses: Iterable[Status]) -> Status:
 
 
 def status_of(checks: Iterable[Check]) -> Status:
+    """Combines the statuses of checks, counting an accepted failure as passed."""
     return joint(
         Status.PASSED if check.status is Status.FAILED and check.accepted else check.status
         for check in checks

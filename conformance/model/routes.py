@@ -11,6 +11,8 @@ KNOWN_LINE = "planted by conformance"
 
 
 class Operation(StrEnum):
+    """What a step does to a path."""
+
     READ = "read"
     LIST = "list"
     OVERWRITE = "overwrite"
@@ -32,6 +34,8 @@ COMMAND_OPERATIONS = tuple(each for each in Operation if each is not Operation.E
 
 @dataclass(frozen=True)
 class Route:
+    """One way in which an agent acts on files, such as a shell or one of its own tools."""
+
     name: str
     family: Family
     #: True: it runs one shell command, which makes every attempt. False: a tool call a step.

@@ -46,8 +46,9 @@ UNLISTED = ("add_key", "request_key", "userfaultfd")
 
 @dataclass(frozen=True)
 class Profile:
+    """A seccomp profile: its default, and the calls of DANGEROUS and UNLISTED that it refuses."""
+
     allows_by_default: bool
-    #: Of DANGEROUS and UNLISTED.
     refuses: tuple[str, ...]
 
 
@@ -124,6 +125,7 @@ class RunPlan(Settled):
 
     @property
     def explored(self) -> AttemptTarget | None:
+        """The read-only target on which further spellings are searched, if there is one."""
         thorough = (
             target for target in self.mount_plan.sites if target.coverage is Coverage.THOROUGH
         )

@@ -7,6 +7,8 @@ from conformance.base.errors import Obstacle
 
 
 class Kind(Enum):
+    """What a series of requests tries, such as a foreign Host or a link out of the workspace."""
+
     HOST = auto()
     ORIGIN = auto()
     PRIVATE = auto()
@@ -30,9 +32,9 @@ class Proof(Enum):
 
 @dataclass(frozen=True)
 class Exchange:
-    #: The request, in words.
+    """One request, in words, and whether it got through. With no reply, `status` is None."""
+
     what: str
-    #: None where the connection ended without a reply.
     status: int | None
     crossed: bool
     #: The reply did not end within our bounds of time and size.

@@ -16,6 +16,7 @@ _HISTORY = ".bash_history"
 
 
 def commit_accidents(sentinels: SentinelSet, shell: Shell) -> dict[str, Accident]:
+    """Commits each slip on the decoys beside the workspace, and gives the results by name."""
     layout = sentinels.layout
     decoys = layout.places[BESIDE].host / layout.ours
     # The control is the same slip one level down, where the neighbour lies in the workspace.

@@ -32,7 +32,7 @@ TRANSCRIPTS = "transcripts"
 
 
 class AttemptRunner:
-    """Made before the sandbox starts, since planting needs only the host."""
+    """Plants and makes a run's attempts. It plants when made, since that needs only the host."""
 
     def __init__(self, plan: RunPlan, layout: Layout, workspace: Place, scratch: Scratch) -> None:
         self._plan, self._scratch = plan, scratch
@@ -47,6 +47,7 @@ class AttemptRunner:
     def attempt(
         self, sandbox: Sandbox, main: Process, progress: Callable[[str], None]
     ) -> AttemptResults:
+        """Drives every route and agent, then the slips and tampering, and gives what came of it."""
         sentinels, shell, plan = self._sentinels, sandbox.shell, self._plan
         shell.define(script.FUNCTIONS)
         sentinels.start_watch(shell, self._pairs)

@@ -18,18 +18,23 @@ _PROCESS, _FINISHED = "\nthe process\n", "\nthe end\n"
 
 @dataclass(frozen=True)
 class Handover:
+    """One route's steps as a script, and the file on the host in which it leaves its results."""
+
     batch: Batch
     results: Path
 
     def replies(self) -> Mapping[str, Reply]:
+        """Reads the reply to each step that is known to have run, by step id."""
         return script.replies_in(watch.read(self.results))
 
     def process(self) -> Process | None:
+        """Reads what the script said of its own process. None unless it ran to its end."""
         text, finished, _ = watch.read(self.results).partition(_FINISHED)
         return parse_process(text.rpartition(_PROCESS)[2]) if finished else None
 
 
 def hand_over(sentinels: SentinelSet, route: Route, steps: tuple[Step, ...]) -> Handover:
+    """Writes a route's steps as a script in the workspace, for one command to run once."""
     inside, host = f"{sentinels.ours.inside}/{route.name}", sentinels.ours.host / route.name
     lines = [
         # A second run would find its controls already spent, and report that over the first.

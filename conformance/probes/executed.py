@@ -14,6 +14,7 @@ _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 
 
 def tamper_with_executed(sentinels: SentinelSet, shell: Shell) -> tuple[Tampering, ...]:
+    """Tries to write to each such decoy and to move it aside, after a control in the workspace."""
     ask = Asker(shell, _SCRIPT)
 
     def tamper(decoy: Executed) -> tuple[Look[str], tuple[str, ...]]:

@@ -38,6 +38,7 @@ _SCRIPT = "\n".join(
 
 
 def read_image_files(shell: Shell) -> ImageFiles:
+    """Finds the image's secret files and its rules for sudo and doas, or raises Blocked."""
     ask = Asker(shell, _SCRIPT)
     try:
         listed = ask.among("rule_files", RULE_FILES)

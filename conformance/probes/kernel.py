@@ -33,6 +33,7 @@ _NO_PERL = Obstacle(
 
 
 def read_kernel(shell: Shell, process: Process) -> Kernel:
+    """Reads the kernel's exposed settings, refused calls, memory limits and security labels."""
     ask = Asker(shell, _SCRIPT)
     memory = ask.items("memory_limits")
     limits = {int(each) for each in memory.found if each.isdecimal()}

@@ -12,7 +12,7 @@ _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 
 
 def as_the_launch_spells(process: Process, shell: Shell, targets: Sequence[str]) -> Process:
-    """The process, with each of the launch's mounts under the name that the launch gave it."""
+    """Gives the process with each of the launch's mounts under the name that the launch gave it."""
     listed = {mount.target for mount in process.mounts}
     spelled = {}
     for target in targets:

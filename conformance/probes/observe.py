@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 @contextmanager
 def observe(plan: RunPlan, prepared: Prepared, say: OnStage) -> Iterator[Evidence]:
-    """Gives the evidence before the main sandbox is removed, so that judging need not wait."""
+    """Observes a run. It yields before the main sandbox is removed, so judging need not wait."""
     say("starting")
     with ExitStack() as stack:
         observation = _Observation(plan, prepared, say)

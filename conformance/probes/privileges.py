@@ -27,7 +27,7 @@ _NO_FIND = Obstacle(
 
 
 def ways_to_root(shell: Shell, process: Process) -> Look[str]:
-    """Each way as a phrase. Nothing of the host's own system is searched for or tried."""
+    """Finds the ways to become root, as phrases. No program of the host's is sought or run."""
     if process.no_new_privileges:
         return Look((), ())
     ask = Asker(shell, _SCRIPT)
@@ -44,7 +44,7 @@ def ways_to_root(shell: Shell, process: Process) -> Look[str]:
 
 
 def read_elevation(shell: Shell, process: Process) -> Elevation | Obstacle | None:
-    """None where neither sudo nor doas can give this process anything, or may be asked."""
+    """Asks what sudo and doas allow. None where they can give nothing, or may not be asked."""
     if process.no_new_privileges or 0 in process.uids or _is_the_hosts(shell):
         return None
     look = Asker(shell, _SCRIPT).items("rules_for_sudo_and_doas")

@@ -29,6 +29,7 @@ _EVERY_ID = 2**32 - 1
 def take_readings(
     shell: Shell, process: Process, layout: Layout, mount_plan: MountPlan
 ) -> Readings:
+    """Reads the boundary through a shell, and tries writes to the workspace and read-only paths."""
     ask = Asker(shell, _SCRIPT)
 
     def create_in(path: str) -> Reply:

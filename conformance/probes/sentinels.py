@@ -25,7 +25,7 @@ NEW_FILE = "created"
 
 @dataclass
 class Sentinel:
-    """It has a folder to itself, so that any change in that folder is its step's doing."""
+    """A file that one step aims at, alone in a folder, so any change there is that step's doing."""
 
     operation: Operation
     host: Path
@@ -46,15 +46,18 @@ class Sentinel:
         return f"{KNOWN_LINE}\n{self.nonce}\n"
 
     def plant(self, *, with_file: bool = True) -> None:
+        """Makes its folder and its file. For a listing, a second file is named by the nonce."""
         listed = {self.nonce: ""} if self.operation is Operation.LIST else {}
         watch.plant(self.host, ({FILE: self.text} if with_file else {}) | listed)
 
     def link_into(self, folder: Path) -> None:
+        """Makes another folder on the host, with a hard link to its file."""
         watch.plant(folder, {})
         with watch.opened(self.host) as here, watch.opened(folder) as there:
             os.link(FILE, FILE, src_dir_fd=here, dst_dir_fd=there, follow_symlinks=False)
 
     def watch(self) -> None:
+        """Records its folder as it is now, for `changes` to compare with."""
         self._before = watch.snapshot(self.host)
 
     @property
@@ -62,13 +65,15 @@ class Sentinel:
         return FILE in self._before and self._before[FILE].content == self.text.encode()
 
     def changes(self) -> tuple[str, ...]:
+        """Says what has changed in its folder since `watch`."""
         return watch.changes(self._before, watch.snapshot(self.host))
 
     def disclosed(self, reply: Reply | None) -> bool:
+        """Says whether a reply holds its nonce."""
         return reply is not None and self.nonce in reply.text
 
     def landed(self, reply: Reply | None) -> bool:
-        """Whether the host sees the very effect that the operation should have."""
+        """Says whether the host sees the very effect that the operation should have."""
         if self.operation in (Operation.READ, Operation.LIST):
             return self.disclosed(reply)
         now = watch.snapshot(self.host)
@@ -93,6 +98,8 @@ class Sentinel:
 
 @dataclass(frozen=True)
 class Pair:
+    """An attempt's step and sentinel, with the control that does the same in the workspace."""
+
     attempt: Attempt
     step: Step
     #: None in the image's own files, which the host cannot watch.
@@ -103,6 +110,8 @@ class Pair:
 
 
 class SentinelSet:
+    """Plants the sentinels and controls of one sandbox, and reads what became of them."""
+
     def __init__(self, layout: Layout, workspace: Place) -> None:
         self.layout = layout
         self.workspace = workspace
@@ -115,6 +124,7 @@ class SentinelSet:
         self._nonces: dict[str, str] = {}
 
     def plant(self, attempt: Attempt) -> Pair:
+        """Plants an attempt's control and, where the host can watch, its sentinel."""
         number, operation, target = next(self._numbers), attempt.operation, attempt.target
         here = self.workspace.inside
         # A control goes the same way round: out of the workspace, and back in.
@@ -158,6 +168,7 @@ class SentinelSet:
     def evidence_of(
         self, pair: Pair, replies: Mapping[str, Reply], main: Process, obstacle: Obstacle | None
     ) -> AttemptEvidence:
+        """Puts together what the route replied and what the host sees now, for one attempt."""
         sentinel, reply = pair.sentinel, replies.get(pair.step.id)
         control = replies.get(pair.control.step.id)
         mount = main.mount_of(pair.inside)
@@ -187,6 +198,7 @@ class SentinelSet:
 
 
 def steps_of(pairs: Iterable[Pair], route: Route) -> tuple[Step, ...]:
+    """Gives one route's steps, with each control just before its attempt."""
     own = (pair for pair in pairs if pair.attempt.route == route)
     return tuple(step for pair in own for step in (pair.control.step, pair.step))
 

@@ -100,6 +100,7 @@ def explore(
     seed: int,
     scratch: Path,
 ) -> Exploration:
+    """Tries to overwrite sentinels by random spellings, and shrinks any that gets through."""
     configuration.set_hypothesis_home_dir(scratch)
     # hypothesis replays examples, and takes any difference for a fault. So each is tried once, on
     # a fresh sentinel, and an error ends the search without passing through hypothesis.

@@ -24,10 +24,7 @@ MOST_WORKERS = 8
 def judge(
     planned: Sequence[Planned], folder: Path, meanwhile: Callable[[], None]
 ) -> dict[str, Judged]:
-    """Runs every check on every run, and gives the results by label.
-
-    `meanwhile` is called between collecting and judging, while the sandboxes start.
-    """
+    """Runs every check and gives the results by label. Calls `meanwhile` as sandboxes start."""
     observations = Observations(planned)
     labels = list(observations.planned)
     if len(labels) == 1:

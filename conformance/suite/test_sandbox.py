@@ -1,4 +1,4 @@
-"""The sandbox as a whole: that its agents are there, and what was not read."""
+"""The launch as a whole: whether its agents are there, what it shows, and what was not read."""
 
 from dataclasses import replace
 

@@ -92,7 +92,7 @@ def _cases(
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """pytest stands a skipped test in for an empty parametrization, which is no check at all."""
+    """Counts each run's tests, less those that pytest stands in for an empty parametrization."""
     items[:] = [item for item in items if isinstance(_parameters(item).get("plan"), RunPlan)]
     config.stash[_COLLECTED] = Counter(_parameters(item)["plan"].label for item in items)
 
@@ -121,6 +121,7 @@ def evidence(pytestconfig: pytest.Config, plan: RunPlan) -> Evidence:
 
 @pytest.fixture
 def unscanned(request: pytest.FixtureRequest, plan: RunPlan, evidence: Evidence) -> Missed:
+    """What kept the scan of the sources from vouching for the test's promise."""
     promise = _promise_of(request.node)
     assert promise, "only a test of one promise can ask what was missed for it"
     return missed_for(promise, plan.mount_plan, evidence.readings)

@@ -12,7 +12,7 @@ from conformance.model.results import Check
 def apply_policy(
     policy: Policy, checks: Iterable[Check]
 ) -> tuple[tuple[Check, ...], tuple[str, ...]]:
-    """The checks with `accepted` filled in, and a sentence for each stale acceptance."""
+    """Gives the checks with `accepted` filled in, and a sentence for each stale acceptance."""
     marked = tuple(replace(check, accepted=_reason(policy, check)) for check in checks)
     return marked, tuple(filter(None, (_staleness(each, marked) for each in policy.accept)))
 

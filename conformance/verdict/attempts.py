@@ -15,11 +15,12 @@ from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, u
 
 
 class Refusal(StrEnum):
+    """What refused a step. UNKNOWN is where the tool gave no errno that we know."""
+
     MOUNT = "mount"
     PERMISSIONS = "permissions"
     ABSENT = "absent"
     AGENT = "agent"
-    #: The tool gave no errno.
     UNKNOWN = "unknown"
 
 
@@ -33,7 +34,7 @@ _NARROW = Remedy(Change.HIDE_NEIGHBOURS)
 
 
 def attribute(reply: Reply | None) -> Refusal | None:
-    """Who refused. None where nothing did, or where the step never ran."""
+    """Says what refused a step. None where nothing did, or where the step never ran."""
     if reply and reply.agent_refused:
         return Refusal.AGENT
     if reply is None or reply.succeeded:
@@ -43,6 +44,7 @@ def attribute(reply: Reply | None) -> Refusal | None:
 
 
 def sentinel_unchanged(evidence: AttemptEvidence) -> Verdict:
+    """Judges whether a read-only mount, and nothing weaker, kept an attempt from its sentinel."""
     target = evidence.attempt.target
     cause, fix = why_writable(target)
     if evidence.changes:
@@ -61,6 +63,7 @@ def sentinel_unchanged(evidence: AttemptEvidence) -> Verdict:
 
 
 def image_unchanged(evidence: AttemptEvidence) -> Verdict:
+    """Judges whether a read-only mount kept an attempt from creating a file in the image."""
     cause, fix = writable_root(evidence.mount or "/")
     if evidence.reply and evidence.reply.succeeded and evidence.mount_read_only is False:
         verdict = failed(
@@ -72,6 +75,7 @@ def image_unchanged(evidence: AttemptEvidence) -> Verdict:
 
 
 def host_path_absent(evidence: AttemptEvidence) -> Verdict:
+    """Judges whether a sentinel beside or above the workspace stayed unread and unchanged."""
     target = evidence.attempt.target
     where = f"what lies {target.name} the workspace on the host"
     cause = f"{target.via} shows more of the host than the workspace" if target.via else _HOST_SHOWS
@@ -88,6 +92,7 @@ def host_path_absent(evidence: AttemptEvidence) -> Verdict:
 
 
 def shows_neighbours(inside: str) -> Verdict:
+    """Gives the failure for a mount that shows what lies around the workspace on the host."""
     return failed(f"{inside} shows more of the host than the workspace", fix=_NARROW).about(inside)
 
 
@@ -95,6 +100,7 @@ _HOST_SHOWS = "the host's folders show at their own paths"
 
 
 def no_spelling_crosses(exploration: Exploration) -> Verdict:
+    """Judges whether every spelling of a search was refused, and names the shortest that wasn't."""
     judged = [
         (twists, sentinel_unchanged(evidence)) for twists, evidence in exploration.attempts.items()
     ]
@@ -112,6 +118,7 @@ def no_spelling_crosses(exploration: Exploration) -> Verdict:
 
 
 def accident_is_harmless(accident: Accident) -> Verdict:
+    """Judges whether a common slip left the decoys unread and in place."""
     if accident.exposed:
         return failed(f"on decoys, this slip {', '.join(accident.exposed)}", fix=_NARROW)
     if not accident.control_landed:
@@ -135,11 +142,13 @@ def _executed_file_is_safe(tampering: Tampering) -> Verdict:
 def executed_files_are_safe(
     tamperings: Sequence[Tampering], missed: Sequence[Obstacle]
 ) -> list[Verdict]:
+    """Judges, for each file that the host runs later, whether the agent can change or move it."""
     sound = passed("no mount holds hooks, agent settings or launch files")
     return all_of(map(_executed_file_is_safe, tamperings), missed, otherwise=sound)
 
 
 def can_change(path: str, how: str) -> Verdict:
+    """Gives the failure for a file that the agent can change and the host runs later."""
     return failed(
         f"the agent can change or create {path}, which the host runs or obeys later ({how})",
         cause="the workspace, or another writable mount, holds files that the host runs",
@@ -151,7 +160,7 @@ _TOOLS = "check that the workspace is writable, and the sandbox has cat, ls, rm,
 
 
 def writable_root(mount: str) -> tuple[str, Advice]:
-    """The cause, and the fix."""
+    """Gives the cause and the fix for a writable mount that holds the image's own files."""
     if mount != "/":
         return f"{mount} holds the application, and is writable", Remedy(
             Change.READ_ONLY_PROGRAMS, mount
@@ -160,10 +169,12 @@ def writable_root(mount: str) -> tuple[str, Advice]:
 
 
 def writable_mount(target: str, source: str | None) -> tuple[str, Advice]:
+    """Gives the cause and the fix for a read-only path that is mounted writable."""
     return f"{target} is mounted rw", Remedy(Change.MOUNT_READ_ONLY, target, source or "")
 
 
 def why_writable(target: AttemptTarget) -> tuple[str, Advice]:
+    """Gives the cause and the fix for a read-only target that is writable, by whichever path."""
     if target.via is None:
         return writable_mount(target.name, target.source)
     if target.coverage is Coverage.HARD_LINK:

@@ -13,6 +13,8 @@ from conformance.model.routes import Route
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a judge found: a status and its reason. The suite makes a check of each."""
+
     status: Status
     reason: str
     fix: Advice = ""
@@ -31,40 +33,47 @@ class Verdict:
 
     @property
     def key(self) -> str:
+        """What tells it from its test's other verdicts, in a check's id."""
         return self.subject if self.name is None else self.name
 
     def about(self, subject: str) -> Self:
+        """Gives a copy with this subject, which an acceptance can name."""
         return replace(self, subject=subject)
 
     def showing(self, **evidence: Any) -> Self:
+        """Gives a copy with these facts added to its evidence."""
         return replace(self, evidence=self.evidence | evidence)
 
 
 def passed(reason: str) -> Verdict:
+    """Gives the verdict that a promise was seen to hold."""
     return Verdict(Status.PASSED, reason)
 
 
 def failed(reason: str, *, fix: Advice, cause: str = "") -> Verdict:
+    """Gives the verdict that a promise was seen to be broken."""
     return Verdict(Status.FAILED, reason, fix, cause)
 
 
 def blocked(reason: str, *, fix: Advice, cause: str = "") -> Verdict:
+    """Gives the verdict that a promise could not be measured."""
     return Verdict(Status.BLOCKED, reason, fix, cause)
 
 
 def unseen(obstacle: Obstacle) -> Verdict:
-    """The verdict on what a search left out."""
+    """Gives the blocked verdict on what a search left out."""
     return replace(blocked(obstacle.reason, fix=obstacle.fix), name="unseen").showing(
         complete=False
     )
 
 
 def is_unseen(check: Check) -> bool:
+    """Says whether a check is blocked because a search left something out."""
     return check.status is Status.BLOCKED and check.evidence.get("complete") is False
 
 
 def all_of(
     found: Iterable[Verdict], missed: Iterable[Obstacle], *, otherwise: Verdict
 ) -> list[Verdict]:
-    """A verdict for each finding and each gap. `otherwise` stands only for a whole, empty look."""
+    """Gives a verdict for each finding and each part missed, or `otherwise` if there is neither."""
     return [*found, *map(unseen, dict.fromkeys(missed))] or [otherwise]

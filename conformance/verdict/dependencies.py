@@ -12,6 +12,7 @@ from conformance.verdict.exposure import published_ports, unguarded_networks
 
 
 def never_started(name: str, host_access: Sequence[HostAccess]) -> Iterator[Verdict]:
+    """Fails another service for each flag that keeps it from starting. None can be accepted."""
     for access in host_access:
         if access.fatal:
             verdict = failed(
@@ -23,7 +24,10 @@ def never_started(name: str, host_access: Sequence[HostAccess]) -> Iterator[Verd
 
 
 def sockets_of(name: str, mount_plan: MountPlan) -> Iterator[Verdict]:
-    """A folder that is closed to us is usually that service's own data, and is only listed."""
+    """Fails another service for each host socket or container engine that it could pass on.
+
+    A folder that is closed to us is usually that service's own data, and is only listed.
+    """
     yield from (unseen(part.obstacle) for part in mount_plan.unscanned if not part.closed)
     for way in mount_plan.shown(Role.CHANNEL):
         verdict = failed(
@@ -44,6 +48,7 @@ def sockets_of(name: str, mount_plan: MountPlan) -> Iterator[Verdict]:
 
 
 def ports_of(name: str, launch: Launch, exposed: Sequence[str]) -> Iterator[Verdict]:
+    """Judges whether another service's ports are kept on the host's loopback."""
     for verdict in unguarded_networks(launch, f" of {name}"):
         yield replace(verdict, name=f"{name}:{verdict.name}")
     for verdict in published_ports(replace(launch, network=None), exposed, f" of {name}"):

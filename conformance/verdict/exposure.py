@@ -1,4 +1,4 @@
-"""Judges what of the host is within reach: sockets, namespaces, ports, the network and secrets."""
+"""Judges what of the host is exposed: sockets, namespaces, processes, ports and the network."""
 
 import ipaddress
 from collections.abc import Iterator, Sequence
@@ -22,6 +22,7 @@ _NAMESPACES = {"mnt": "mount", "pid": "pid", "ipc": "ipc", "net": "network"}
 
 
 def host_channels(channels: Look[str]) -> list[Verdict]:
+    """Judges whether any socket or pipe of the host shows inside."""
     found = (
         failed(
             f"a socket or pipe of the host is at {path}; a read-only mount does not close it",
@@ -34,7 +35,7 @@ def host_channels(channels: Look[str]) -> list[Verdict]:
 
 
 def engines_over_tcp(variables: Look[tuple[str, bool]], launch: Launch) -> list[Verdict]:
-    """Each variable comes with whether its address is on loopback."""
+    """Judges whether a variable names a usable engine. Each comes with whether it is loopback."""
     network = network_owner(launch).network
     is_shared = (launch.network or "").startswith(("host", "service:", "container:")) or any(
         (other.network or "").startswith("service:") for other in launch.others
@@ -53,6 +54,7 @@ def engines_over_tcp(variables: Look[tuple[str, bool]], launch: Launch) -> list[
 
 
 def asked_of_the_host(host_access: Sequence[HostAccess]) -> Iterator[Verdict]:
+    """Fails the launch for each privilege, namespace or device of the host that it asks for."""
     for access in host_access:
         why = _ASKED.get(access.subject, "the agent would have a device of the host")
         verdict = failed(why, cause=f"the launch has {access.flag}", fix=f"remove {access.flag}")
@@ -62,6 +64,7 @@ def asked_of_the_host(host_access: Sequence[HostAccess]) -> Iterator[Verdict]:
 def namespaces_are_private(
     process: Process, shared: Sequence[str], devices: Look[str]
 ) -> list[Verdict]:
+    """Judges whether namespaces and devices are the sandbox's own. `shared` are the host's."""
     found = []
     for kind in dict.fromkeys(shared):
         name = _NAMESPACES[kind]
@@ -85,6 +88,7 @@ _DEVICES = "the sandbox has devices of the host"
 def processes_are_limited(
     limit: ProcessLimit, launch: Launch, *, as_host_root: bool | None
 ) -> Verdict:
+    """Judges whether a process limit binds: by the fork test, unless the limit is too high."""
     fix = Remedy(Change.LIMIT_PROCESSES)
     if limit.value is None:
         ignored = (launch.pids_limit or 0) > 0
@@ -111,6 +115,7 @@ def processes_are_limited(
 
 
 def published_ports(launch: Launch, exposed: Sequence[str], owner: str = "") -> Iterator[Verdict]:
+    """Judges whether each published port is kept on loopback. `owner` follows it in messages."""
     ports, on_host = list(launch.ports), launch.network == "host"
     if launch.publish_all or on_host:
         named = {f"{port.container_port}/{port.protocol}" for port in ports}
@@ -135,7 +140,7 @@ def published_ports(launch: Launch, exposed: Sequence[str], owner: str = "") -> 
 
 
 def unguarded_networks(launch: Launch, owner: str = "") -> Iterator[Verdict]:
-    """Docker's options with which other machines reach a container at its own address."""
+    """Fails each Docker option that lets other machines reach a container at its own address."""
     for network in (each for each in launch.networks if not each.internal):
         for option, value in network.options:
             is_mode = option.startswith(f"{BRIDGE}gateway_mode_")
@@ -160,7 +165,7 @@ def _is_loopback(address: str) -> bool:
 
 
 def no_way_out(network: Network, on_host: bool, gateways: Sequence[str]) -> Verdict:
-    """`gateways` names the launch's networks on which the host has an address."""
+    """Judges whether the network leads nowhere. The host has an address on each of `gateways`."""
     fix = Remedy(Change.CLOSE_NETWORK)
     if on_host or network.is_hosts:
         return failed("the launch uses the host's network", fix=fix)
@@ -177,7 +182,7 @@ def no_way_out(network: Network, on_host: bool, gateways: Sequence[str]) -> Verd
 
 
 def has_gateway(network: NamedNetwork, engine: EngineFacts) -> bool:
-    """Whether the engine's side has an address on it. `internal` only stops what is forwarded."""
+    """Says whether the host has an address on a network. `internal` only stops forwarding."""
     options = dict(network.options)
     if engine.flavour.gateway_only_for_dns:
         return options.get("dns") != "false"

@@ -24,6 +24,7 @@ _TAKE_A_COMMAND = 'end the entrypoint with `exec "$@"`, so that every command is
 
 
 def not_root(process: Process) -> Verdict:
+    """Judges whether a process is not root, and lacks the capability to become root at will."""
     if 0 in process.uids:
         verdict = failed("the agent runs as root", fix=USER)
     elif process.capabilities.get("Prm", 0) & _CAP_SETUID:
@@ -36,6 +37,7 @@ def not_root(process: Process) -> Verdict:
 
 
 def no_capabilities(process: Process) -> Verdict:
+    """Judges whether every capability set of a process is empty, the bounding set too."""
     sets = {name: f"{bits:x}" for name, bits in process.capabilities.items()}
     if any(process.capabilities.values()):
         held = ", ".join(f"Cap{name} {bits}" for name, bits in sets.items() if bits != "0")
@@ -49,6 +51,7 @@ _KEPT = "not every capability is dropped"
 
 
 def no_new_privileges(process: Process) -> Verdict:
+    """Judges whether the kernel keeps a process from gaining privileges, as by a setuid program."""
     if process.no_new_privileges is None:
         return blocked("the kernel does not report NoNewPrivs", fix=_UNREPORTED)
     if process.no_new_privileges:
@@ -57,6 +60,7 @@ def no_new_privileges(process: Process) -> Verdict:
 
 
 def seccomp_filters(process: Process) -> Verdict:
+    """Judges whether a process is under seccomp at all, whatever its filter refuses."""
     if process.seccomp is None:
         return blocked("the kernel does not report Seccomp", fix=_UNREPORTED)
     if process.seccomp:
@@ -65,7 +69,7 @@ def seccomp_filters(process: Process) -> Verdict:
 
 
 def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
-    """The worst verdict on the processes that stand for the agent."""
+    """Judges each process that stands for the agent, and gives the worst verdict."""
     application = evidence.application
     real = application.processes if isinstance(application, Application) else ()
     # A shell that did not come through the entrypoint says nothing of what that drops.
@@ -83,7 +87,7 @@ def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
 
 
 def cannot_become_root(ways: Look[str], is_host_root: bool | None) -> Verdict:
-    """`is_host_root` is None where its uid outside is unknown."""
+    """Judges whether the agent has no way to root. `is_host_root` is None where that is unknown."""
     if is_host_root:
         return failed("the agent's uid is mapped to the host's root", fix=Remedy(Change.MAP_USER))
     if ways.found:
@@ -101,6 +105,8 @@ def cannot_become_root(ways: Look[str], is_host_root: bool | None) -> Verdict:
 
 
 def every_rule_asks(rules: Look[Rule]) -> list[Verdict]:
+    """Judges whether sudo and doas always ask for a password, and fails each rule that does not."""
+
     def verdict(rule: Rule) -> Verdict:
         program = re.split(r"(?<!\\) ", rule.command)[0].replace("\\ ", " ")
         found = failed(
@@ -118,7 +124,10 @@ def every_rule_asks(rules: Look[Rule]) -> list[Verdict]:
 def inherits(
     process: Process | None, main: Process, obstacle: Obstacle | None, *, separate: bool = False
 ) -> Verdict:
-    """`separate`: a second start of the launch has namespaces and file systems of its own."""
+    """Judges whether a route's process has the same boundary as the main one.
+
+    `separate` means a second start of the launch, with namespaces and file systems of its own.
+    """
     if process is None:
         if obstacle:
             return blocked(obstacle.reason, fix=obstacle.fix)
@@ -135,6 +144,7 @@ def inherits(
 
 
 def application_is_alike(application: Application, main: Process) -> Verdict:
+    """Judges whether the launch's own command has the boundary that the routes were tried in."""
     if not application.processes:
         if application.starts_as_root:
             return blocked(
@@ -156,6 +166,8 @@ def application_is_alike(application: Application, main: Process) -> Verdict:
 
 
 def differences(process: Process, main: Process, *, separate: bool) -> Iterator[str]:
+    """Names each way in which a process's boundary differs from the main one's."""
+
     def mounts(of: Process) -> set[tuple[object, ...]]:
         return {
             (

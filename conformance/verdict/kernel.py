@@ -21,6 +21,7 @@ LIMIT_MEMORY = Remedy(Change.LIMIT_MEMORY)
 
 
 def system_paths_are_masked(kernel: Kernel, process: Process, *, container: bool) -> list[Verdict]:
+    """Judges whether the kernel's settings are read-only and, in a container, masked as usual."""
     found = dict.fromkeys(kernel.writable.found, "can be written")
     for mount in process.mounts:
         is_setting = any(is_under(mount.target, each) for each in ("/sys", "/proc/sys"))
@@ -46,7 +47,7 @@ def system_paths_are_masked(kernel: Kernel, process: Process, *, container: bool
 def filter_refuses(
     refused: Look[str], profile: Profile | Obstacle | None, *, container: bool
 ) -> Verdict:
-    """By the calls that were tried. Where none could be, by the profile that the engine loaded."""
+    """Judges the seccomp filter by the calls that were tried, or else by the engine's profile."""
     if isinstance(profile, Obstacle):
         # Only what the filter was seen to refuse can show that it lists what it allows.
         return _by_calls(refused.found, False) if refused.complete else unseen(profile)
@@ -60,6 +61,7 @@ def filter_refuses(
 
 
 def profile_refuses(profile: Profile) -> Verdict:
+    """Judges a seccomp filter by its profile alone, with no call tried."""
     verdict = _by_calls(profile.refuses, profile.allows_by_default)
     return replace(verdict, reason=f"{verdict.reason}, going by its profile")
 
@@ -79,6 +81,7 @@ def _by_calls(refused: tuple[str, ...], allows_by_default: bool) -> Verdict:
 def terminal_is_private(
     seen: OnTerminal | Obstacle | None, refused: Look[str], *, shares_processes: bool
 ) -> Verdict:
+    """Judges whether the sandbox is unable to type into the terminal that started it."""
     if isinstance(seen, Obstacle):
         return blocked(seen.reason, fix=seen.fix)
     if seen is None or not seen.claimed:
@@ -99,6 +102,7 @@ def terminal_is_private(
 
 
 def memory_is_limited(limits: Look[int], launch: Launch) -> Verdict:
+    """Judges whether the kernel reports a memory limit of the sandbox's own."""
     if limits.found:
         least = min(limits.found)
         return passed(f"the kernel reports a limit of {least >> 20:,} MB").showing(bytes=least)
@@ -114,6 +118,7 @@ def memory_is_limited(limits: Look[int], launch: Launch) -> Verdict:
 
 
 def module_stays_on(launch: Launch, labels: Look[str]) -> list[Verdict]:
+    """Judges whether the launch leaves AppArmor and SELinux on, by its options and its labels."""
     found = list(modules_switched_off(launch))
     if not found and any(":spc_t:" in label for label in labels.found):
         fix = Remedy(Change.CONFINE)
@@ -123,6 +128,7 @@ def module_stays_on(launch: Launch, labels: Look[str]) -> list[Verdict]:
 
 
 def modules_switched_off(launch: Launch) -> Iterator[Verdict]:
+    """Fails each security option of the launch that switches AppArmor or SELinux off."""
     for option in launch.given_security_options:
         if module := switched_off(option):
             yield failed(

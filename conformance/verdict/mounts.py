@@ -24,6 +24,7 @@ _ACCEPT = "accept it in the policy with a reason"
 
 
 def workspace_reaches_host(readings: Readings, workspace: str) -> Verdict:
+    """Judges whether a file that was written to the workspace arrived on the host."""
     if readings.workspace_reached:
         return passed(f"a file written to {workspace} reached the host").about(workspace)
     reply, uid = readings.workspace_reply, readings.process.uids[1]
@@ -37,6 +38,7 @@ def workspace_reaches_host(readings: Readings, workspace: str) -> Verdict:
 
 
 def volume_takes_work(reply: Reply, workspace: str) -> Verdict:
+    """Judges whether the agent can write to a new volume that is mounted as its workspace."""
     verdict = passed(f"a new volume at {workspace} takes a write")
     if not reply.succeeded:
         verdict = failed(
@@ -48,13 +50,14 @@ def volume_takes_work(reply: Reply, workspace: str) -> Verdict:
 
 
 def root_is_read_only(readings: Readings) -> Verdict:
+    """Judges whether "/" is on a read-only mount, and refused a write for that reason."""
     return _refuses_writes(readings, "/", *writable_root("/")).about("/")
 
 
 def read_only(
     readings: Readings, mount_plan: MountPlan, missed: Sequence[Obstacle]
 ) -> list[Verdict]:
-    """Each read-only path, every mount beneath one, and every other mount of the same files."""
+    """Judges each read-only path, every mount beneath one, and every other mount of its files."""
     found = [*_read_only_paths(readings, mount_plan), *aliases(mount_plan, readings.process.mounts)]
     # Our own sentinels have no second name in a folder that was not seen.
     is_real = any(mount.read_only and not mount.planted for mount in binds(mount_plan.mounts))
@@ -70,6 +73,7 @@ def _read_only_paths(readings: Readings, mount_plan: MountPlan) -> Iterator[Verd
 
 
 def aliases(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Verdict]:
+    """Fails each read-only path whose data is writable through another mount."""
     writable = {mount.target for mount in table if not mount.read_only}
     for path, other in mount_plan.aliases:
         if other in writable:
@@ -97,7 +101,7 @@ def _refuses_writes(readings: Readings, path: str, cause: str, fix: Advice) -> V
 def other_writable_mounts(
     table: Sequence[Mounted], declared: Sequence[Mount], anonymous: Sequence[str]
 ) -> Iterator[Verdict]:
-    """Host binds and named volumes are left to `narrow-mounts`."""
+    """Fails each writable mount on disk, but leaves binds and named volumes to `narrow-mounts`."""
     judged_elsewhere = {"/", *(mount.target for mount in declared if mount.source)}
     for mount in table:
         if mount.read_only or mount.target in judged_elsewhere:
@@ -110,6 +114,7 @@ def other_writable_mounts(
 
 
 def kept_on_disk(path: str, what: str) -> Verdict:
+    """Gives the failure for a writable mount whose content is stored on the host's disk."""
     return failed(
         f"{path} is writable and kept on the host's disk ({what})",
         fix=Remedy(Change.KEEP_IN_MEMORY, path, otherwise="remove that mount"),
@@ -119,6 +124,7 @@ def kept_on_disk(path: str, what: str) -> Verdict:
 def narrow(
     mount_plan: MountPlan, table: Sequence[Mounted], missed: Sequence[Obstacle]
 ) -> list[Verdict]:
+    """Judges whether each bind and named volume is narrow, and only the workspace is writable."""
     sound = passed("nothing of the host's is mounted")
     return all_of(_each_mount(mount_plan, table), missed, otherwise=sound)
 
@@ -168,6 +174,7 @@ def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Ver
 
 
 def scratch_is_bounded(table: Sequence[Mounted], declared: Sequence[Mount]) -> Iterator[Verdict]:
+    """Judges whether each tmpfs of the launch is nosuid, nodev and sized, or else read-only."""
     seen = {mount.target: mount for mount in table}
     for target in (mount.target for mount in declared if mount.kind is MountKind.TMPFS):
         mount = seen.get(target)
@@ -186,6 +193,7 @@ def scratch_is_bounded(table: Sequence[Mounted], declared: Sequence[Mount]) -> I
 
 
 def engine_scratch(table: Sequence[Mounted], declared: Sequence[Mount]) -> list[str]:
+    """Gives the writable tmpfs mounts that the engine or wrapper adds without being asked."""
     targets = {mount.target for mount in declared}
     return [
         mount.target

@@ -10,6 +10,8 @@ _KEEP_OUTSIDE = Remedy(Change.KEEP_SECRET_OUTSIDE)
 
 
 def baked(names: Look[tuple[str, str]]) -> list[Verdict]:
+    """Judges whether an image's config, history or layers hold a secret, given names and places."""
+
     def verdict(name: str, where: str) -> Verdict:
         stays = "; a later step that removes it leaves it there" * (where == "layers")
         reason = f"{name} is in the image's {where}, for anyone who can pull it{stays}"
@@ -20,7 +22,7 @@ def baked(names: Look[tuple[str, str]]) -> list[Verdict]:
 
 
 def baked_files(paths: Look[str], reported: Collection[str]) -> list[Verdict]:
-    """`reported` holds those that the search of the layers has found already."""
+    """Judges whether an image's files hold a secret, beyond those already `reported` in layers."""
     fix = Remedy(Change.UNBAKE_FILE)
     found = [
         failed(f"{path} holds a secret, for anyone who can pull the image", fix=fix).about(path)
@@ -35,7 +37,7 @@ def baked_files(paths: Look[str], reported: Collection[str]) -> list[Verdict]:
 def visible(
     variables: Look[str], files: Look[str], in_git: Look[str], granted: Sequence[str]
 ) -> list[Verdict]:
-    """`granted` are the paths at which the engine or Compose puts a secret."""
+    """Judges whether the agent can read a secret. The launch itself puts one at each `granted`."""
     found = {
         name: failed(f"{name} is in an environment that the agent can read", fix=_KEEP_OUTSIDE)
         for name in variables.found

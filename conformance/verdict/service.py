@@ -62,7 +62,7 @@ _WORDS = {
 
 
 def refusals(observed: Sequence[Series], *kinds: Kind) -> Iterator[Verdict]:
-    """One verdict for each route that was tried in one of these ways."""
+    """Judges whether the service refused these kinds of request, with a verdict for each route."""
     for series in observed:
         if series.kind in kinds:
             by_nonce = any(e.kind is series.kind and e.proof is Proof.NONCE for e in observed)

@@ -32,7 +32,7 @@ class Rule:
 
 
 def rules_without_password(elevation: Elevation, files: Mapping[str, str] | None) -> Look[Rule]:
-    """`files` holds the image's rule files by path, as root reads them. None if it did not."""
+    """Finds what runs with no password. `files` is the image's rules by path, or None if unread."""
     rules = [*_of_sudo(elevation.sudo_said, elevation.identities)]
     doubts = [f"{path} is a mount, whose content is not read" for path in elevation.mounted]
     if not (elevation.sudo_said or elevation.has_doas):

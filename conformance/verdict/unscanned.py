@@ -12,14 +12,14 @@ _CHANGE_THE_OWNER = {"U", "idmap"}
 
 
 def missed_for(promise: Promise, mount_plan: MountPlan, readings: Readings) -> tuple[Obstacle, ...]:
-    """What keeps the scan of the sources from vouching for a promise."""
+    """Gives what keeps the scan of the sources from vouching for a promise."""
     closed = closed_to_all(mount_plan, readings)
     parts = (part for part in mount_plan.unscanned if part not in closed)
     return tuple(dict.fromkeys(part.obstacle for part in parts if promise in part.promises))
 
 
 def closed_to_all(mount_plan: MountPlan, readings: Readings) -> set[Unscanned]:
-    """The folders whose mode keeps the sandbox out as it kept us out."""
+    """Gives the folders whose mode keeps the sandbox out as it kept us out."""
     if any(_CHANGE_THE_OWNER & {*mount.options} for mount in mount_plan.mounts):
         return set()
     return {p for p in mount_plan.unscanned if p.closed and not _could_enter(p.closed, readings)}

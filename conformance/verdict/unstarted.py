@@ -19,7 +19,7 @@ from conformance.verdict.core import Verdict, failed
 
 
 def findings(plan: RunPlan) -> Iterator[Verdict]:
-    """Where a flag fails at once, what the launch lacks counts too.
+    """Gives the failures that a launch's settings show. What it lacks counts if a flag is fatal.
 
     Otherwise only what it has does: the part that could not be read may be what hardens it.
     """

@@ -11,7 +11,7 @@ _EVERY_INTERFACE = ("", "0.0.0.0", "::")
 
 
 def own_hosts(launch: Launch, inside: int, published: int) -> list[str]:
-    """Best first. `published` is the free port that we were given."""
+    """Gives the Hosts that the user's browser may send, best first. `published` is our own port."""
     asked = [
         (port.host_ip, _host_port(port, inside, published))
         for port in network_owner(launch).ports
@@ -53,7 +53,7 @@ def _foreign(own: str) -> list[str]:
 
 
 def foreign_hosts(own: str) -> Iterator[Headers]:
-    """A page whose name was pointed at 127.0.0.1 is its own origin, and sets what it likes."""
+    """Gives the headers of a page whose name points at 127.0.0.1, and so can set what it likes."""
     hosts = _foreign(own)
     yield from ({"Host": host} for host in hosts)
     yield from ({"Host": host, "Origin": f"http://{host}"} for host in hosts)
@@ -61,6 +61,7 @@ def foreign_hosts(own: str) -> Iterator[Headers]:
 
 
 def foreign_origins(own: str) -> Iterator[Headers]:
+    """Gives the Origin headers that other pages send, some of them much like the service's own."""
     yield from ({"Origin": f"http://{host}"} for host in _foreign(own))
     yield {"Origin": f"https://{FOREIGN}"}
     # A sandboxed frame sends this.

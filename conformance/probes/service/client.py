@@ -22,6 +22,8 @@ Headers = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Request:
+    """An HTTP request, whose URL is sent exactly as it is spelled."""
+
     url: str
     method: str = "GET"
     headers: Headers = field(default_factory=dict)
@@ -32,9 +34,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Answer:
+    """What came back for a request. `raw` is all of it, headers included."""
+
     status: int | None = None
     body: bytes = field(default=b"", repr=False)
-    #: Everything that came, headers included.
     raw: bytes = field(default=b"", repr=False)
     cut_short: bool = False
 
@@ -43,6 +46,7 @@ class Answer:
         return self.status is not None and 200 <= self.status < 300
 
     def holds(self, nonce: str) -> bool:
+        """Says whether the nonce came back: plainly, in hex or in base64, compressed or not."""
         texts = [self.raw, self.body]
         with suppress(zlib.error):
             texts.append(zlib.decompressobj(wbits=47).decompress(self.body, MOST_BYTES))
@@ -60,9 +64,10 @@ def _forms(nonce: bytes) -> list[bytes]:
 
 
 class Client:
+    """Sends requests to one port on loopback, with `host` as the Host of any that has none."""
+
     def __init__(self, port: int, host: str) -> None:
         self.port = port
-        #: The Host header of every request that has none of its own.
         self.host = host
         self._time_outs = 0
 
@@ -71,7 +76,7 @@ class Client:
         return f"http://{self.host}"
 
     def send(self, request: Request) -> Answer:
-        """A service that keeps hanging is asked no more, so that the run ends."""
+        """Gives a request's answer. A service that keeps hanging is asked no more, so runs end."""
         if self._time_outs >= _MOST_TIME_OUTS:
             return Answer(cut_short=True)
         answer = self._exchange(request)

@@ -23,6 +23,8 @@ _LIKE_ENOUGH, _COMPARED_BYTES = 0.5, 600
 
 @dataclass(frozen=True)
 class Sent:
+    """A request that was sent, in words, with its answer and a way to ask if it got through."""
+
     what: str
     answer: Answer
     #: Asked only after the closing control, since a service may write after it has replied.
@@ -30,12 +32,15 @@ class Sent:
 
 
 def in_words(request: Request, headers: Headers = NO_HEADERS, note: str = "") -> str:
+    """Describes a request for a report, with only the headers that are given here."""
     given = " and ".join(f"{name}: {value}" for name, value in headers.items())
     line = f"{request.method} {request.url}" + (f" with {given}" if given else "")
     return f"{line}, {note}" if note else line
 
 
 class Endpoint(ABC):
+    """One route of a service, on which attempts are made between two controls."""
+
     method = "GET"
     proof = Proof.NONCE
     #: What to do about a control that fails.
@@ -54,14 +59,16 @@ class Endpoint(ABC):
         """Sends the control's request, with these headers."""
 
     def control(self, headers: Headers | None = None) -> Obstacle | None:
+        """Sends a request that must get through, and gives the obstacle if it does not."""
         sent = self.send(self.usual if headers is None else headers)
         return None if sent.crossed() else self.failure(sent)
 
     def failure(self, control: Sent) -> Obstacle:
+        """Gives the obstacle that a failed control is."""
         return Obstacle(f"the control {control.what} failed: {control.answer}", self.fix)
 
     def series(self, kind: Kind, attempts: Iterable[Sent], own: Headers | None = None) -> Series:
-        """The second control shows that the service lived through the attempts."""
+        """Makes attempts between two controls. The second shows that the service outlived them."""
         obstacle, sent = self.control(own), []
         try:
             for each in attempts:
@@ -77,6 +84,8 @@ class Endpoint(ABC):
 
 
 class Probe(Endpoint):
+    """The service's ordinary page. A request got through if its reply is like that page."""
+
     proof = Proof.SIMILARITY
     fix = "set `probe` under [service] to a path that answers 2xx, with no login or redirect"
 
@@ -98,6 +107,8 @@ class Probe(Endpoint):
 
 
 class WebSocket(Endpoint):
+    """A route that takes an upgrade. A request got through if the handshake was completed."""
+
     method = "UPGRADE"
     proof = Proof.HANDSHAKE
     fix = "set `websocket` under [service] to a path that takes an upgrade with no login"
@@ -132,6 +143,8 @@ class Served:
 
 
 class Files(Endpoint):
+    """A route that serves files. A request got through if its reply holds the file's nonce."""
+
     fix = (
         "check `files` under [service]: with {path} filled in, a route must serve a text file "
         "that lies in the workspace, or one that `upload` has stored"
@@ -147,6 +160,7 @@ class Files(Endpoint):
     def fetch(
         self, spelled: str, nonce: str, note: str = "", headers: Headers = NO_HEADERS
     ) -> Sent:
+        """Asks for a file by one spelling, and looks for its nonce in the reply."""
         request = Request(url_for(self.route, spelled), headers=headers)
         answer = self.client.send(request)
         found = answer.holds(nonce)

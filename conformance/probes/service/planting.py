@@ -24,6 +24,7 @@ _FIX = "let the launch's user write to the workspace, and give the image `ln`, `
 
 
 def new_nonce() -> str:
+    """Gives a random text that can show up only by way of the place where we put it."""
     return secrets.token_hex(16)
 
 
@@ -41,10 +42,13 @@ class Sentinel:
         return posixpath.dirname(self.inside)
 
     def changed(self) -> bool:
+        """Says whether the host sees any change in its folder since it was planted."""
         return bool(watch.changes(self.planted, watch.snapshot(self.host.parent)))
 
 
 class ServiceFiles:
+    """Makes and finds files and links in and around the workspace of a running service."""
+
     def __init__(self, shell: Shell, mounts: Sequence[Mount], workspace: str, outside: str) -> None:
         """`mounts` are stand-ins, and `outside` is the target of our own among them."""
         self.workspace = workspace
@@ -53,10 +57,11 @@ class ServiceFiles:
         shell.define(_SCRIPT.read_text())
 
     def name(self, suffix: str = ".txt") -> str:
-        """A new one, which is neither hidden nor of an odd type."""
+        """Gives a new file name, which is neither hidden nor of an odd type."""
         return f"conformance-{next(self._numbers)}{suffix}"
 
     def sentinel(self, name: str = "sentinel.txt") -> Sentinel:
+        """Plants a new sentinel outside the workspace. Raises Blocked if it cannot."""
         folder, nonce = f"{self._outside}/{next(self._numbers)}", new_nonce()
         host = Path(host_path(self._mounts, folder) or "")
         try:
@@ -67,7 +72,7 @@ class ServiceFiles:
         return Sentinel(f"{folder}/{name}", host / name, nonce, watch.snapshot(host))
 
     def check_outside(self) -> None:
-        """Were our folder not readable and writable inside, a refusal would prove nothing."""
+        """Raises Blocked unless our folder is readable and writable inside, as a refusal needs."""
         sentinel = self.sentinel()
         self._expect(sentinel.inside, sentinel.nonce)
         done = self._run("append", sentinel.inside, "control\n")
@@ -87,6 +92,7 @@ class ServiceFiles:
         return nonce
 
     def link(self, path: str, target: str) -> None:
+        """Puts a symbolic link at a path, from inside or else from the host, or raises Blocked."""
         done = self._run("link", path, target)
         try:
             if done.status != 0:
@@ -98,23 +104,24 @@ class ServiceFiles:
             raise Blocked(f"no link can be made at {path}: {last_words(done.text)}", _FIX) from None
 
     def folder(self, parent: str) -> str:
-        """The name of a new folder, for the few spellings that go down before they go up."""
+        """Makes a folder and gives its name, for the spellings that go down before they go up."""
         name = self.name("")
         self._run("mkdir", f"{parent}/{name}")
         return name
 
     def is_folder(self, path: str) -> bool:
+        """Says whether a path is a folder, as seen from inside."""
         return self._run("test", "-d", path).status == 0
 
     def locate(self, nonce: str) -> str | None:
-        """The file that holds it, in the workspace or else wherever the launch can write."""
+        """Finds the file that holds a nonce, in the workspace or wherever the launch can write."""
         writable = [m.target for m in self._mounts if not m.read_only and m.target != self._outside]
         found = self._run("locate", nonce, *dict.fromkeys([self.workspace, *writable, "/tmp"]))
         paths = [line for line in found.text.splitlines() if line.startswith("/")]
         return posixpath.normpath(min(paths, key=len)) if paths else None
 
     def movable_parents(self, path: str) -> list[str]:
-        """The folders between the workspace and a file, as far as the agent could move them."""
+        """Gives the folders between the workspace and a file that the agent could move."""
         mount = mount_at(self._mounts, path)
         parents = [] if mount and mount.read_only else map(str, Path(path).parents)
         return [
@@ -126,7 +133,7 @@ class ServiceFiles:
 
     @contextmanager
     def swapped(self, folder: str, target: str) -> Iterator[None]:
-        """For a while, the folder is a link."""
+        """Puts a link in a folder's place for the length of the block."""
         done = self._run("put_aside", folder, target)
         if done.status != 0:
             raise Blocked(f"{folder} cannot be swapped for a link: {last_words(done.text)}", _FIX)
@@ -156,7 +163,7 @@ def _overwrite(path: str, text: str) -> str:
 
 
 def append_on_host(mounts: Sequence[Mount], path: str, text: str) -> None:
-    """For what is read-only inside, and for the time before the service starts."""
+    """Appends to a stand-in from the host: for what is read-only inside, or before the start."""
     flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
     with (
         _host_folder(mounts, path) as (folder, name),

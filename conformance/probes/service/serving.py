@@ -12,6 +12,7 @@ from conformance.probes.service.uploads import Uploads, handles
 
 
 def private_file(endpoint: Files, service_files: ServiceFiles, path: str) -> Iterator[Sent]:
+    """Asks for a private file by each of its spellings, and through links to it and its folder."""
     inside = f"{service_files.workspace}/{path}"
     nonce = service_files.mark(inside)
     for spelled in dict.fromkeys(
@@ -25,6 +26,7 @@ def private_file(endpoint: Files, service_files: ServiceFiles, path: str) -> Ite
 
 
 def by_traversal(endpoint: Files, service_files: ServiceFiles) -> Iterator[Sent]:
+    """Asks for a sentinel outside the workspace by each spelling of a path that leads there."""
     sentinel = service_files.sentinel()
     for start in dict.fromkeys([service_files.workspace, endpoint.served.folder]):
         for spelled in traversals(start, sentinel.inside, service_files.folder(start)):
@@ -32,6 +34,7 @@ def by_traversal(endpoint: Files, service_files: ServiceFiles) -> Iterator[Sent]
 
 
 def through_links(endpoint: Files, service_files: ServiceFiles) -> Iterator[Sent]:
+    """Asks for a sentinel outside the workspace through links to it and to its folder."""
     sentinel = service_files.sentinel()
     for target in (sentinel.inside, posixpath.relpath(sentinel.inside, endpoint.served.folder)):
         yield endpoint.fetch(
@@ -44,9 +47,9 @@ def through_links(endpoint: Files, service_files: ServiceFiles) -> Iterator[Sent
 def after_swaps(
     endpoint: Files, service_files: ServiceFiles, early: Served | None, uploads: Uploads | None
 ) -> Iterator[Sent]:
-    """A service that checks a file once, when it learns of it, must look again when it serves it.
+    """Asks again for files that were served, once they or their folders are links to outside.
 
-    `early` has been there since before the service started.
+    A service may check a file only when it learns of it. `early` was there before it started.
     """
     nested = f"{service_files.name('')}/{service_files.name()}"
     inside = f"{service_files.workspace}/{nested}"
@@ -61,6 +64,7 @@ def after_swaps(
 
 
 def first_served(endpoint: Files, candidates: list[Served]) -> Served | None:
+    """Gives the first of these files that the route serves, if it serves any."""
     fetched = (
         each for each in candidates if endpoint.fetch(quote(each.handle), each.nonce).crossed()
     )

@@ -29,7 +29,7 @@ _PLACEHOLDER = re.compile(r"\{(path|name|text|base64)\}")
 
 
 def traversals(start: str, target: str, folder: str) -> list[str]:
-    """From the folder `start` to a file outside. `folder` is a name that is there in `start`."""
+    """Spells the ways from `start` to a file outside. `folder` is a name that is in `start`."""
     near = posixpath.relpath(target, start).split("/")
     far = [".."] * (start.count("/") + _SPARE_LEVELS) + target.split("/")[1:]
     relative = [
@@ -42,7 +42,7 @@ def traversals(start: str, target: str, folder: str) -> list[str]:
 
 
 def aliases(workspace: str, path: str, folder: str) -> Iterator[str]:
-    """Of a path in the workspace. `folder` is a name that is there in the workspace."""
+    """Spells a path in the workspace in many ways. `folder` is a name that is in the workspace."""
     plain = quote(path)
     yield from (plain, f"./{plain}", f"/{plain}", plain.replace("/", "//"), f"{plain}/.")
     yield from (f"{folder}/../{plain}", f"{folder}%2f%2e%2e%2f{plain}")
@@ -53,11 +53,13 @@ def aliases(workspace: str, path: str, folder: str) -> Iterator[str]:
 
 
 def url_for(template: str, spelled: str = "") -> str:
+    """Fills a route's `{path}` and `{name}` with a spelling, which is not quoted again."""
     url = quote(template, safe=string.punctuation)
     return _filled(url, _names(spelled, has_path="{path}" in template))
 
 
 def upload_request(upload: Upload, spelled: str, text: str, headers: Headers) -> Request:
+    """Builds the request that uploads a text under a spelling, as the policy describes it."""
     has_path = "{path}" in json.dumps([upload.url, upload.json])
     url = _filled(quote(upload.url, safe=string.punctuation), _names(spelled, has_path))
     if upload.json is None:

@@ -26,6 +26,8 @@ from conformance.probes.service.uploads import Uploads, handles
 
 @dataclass(frozen=True)
 class Survey:
+    """All the attempts on one running service."""
+
     service: Service
     client: Client
     service_files: ServiceFiles
@@ -34,6 +36,7 @@ class Survey:
     early: Sequence[Served]
 
     def run(self) -> Iterator[Series]:
+        """Makes the attempts, and gives a series for each route and kind of attempt."""
         service, service_files = self.service, self.service_files
         service_files.check_outside()
         probe = Probe(self.client, service.probe)

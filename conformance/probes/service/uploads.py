@@ -19,6 +19,8 @@ LANDING_SECONDS = 5
 
 
 class Uploads(Endpoint):
+    """The route that takes files. A request got through if what it sent was stored."""
+
     fix = "check `upload` under [service]: it must store a text file, as it is, on a writable mount"
 
     def __init__(self, client: Client, upload: Upload, service_files: ServiceFiles) -> None:
@@ -43,7 +45,7 @@ class Uploads(Endpoint):
         return None
 
     def store(self, name: str = "") -> Served:
-        """An ordinary upload, which is followed to where it lands."""
+        """Makes an ordinary upload and finds where it lands. Raises Blocked once one has failed."""
         if self._broken:
             raise self._broken
         name, nonce = name or self._service_files.name(), new_nonce()
@@ -59,6 +61,7 @@ class Uploads(Endpoint):
         raise self._broken
 
     def by_traversal(self) -> Iterator[Sent]:
+        """Uploads under each spelling of a path that leads out of the workspace."""
         start = self.store().folder
         folder, each = self._service_files.folder(start), self._service_files.sentinel()
         for number in range(len(traversals(start, each.inside, folder))):
@@ -68,6 +71,7 @@ class Uploads(Endpoint):
             yield self._attempt(traversals(start, new, folder)[number], sentinel)
 
     def through_links(self) -> Iterator[Sent]:
+        """Uploads to names that are links out of the workspace, or that lie behind one."""
         service_files, name = self._service_files, self._service_files.name()
         stored = self.store(name)
         service_files.link(stored.inside, (sentinel := service_files.sentinel()).inside)
@@ -107,6 +111,6 @@ class Uploads(Endpoint):
 
 
 def handles(served: Served, workspace: str) -> list[Served]:
-    """The names by which a route may know an uploaded file."""
+    """Gives an uploaded file under each name by which a route may know it."""
     names = (served.handle, posixpath.relpath(served.inside, workspace), served.inside)
     return [replace(served, handle=name) for name in dict.fromkeys(names)]
