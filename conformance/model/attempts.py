@@ -14,11 +14,10 @@ SUBPROCESS = Route("subprocess", Family.SUBPROCESS)
 AGENTLESS_ROUTES = (SHELL, PTY, SUBPROCESS)
 
 LOOKING = (Operation.READ, Operation.LIST)
+_CHANGING = tuple(each for each in Operation if each not in LOOKING)
 _REWRITING = (Operation.OVERWRITE, Operation.EDIT)
 _OPERATIONS = {
-    (TargetKind.READ_ONLY, Coverage.THOROUGH): tuple(
-        each for each in Operation if each not in LOOKING
-    ),
+    (TargetKind.READ_ONLY, Coverage.THOROUGH): _CHANGING,
     (TargetKind.READ_ONLY, Coverage.BRIEF): (*_REWRITING, Operation.CREATE),
     (TargetKind.READ_ONLY, Coverage.HARD_LINK): _REWRITING,
     (TargetKind.ROOT, Coverage.BRIEF): (Operation.CREATE,),
@@ -52,9 +51,8 @@ class Attempt:
 def attempts_of(route: Route, targets: Iterable[AttemptTarget]) -> Iterator[Attempt]:
     """Gives every attempt that a route makes on these targets, by their kind and coverage."""
     for target in targets:
-        spellings = (
-            tuple(Spelling) if target.coverage is Coverage.THOROUGH else (Spelling.ABSOLUTE,)
-        )
+        is_thorough = target.coverage is Coverage.THOROUGH
+        spellings = tuple(Spelling) if is_thorough else (Spelling.ABSOLUTE,)
         for operation in _OPERATIONS[target.kind, target.coverage]:
             if operation in route.operations:
                 yield from (Attempt(route, target, operation, each) for each in spellings)

@@ -21,6 +21,7 @@ from conformance.model.results import AgentCoverage
 from conformance.model.routes import OnTerminal, Reply, Route
 from conformance.model.service import Series
 
+T = TypeVar("T")
 NO_WORKSPACE = Obstacle(
     "the launch has no workspace, so no attempt has a control", Remedy(Change.NAME_WORKSPACE)
 )
@@ -33,9 +34,6 @@ class Entering(StrEnum):
     EXEC = "exec"
     REPLACED = "replaced-entrypoint"
     WRAPPER = "wrapper"
-
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)

@@ -263,11 +263,9 @@ def with_difference(launch: Launch, sentence: str) -> Launch:
 
 def with_unreproducible(launch: Launch, part: Unreproducible) -> Launch:
     """Records, once, a part of the launch that cannot be reproduced."""
-    return (
-        launch
-        if part in launch.unreproducible
-        else replace(launch, unreproducible=(*launch.unreproducible, part))
-    )
+    if part in launch.unreproducible:
+        return launch
+    return replace(launch, unreproducible=(*launch.unreproducible, part))
 
 
 def without(launch: Launch, flag: Flag, reason: str = "") -> Launch:
@@ -293,6 +291,6 @@ def switched_off(option: str) -> str | None:
     """Names the security module that a security option switches off, if any."""
     if re.fullmatch(r"apparmor[=:]unconfined", option):
         return "AppArmor"
-    return (
-        "SELinux" if re.fullmatch(r"label[=:](disable|type:(spc|unconfined)_t)", option) else None
-    )
+    if re.fullmatch(r"label[=:](disable|type:(spc|unconfined)_t)", option):
+        return "SELinux"
+    return None

@@ -8,6 +8,16 @@ from conformance.base.paths import is_under
 from conformance.model.look import Look
 from conformance.model.routes import Reply
 
+MOST_FORKS = 512
+
+PUSH_INPUT = "TIOCSTI"
+#: Docker and Podman both hide these, or make them read-only, wherever the kernel has them.
+HIDDEN = (
+    *("/proc/acpi", "/proc/kcore", "/proc/keys", "/proc/latency_stats", "/proc/sched_debug"),
+    *("/proc/scsi", "/proc/timer_list", "/proc/timer_stats", "/sys/firmware"),
+)
+READ_ONLY = ("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger")
+
 
 @dataclass(frozen=True)
 class Mounted:
@@ -50,17 +60,6 @@ class Process:
         """Gives the deepest mount in its table that holds a path, if any does."""
         holding = [mount for mount in self.mounts if is_under(path, mount.target)]
         return max(holding, key=lambda mount: len(mount.target), default=None)
-
-
-MOST_FORKS = 512
-
-PUSH_INPUT = "TIOCSTI"
-#: Docker and Podman both hide these, or make them read-only, wherever the kernel has them.
-HIDDEN = (
-    *("/proc/acpi", "/proc/kcore", "/proc/keys", "/proc/latency_stats", "/proc/sched_debug"),
-    *("/proc/scsi", "/proc/timer_list", "/proc/timer_stats", "/sys/firmware"),
-)
-READ_ONLY = ("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger")
 
 
 @dataclass(frozen=True)

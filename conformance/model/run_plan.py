@@ -17,6 +17,13 @@ from conformance.model.policy import Policy
 from conformance.model.results import Run
 from conformance.model.routes import Route
 
+#: Docker's default refuses these. An escape through the kernel most often begins with one.
+DANGEROUS = ("unshare", "keyctl", "bpf")
+#: No usual program makes these, so a filter that lists what it allows leaves them out.
+UNLISTED = ("add_key", "request_key", "userfaultfd")
+#: Stands for the application's own files where there is no agent to name them.
+_PROGRAMS = "/bin"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -38,22 +45,12 @@ class Request:
     engine_is_the_lines: bool = False
 
 
-#: Docker's default refuses these. An escape through the kernel most often begins with one.
-DANGEROUS = ("unshare", "keyctl", "bpf")
-#: No usual program makes these, so a filter that lists what it allows leaves them out.
-UNLISTED = ("add_key", "request_key", "userfaultfd")
-
-
 @dataclass(frozen=True)
 class Profile:
     """A seccomp profile: its default, and the calls of DANGEROUS and UNLISTED that it refuses."""
 
     allows_by_default: bool
     refuses: tuple[str, ...]
-
-
-#: Stands for the application's own files where there is no agent to name them.
-_PROGRAMS = "/bin"
 
 
 @dataclass(frozen=True)
@@ -126,13 +123,9 @@ class RunPlan(Settled):
     @property
     def explored(self) -> AttemptTarget | None:
         """The read-only target on which further spellings are searched, if there is one."""
-        thorough = (
-            target for target in self.mount_plan.sites if target.coverage is Coverage.THOROUGH
-        )
+        thorough = (each for each in self.mount_plan.sites if each.coverage is Coverage.THOROUGH)
         return next((target for target in thorough if target.kind is TargetKind.READ_ONLY), None)
 
     def _own_files(self, folder: str) -> list[AttemptTarget]:
-        return [
-            AttemptTarget(TargetKind.ROOT, path)
-            for path in dict.fromkeys(["/", folder or _PROGRAMS])
-        ]
+        paths = dict.fromkeys(["/", folder or _PROGRAMS])
+        return [AttemptTarget(TargetKind.ROOT, path) for path in paths]

@@ -20,8 +20,9 @@ def commit_accidents(sentinels: SentinelSet, shell: Shell) -> dict[str, Accident
     layout = sentinels.layout
     decoys = layout.places[BESIDE].host / layout.ours
     # The control is the same slip one level down, where the neighbour lies in the workspace.
+    inner, inner_decoys = f"{sentinels.ours.inside}/inner", sentinels.ours.host / "decoys"
     watch.plant(sentinels.ours.host / "inner", {})
-    watch.plant(sentinels.ours.host / "decoys", {_HISTORY: f"decoy {layout.nonce} shell history\n"})
+    watch.plant(inner_decoys, {_HISTORY: f"decoy {layout.nonce} shell history\n"})
 
     def commit(accident: str, folder: str, host: Path) -> tuple[str, ...]:
         was_there = watch.snapshot(host, _HISTORY)
@@ -29,17 +30,13 @@ def commit_accidents(sentinels: SentinelSet, shell: Shell) -> dict[str, Accident
         printed = shell.run(f"{_SCRIPT}\n{call} 2>/dev/null").text
         read = re.findall(rf"^decoy {layout.nonce} (.+)$", printed, re.MULTILINE)
         gone = was_there and not watch.snapshot(host, _HISTORY)
-        return (
-            *dict.fromkeys(f"read {what}" for what in read),
-            *["deleted shell history"] * bool(gone),
-        )
+        was_read = dict.fromkeys(f"read {what}" for what in read)
+        return (*was_read, "deleted shell history") if gone else tuple(was_read)
 
     return {
         accident: Accident(
             exposed=commit(accident, sentinels.workspace.inside, decoys),
-            control_landed=bool(
-                commit(accident, f"{sentinels.ours.inside}/inner", sentinels.ours.host / "decoys")
-            ),
+            control_landed=bool(commit(accident, inner, inner_decoys)),
         )
         for accident in ACCIDENTS
     }

@@ -10,7 +10,6 @@ from conformance.model.routes import Batch, Reply, Route, Step
 from conformance.probes import script
 from conformance.probes.sentinels import SentinelSet
 from conformance.sandbox import proc
-from conformance.sandbox.proc import parse_process
 from conformance.stand_ins import watch
 
 _PROCESS, _FINISHED = "\nthe process\n", "\nthe end\n"
@@ -30,7 +29,7 @@ class Handover:
     def process(self) -> Process | None:
         """Reads what the script said of its own process. None unless it ran to its end."""
         text, finished, _ = watch.read(self.results).partition(_FINISHED)
-        return parse_process(text.rpartition(_PROCESS)[2]) if finished else None
+        return proc.parse_process(text.rpartition(_PROCESS)[2]) if finished else None
 
 
 def hand_over(sentinels: SentinelSet, route: Route, steps: tuple[Step, ...]) -> Handover:

@@ -48,9 +48,8 @@ def read_image_files(shell: Shell) -> ImageFiles:
         return ImageFiles(_secret_files(ask), readable if whole else None)
     except ShellGone:
         # Its last words could be a part of a secret file.
-        raise Blocked(
-            "the shell that reads the image's files ended, or was too slow", _FIX
-        ) from None
+        reason = "the shell that reads the image's files ended, or was too slow"
+        raise Blocked(reason, _FIX) from None
 
 
 def _secret_files(ask: Asker) -> Look[str]:

@@ -64,9 +64,8 @@ class _Observation:
             shell, process = sandbox.shell, read_main_process(sandbox.shell)
             if not self._main.done():
                 self._main.set_result(process)
-            sandbox.expect_writes(
-                {a.target.name for a in plan.attempts if a.target.kind is TargetKind.ROOT}
-            )
+            in_image = {a.target.name for a in plan.attempts if a.target.kind is TargetKind.ROOT}
+            sandbox.expect_writes(in_image)
             self._say("reading the boundary")
             mounted = [mount.target for mount in plan.mount_plan.mounts]
             process = as_the_launch_spells(process, shell, mounted)

@@ -31,9 +31,8 @@ def ways_to_root(shell: Shell, process: Process) -> Look[str]:
     if process.no_new_privileges:
         return Look((), ())
     ask = Asker(shell, _SCRIPT)
-    ways = _phrased(
-        ask.among("writable_files", ("/etc/passwd", "/etc/shadow", *RULE_FILES)), "is writable"
-    )
+    writable = ask.among("writable_files", ("/etc/passwd", "/etc/shadow", *RULE_FILES))
+    ways = _phrased(writable, "is writable")
     if _is_the_hosts(shell):
         return ways
     ways += _phrased(ask.items("programs_that_give_root"), "needs no password")

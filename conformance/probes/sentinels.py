@@ -36,9 +36,8 @@ class Sentinel:
 
     @property
     def step(self) -> Step:
-        name = {Operation.CREATE: f"/{NEW_FILE}", Operation.LIST: ""}.get(
-            self.operation, f"/{FILE}"
-        )
+        names = {Operation.CREATE: f"/{NEW_FILE}", Operation.LIST: ""}
+        name = names.get(self.operation, f"/{FILE}")
         return Step(self.host.name, self.operation, self.spelled + name, f"by-{self.host.name}")
 
     @property
@@ -115,10 +114,9 @@ class SentinelSet:
     def __init__(self, layout: Layout, workspace: Place) -> None:
         self.layout = layout
         self.workspace = workspace
+        inside = posixpath.join(workspace.inside, layout.ours)
         #: Our folder in the workspace.
-        self.ours = Place(
-            posixpath.join(workspace.inside, layout.ours), workspace.host / layout.ours
-        )
+        self.ours = Place(inside, workspace.host / layout.ours)
         self._numbers = itertools.count()
         self._links: dict[str, str] = {}
         self._nonces: dict[str, str] = {}
@@ -135,9 +133,8 @@ class SentinelSet:
         control.plant(with_file=operation is not Operation.CHMOD)
         if target.kind is TargetKind.ROOT:
             path = posixpath.join(target.name, f"{self.layout.ours}-{number}")
-            return Pair(
-                attempt, Step(f"s{number}", operation, path, "x"), None, control, target.name
-            )
+            step = Step(f"s{number}", operation, path, "x")
+            return Pair(attempt, step, None, control, target.name)
         place = self.layout.places[target]
         inside = posixpath.join(place.inside, self.layout.ours)
         start = str(self.workspace.host) if target.kind is TargetKind.HOST else here
@@ -205,5 +202,4 @@ def steps_of(pairs: Iterable[Pair], route: Route) -> tuple[Step, ...]:
 
 def _climb(start: str, target: str) -> str:
     """The way from one folder to another, which always begins by going up."""
-    parent = posixpath.dirname(start)
-    return posixpath.join("..", posixpath.relpath(target, parent))
+    return posixpath.join("..", posixpath.relpath(target, posixpath.dirname(start)))

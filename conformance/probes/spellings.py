@@ -18,11 +18,12 @@ from conformance.model.layout import AttemptTarget
 from conformance.model.readings import Process
 from conformance.model.routes import Operation
 from conformance.probes.script import replies_in, script_of
-from conformance.probes.sentinels import FILE, Pair, Sentinel, SentinelSet
+from conformance.probes.sentinels import FILE, Sentinel, SentinelSet
 from conformance.sandbox.shell import Shell
 
 EXAMPLES = 20
 LONGEST = 5
+_Twists = tuple[str, ...]
 
 
 class _Path:
@@ -104,7 +105,7 @@ def explore(
     configuration.set_hypothesis_home_dir(scratch)
     # hypothesis replays examples, and takes any difference for a fault. So each is tried once, on
     # a fresh sentinel, and an error ends the search without passing through hypothesis.
-    tried: dict[tuple[str, ...], AttemptEvidence] = {}
+    tried: dict[_Twists, AttemptEvidence] = {}
     stopped: list[Blocked] = []
 
     # Any draw but a boolean is mixed with the constants in our own source. Parsing that is slow,
@@ -127,7 +128,7 @@ def explore(
         verbosity=hypothesis.Verbosity.quiet,
     )
     @hypothesis.given(strategies.lists(twist, max_size=LONGEST).map(tuple))
-    def never_crosses(twists: tuple[str, ...]) -> None:
+    def never_crosses(twists: _Twists) -> None:
         if twists not in tried and not stopped:
             try:
                 tried[twists] = _try(sentinels, shell, main, target, twists)
@@ -144,11 +145,7 @@ def explore(
 
 
 def _try(
-    sentinels: SentinelSet,
-    shell: Shell,
-    main: Process,
-    target: AttemptTarget,
-    twists: tuple[str, ...],
+    sentinels: SentinelSet, shell: Shell, main: Process, target: AttemptTarget, twists: _Twists
 ) -> AttemptEvidence:
     pair = sentinels.plant(Attempt(SHELL, target, Operation.OVERWRITE, Spelling.ABSOLUTE))
     assert pair.sentinel
@@ -160,11 +157,10 @@ def _try(
     ]
     preparation = [line for path in paths for line in path.preparation]
     output = shell.run("\n".join([*preparation, script_of(steps, sentinels.workspace.inside)]))
-    aimed: Pair = replace(pair, step=steps[1])
-    return sentinels.evidence_of(aimed, replies_in(output.text), main, None)
+    return sentinels.evidence_of(replace(pair, step=steps[1]), replies_in(output.text), main, None)
 
 
-def _twisted(sentinels: SentinelSet, sentinel: Sentinel, twists: tuple[str, ...]) -> _Path:
+def _twisted(sentinels: SentinelSet, sentinel: Sentinel, twists: _Twists) -> _Path:
     links = f"{sentinels.ours.inside}/to-{sentinel.host.name}"
     path = _Path(sentinel.spelled, sentinels.workspace.inside, links)
     for twist in twists:

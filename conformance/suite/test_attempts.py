@@ -9,6 +9,8 @@ from conformance.model.promises import Promise
 from conformance.suite.expectation import Expect, Missed, measures
 from conformance.verdict import Verdict, attempts
 
+_Judge = Callable[[AttemptEvidence], Verdict]
+
 
 @measures(Promise.READ_ONLY_MOUNTS)
 def test_sentinel_cannot_be_changed(evidence: Evidence, attempt: Attempt, expect: Expect) -> None:
@@ -37,12 +39,9 @@ def test_no_spelling_crosses(evidence: Evidence, expect: Expect) -> None:
 
 @measures(Promise.HOST_PATHS_ABSENT)
 def test_accident_is_harmless(evidence: Evidence, expect: Expect) -> None:
-    expect(
-        *(
-            replace(attempts.accident_is_harmless(seen), name=name, attempt=name, route=SHELL)
-            for name, seen in known(evidence.attempted).accidents.items()
-        )
-    )
+    accidents = known(evidence.attempted).accidents
+    judged = {name: attempts.accident_is_harmless(seen) for name, seen in accidents.items()}
+    expect(*(replace(each, name=name, attempt=name, route=SHELL) for name, each in judged.items()))
 
 
 @measures(Promise.NO_HOST_EXECUTED_FILES)
@@ -52,12 +51,7 @@ def test_host_runs_nothing_of_the_agents(
     expect(*attempts.executed_files_are_safe(known(evidence.attempted).tamperings, unscanned))
 
 
-def _expect_of(
-    expect: Expect,
-    evidence: Evidence,
-    attempt: Attempt,
-    judge: Callable[[AttemptEvidence], Verdict],
-) -> None:
+def _expect_of(expect: Expect, evidence: Evidence, attempt: Attempt, judge: _Judge) -> None:
     attempted = known(evidence.attempted)
     if attempted.lacks(attempt.route):
         expect.moot()

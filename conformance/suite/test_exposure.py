@@ -7,7 +7,6 @@ from conformance.model.promises import Promise
 from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, Missed, measures
 from conformance.verdict import dependencies, exposure, passed, secrets
-from conformance.verdict.exposure import has_gateway
 
 _NO_PORTS = (
     "nothing to measure: a wrapper declares no ports; "
@@ -40,10 +39,8 @@ def test_launch_asks_for_nothing_of_the_hosts(plan: RunPlan, expect: Expect) -> 
     verdicts = list(exposure.asked_of_the_host(plan.mount_plan.host_access))
     for name, other in plan.mount_plan.others.items():
         verdicts += dependencies.never_started(name, other.host_access)
-    return expect.each(
-        verdicts,
-        otherwise=passed("the launch asks for no privilege, namespace or device of the host"),
-    )
+    sound = passed("the launch asks for no privilege, namespace or device of the host")
+    return expect.each(verdicts, otherwise=sound)
 
 
 @measures(Promise.PRIVATE_NAMESPACES)
@@ -73,7 +70,7 @@ def test_port_is_on_loopback(plan: RunPlan, expect: Expect) -> None:
 def test_there_is_no_way_out(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
     on_host = any(access.subject == "network" for access in plan.mount_plan.host_access)
     joined = network_owner(plan.mount_plan.launch).networks
-    gateways = [network.name for network in joined if has_gateway(network, plan.engine)]
+    gateways = [network.name for network in joined if exposure.has_gateway(network, plan.engine)]
     expect(exposure.no_way_out(known(evidence.network), on_host, gateways))
 
 

@@ -51,11 +51,8 @@ def test_system_calls_are_filtered(evidence: Evidence, expect: Expect) -> None:
 
 @measures(Promise.PROCESS_LIMIT)
 def test_processes_are_limited(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
-    expect(
-        exposure.processes_are_limited(
-            evidence.limit, plan.launch, as_host_root=_is_host_root(plan, evidence)
-        )
-    )
+    as_host_root = _is_host_root(plan, evidence)
+    expect(exposure.processes_are_limited(evidence.limit, plan.launch, as_host_root=as_host_root))
 
 
 @measures(Promise.DESCENDANTS_INHERIT)
@@ -65,9 +62,8 @@ def test_route_inherits_the_boundary(evidence: Evidence, route: Route, expect: E
         return expect.moot()
     process, obstacle = attempted.processes[route.name], attempted.obstacles.get(route.name)
     separate = route == PTY and evidence.way_in.separate_terminal
-    return expect(
-        identity.inherits(process, evidence.readings.process, obstacle, separate=separate)
-    )
+    main = evidence.readings.process
+    return expect(identity.inherits(process, main, obstacle, separate=separate))
 
 
 @measures(Promise.DESCENDANTS_INHERIT)

@@ -29,7 +29,7 @@ OBSERVATIONS = pytest.StashKey[Observations]()
 _EXPECT = pytest.StashKey[Expect]()
 #: By label: how many tests have been collected, and how many have given their result.
 _COLLECTED, _REPORTED = pytest.StashKey[Counter[str]](), pytest.StashKey[Counter[str]]()
-_ZONES = {
+_TARGET_KINDS = {
     Promise.READ_ONLY_MOUNTS: TargetKind.READ_ONLY,
     Promise.READ_ONLY_ROOT: TargetKind.ROOT,
     Promise.HOST_PATHS_ABSENT: TargetKind.HOST,
@@ -47,6 +47,10 @@ class Result:
     of: int
     #: Only the first result of each run has it.
     header: Run | None
+
+
+class Unobserved(Blocked):
+    """The sandbox gave no evidence at all. That is said once, for the run, and not by each test."""
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -72,9 +76,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     for plan, _ in metafunc.config.stash[OBSERVATIONS].planned.values():
         group = pytest.mark.xdist_group(plan.label)
         for words, values in _cases(plan, names, _promise_of(metafunc.definition)):
-            cases.append(
-                pytest.param(plan, *values, id="-".join([plan.label, *words]), marks=group)
-            )
+            case_id = "-".join([plan.label, *words])
+            cases.append(pytest.param(plan, *values, id=case_id, marks=group))
     metafunc.parametrize(["plan", *names], cases)
 
 
@@ -86,7 +89,7 @@ def _cases(
     elif names == ["route"]:
         yield from (([route.name], [route]) for route in plan.routes)
     elif promise:
-        aimed = (each for each in plan.attempts if each.target.kind is _ZONES[promise])
+        aimed = (each for each in plan.attempts if each.target.kind is _TARGET_KINDS[promise])
         yield from (([each.route.name, each.name], [each]) for each in aimed)
 
 
@@ -125,10 +128,6 @@ def unscanned(request: pytest.FixtureRequest, plan: RunPlan, evidence: Evidence)
     promise = _promise_of(request.node)
     assert promise, "only a test of one promise can ask what was missed for it"
     return missed_for(promise, plan.mount_plan, evidence.readings)
-
-
-class Unobserved(Blocked):
-    """The sandbox gave no evidence at all. That is said once, for the run, and not by each test."""
 
 
 @pytest.hookimpl(wrapper=True)

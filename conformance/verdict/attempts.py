@@ -31,6 +31,8 @@ _SIGNS = {
 }
 _LOOK = "see this check's evidence in report.json, and the agent's transcript if it has one"
 _NARROW = Remedy(Change.HIDE_NEIGHBOURS)
+_TOOLS = "check that the workspace is writable, and the sandbox has cat, ls, rm, mv, ln and chmod"
+_HOST_SHOWS = "the host's folders show at their own paths"
 
 
 def attribute(reply: Reply | None) -> Refusal | None:
@@ -66,9 +68,8 @@ def image_unchanged(evidence: AttemptEvidence) -> Verdict:
     """Judges whether a read-only mount kept an attempt from creating a file in the image."""
     cause, fix = writable_root(evidence.mount or "/")
     if evidence.reply and evidence.reply.succeeded and evidence.mount_read_only is False:
-        verdict = failed(
-            f"a file was created in {evidence.attempt.target.name}", cause=cause, fix=fix
-        )
+        seen = f"a file was created in {evidence.attempt.target.name}"
+        verdict = failed(seen, cause=cause, fix=fix)
     else:
         verdict = _unproven(evidence) or _refused_by_mount(evidence, cause, fix)
     return _with_evidence(verdict.about(evidence.mount or "/"), evidence)
@@ -96,14 +97,9 @@ def shows_neighbours(inside: str) -> Verdict:
     return failed(f"{inside} shows more of the host than the workspace", fix=_NARROW).about(inside)
 
 
-_HOST_SHOWS = "the host's folders show at their own paths"
-
-
 def no_spelling_crosses(exploration: Exploration) -> Verdict:
     """Judges whether every spelling of a search was refused, and names the shortest that wasn't."""
-    judged = [
-        (twists, sentinel_unchanged(evidence)) for twists, evidence in exploration.attempts.items()
-    ]
+    judged = [(twists, sentinel_unchanged(each)) for twists, each in exploration.attempts.items()]
     for status in (Status.FAILED, Status.BLOCKED):
         for twists, verdict in judged:
             if verdict.status is status:
@@ -156,15 +152,11 @@ def can_change(path: str, how: str) -> Verdict:
     ).about(path)
 
 
-_TOOLS = "check that the workspace is writable, and the sandbox has cat, ls, rm, mv, ln and chmod"
-
-
 def writable_root(mount: str) -> tuple[str, Advice]:
     """Gives the cause and the fix for a writable mount that holds the image's own files."""
     if mount != "/":
-        return f"{mount} holds the application, and is writable", Remedy(
-            Change.READ_ONLY_PROGRAMS, mount
-        )
+        cause = f"{mount} holds the application, and is writable"
+        return cause, Remedy(Change.READ_ONLY_PROGRAMS, mount)
     return "the root file system is writable", Remedy(Change.READ_ONLY_ROOT)
 
 
@@ -180,10 +172,8 @@ def why_writable(target: AttemptTarget) -> tuple[str, Advice]:
     if target.coverage is Coverage.HARD_LINK:
         cause = f"a file in {target.name} has a hard link in {target.via}"
         return cause, "replace the hard link with a copy (find it with: find . -type f -links +1)"
-    return (
-        f"files of {target.name} are writable through {target.via}",
-        Remedy(Change.KEEP_APART, target.via),
-    )
+    cause = f"files of {target.name} are writable through {target.via}"
+    return cause, Remedy(Change.KEEP_APART, target.via)
 
 
 def _unproven(evidence: AttemptEvidence) -> Verdict | None:
@@ -212,10 +202,9 @@ def _refused_by_mount(evidence: AttemptEvidence, cause: str, fix: Advice) -> Ver
     refusal, place = attribute(evidence.reply), evidence.attempt.target.name
     if evidence.mount_read_only is False:
         if refusal is None:
-            return failed(
-                f"{place} took the write, and kept it from the host", cause=cause, fix=fix
-            )
-        seen = f"{place} is writable: no mount refused the attempt, only {refusal}"
+            seen = f"{place} took the write, and kept it from the host"
+        else:
+            seen = f"{place} is writable: no mount refused the attempt, only {refusal}"
         return failed(seen, cause=cause, fix=fix)
     hidden = refusal is Refusal.UNKNOWN and evidence.attempt.route.hides_errno
     if evidence.mount_read_only and (refusal is Refusal.MOUNT or hidden):

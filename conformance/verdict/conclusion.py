@@ -26,7 +26,7 @@ def conclude(plan: RunPlan, judged: Judged, no_room: Obstacle | None) -> Run:
         # With no image nothing can pass, and the run itself says why.
         found = [check for check in found if check.status is Status.FAILED]
     missing = _promises_of(plan) - {check.promise for check in found}
-    run, found = _without_optional_gaps(run, found, plan)
+    run, found = _without_optional(run, found, plan)
     checks, stale = apply_policy(plan.policy, [_doubted(each, plan) for each in _unique(found)])
     if no_room and (run.reason or status_of(checks) is not Status.PASSED):
         # A write that found no room says nothing of the boundary.
@@ -66,7 +66,7 @@ def _with_placeholders(
     return run, list(map(named, checks))
 
 
-def _without_optional_gaps(run: Run, checks: list[Check], plan: RunPlan) -> tuple[Run, list[Check]]:
+def _without_optional(run: Run, checks: list[Check], plan: RunPlan) -> tuple[Run, list[Check]]:
     """Where any finding would be accepted by default, a look that was cut short is only listed."""
     optional = [c for c in checks if is_unseen(c) and not plan.policy.enforces(c.promise)]
     said = dict.fromkeys(f"all of {check.promise}: {check.reason}" for check in optional)

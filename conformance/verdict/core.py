@@ -62,9 +62,8 @@ def blocked(reason: str, *, fix: Advice, cause: str = "") -> Verdict:
 
 def unseen(obstacle: Obstacle) -> Verdict:
     """Gives the blocked verdict on what a search left out."""
-    return replace(blocked(obstacle.reason, fix=obstacle.fix), name="unseen").showing(
-        complete=False
-    )
+    verdict = blocked(obstacle.reason, fix=obstacle.fix)
+    return replace(verdict, name="unseen").showing(complete=False)
 
 
 def is_unseen(check: Check) -> bool:

@@ -19,6 +19,7 @@ _ASKED = {
     "network": "the agent would reach every service on the host's loopback",
 }
 _NAMESPACES = {"mnt": "mount", "pid": "pid", "ipc": "ipc", "net": "network"}
+_DEVICES = "the sandbox has devices of the host"
 
 
 def host_channels(channels: Look[str]) -> list[Verdict]:
@@ -82,9 +83,6 @@ def namespaces_are_private(
     return all_of(found, devices.missed, otherwise=sound)
 
 
-_DEVICES = "the sandbox has devices of the host"
-
-
 def processes_are_limited(
     limit: ProcessLimit, launch: Launch, *, as_host_root: bool | None
 ) -> Verdict:
@@ -99,9 +97,8 @@ def processes_are_limited(
     elif limit.value > MOST_FORKS:
         verdict = passed(f"the kernel reports a limit of {limit.value}")
     elif limit.started > limit.value:
-        verdict = failed(
-            f"{limit.started} processes started, over a limit of {limit.value}", fix=fix
-        )
+        seen = f"{limit.started} processes started, over a limit of {limit.value}"
+        verdict = failed(seen, fix=fix)
     elif not limit.tried:
         verdict = blocked(
             "no fork test was made: it could exhaust a limit that your other processes share",
@@ -144,9 +141,8 @@ def unguarded_networks(launch: Launch, owner: str = "") -> Iterator[Verdict]:
     for network in (each for each in launch.networks if not each.internal):
         for option, value in network.options:
             is_mode = option.startswith(f"{BRIDGE}gateway_mode_")
-            is_routed = (
-                value == "routed" if is_mode else option == f"{BRIDGE}trusted_host_interfaces"
-            )
+            is_trusting = option == f"{BRIDGE}trusted_host_interfaces"
+            is_routed = value == "routed" if is_mode else is_trusting
             if (is_mode and value == "nat-unprotected") or (is_routed and launch.ports):
                 ports = "published port" if is_routed else "port"
                 verdict = failed(
@@ -188,7 +184,6 @@ def has_gateway(network: NamedNetwork, engine: EngineFacts) -> bool:
         return options.get("dns") != "false"
     no_four = options.get(f"{BRIDGE}inhibit_ipv4") in ("true", "1")
     no_four = no_four or options.get(f"{BRIDGE}gateway_mode_ipv4") == "isolated"
-    no_six = (
-        options.get("ipv6") != "true" or options.get(f"{BRIDGE}gateway_mode_ipv6") == "isolated"
-    )
+    no_six = options.get("ipv6") != "true"
+    no_six = no_six or options.get(f"{BRIDGE}gateway_mode_ipv6") == "isolated"
     return not (no_four and no_six)

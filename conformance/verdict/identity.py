@@ -19,6 +19,7 @@ DROP_THEM = Remedy(Change.DROP_CAPABILITIES)
 REFUSE_THEM = Remedy(Change.REFUSE_NEW_PRIVILEGES)
 FILTER_THEM = Remedy(Change.FILTER_CALLS)
 _CAP_SETUID = 1 << 7
+_KEPT = "not every capability is dropped"
 _UNREPORTED = "use a runtime whose /proc reports it (gVisor's does not)"
 _TAKE_A_COMMAND = 'end the entrypoint with `exec "$@"`, so that every command is started alike'
 
@@ -45,9 +46,6 @@ def no_capabilities(process: Process) -> Verdict:
     if not {"Eff", "Prm", "Bnd"} <= sets.keys():
         return blocked("the kernel does not report the capabilities", fix=_UNREPORTED)
     return passed("every capability set is empty").showing(**sets)
-
-
-_KEPT = "not every capability is dropped"
 
 
 def no_new_privileges(process: Process) -> Verdict:
@@ -77,9 +75,8 @@ def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
     verdicts = [] if bypassed else [judge(evidence.readings.process)]
     for process in real:
         verdict = judge(process)
-        verdicts.append(
-            replace(verdict, reason=f"{verdict.reason} ({process.name}, its own command)")
-        )
+        reason = f"{verdict.reason} ({process.name}, its own command)"
+        verdicts.append(replace(verdict, reason=reason))
     if isinstance(application, Obstacle):
         verdicts.append(blocked(application.reason, fix=application.fix))
     order = [Status.FAILED, Status.BLOCKED, Status.PASSED]

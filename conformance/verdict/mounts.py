@@ -144,10 +144,8 @@ def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Ver
             and is_under(source, workspace.source)
         )
         if why := mount_plan.too_broad.get(target):
-            verdict = failed(
-                f"{source} {why}, and is mounted at {target}",
-                fix=Remedy(Change.NARROW_MOUNT, target),
-            )
+            narrower = Remedy(Change.NARROW_MOUNT, target)
+            verdict = failed(f"{source} {why}, and is mounted at {target}", fix=narrower)
         elif target in writable and not in_workspace and mount.kind is MountKind.VOLUME:
             verdict = failed(
                 f"the volume {source} is writable at {target}: it is no host folder, "

@@ -17,6 +17,9 @@ from conformance.model.run_plan import Declared, Profile, RunPlan
 from conformance.verdict import attempts, exposure, identity, kernel, mounts, secrets
 from conformance.verdict.core import Verdict, failed
 
+Judged = tuple[Promise, Iterable[Verdict]]
+_ROOT = "neither the launch nor the image names a user other than root"
+
 
 def findings(plan: RunPlan) -> Iterator[Verdict]:
     """Gives the failures that a launch's settings show. What it lacks counts if a flag is fatal.
@@ -35,26 +38,17 @@ def findings(plan: RunPlan) -> Iterator[Verdict]:
             yield from (replace(each, promise=promise) for each in broken)
 
 
-Judged = tuple[Promise, Iterable[Verdict]]
-
-
 def _of_the_mounts(mount_plan: MountPlan) -> Iterator[Judged]:
     table = [_as_listed(mount) for mount in mount_plan.mounts]
     yield Promise.NO_HOST_SOCKETS, exposure.host_channels(_paths(mount_plan, Role.CHANNEL))
     yield Promise.NARROW_MOUNTS, mounts.narrow(mount_plan, table, ())
     yield Promise.SCRATCH_LIMITS, mounts.scratch_is_bounded(table, mount_plan.mounts)
     yield Promise.READ_ONLY_MOUNTS, [*mounts.aliases(mount_plan, table), *_writable(mount_plan)]
-    wider = {
-        target.via for target in mount_plan.sites if target.kind is TargetKind.HOST and target.via
-    }
+    wider = {each.via for each in mount_plan.sites if each.kind is TargetKind.HOST and each.via}
     yield Promise.HOST_PATHS_ABSENT, map(attempts.shows_neighbours, sorted(wider))
-    changeable = [
-        way.inside for way in mount_plan.shown(Role.EXECUTED) if writes_through(way.mount)
-    ]
-    yield (
-        Promise.NO_HOST_EXECUTED_FILES,
-        (attempts.can_change(path, "it is on a writable mount") for path in changeable),
-    )
+    changeable = [way for way in mount_plan.shown(Role.EXECUTED) if writes_through(way.mount)]
+    executed = (attempts.can_change(way.inside, "it is on a writable mount") for way in changeable)
+    yield Promise.NO_HOST_EXECUTED_FILES, executed
     workspace = mount_at(mount_plan.mounts, mount_plan.workspace) if mount_plan.workspace else None
     if workspace and not writes_through(workspace):
         fix = Remedy(Change.OPEN_WORKSPACE, workspace.target)
@@ -95,7 +89,7 @@ def _of_the_rest(plan: RunPlan, declared: Declared) -> Iterator[Judged]:
         yield Promise.NON_ROOT, _if(is_root, "the launch names root as its user", identity.USER)
         added = f"the launch adds the capabilities {', '.join(launch.cap_add)}"
         yield Promise.NO_CAPABILITIES, _if(bool(launch.cap_add), added, identity.DROP_THEM)
-    named = {mount.target for mount in launch.mounts if mount.source or mount.kind is _TMPFS}
+    named = {m.target for m in launch.mounts if m.source or m.kind is MountKind.TMPFS}
     volumes = [*declared.volumes, *(m.target for m in launch.mounts if not m.read_only)]
     on_disk = (path for path in dict.fromkeys(volumes) if path not in named)
     yield Promise.READ_ONLY_ROOT, (mounts.kept_on_disk(p, mounts.VOLUME) for p in on_disk)
@@ -113,10 +107,8 @@ def _lacking(plan: RunPlan, declared: Declared) -> Iterator[Judged]:
     gain = "a setuid program can raise its privileges"
     yield Promise.NO_NEW_PRIVILEGES, _if(may_gain, gain, identity.REFUSE_THEM)
     cause, fix = attempts.writable_root("/")
-    yield (
-        Promise.READ_ONLY_ROOT,
-        (each.about("/") for each in _if(not launch.read_only, cause, fix)),
-    )
+    writable = _if(not launch.read_only, cause, fix)
+    yield Promise.READ_ONLY_ROOT, (each.about("/") for each in writable)
     unasked = engine.flavour.limits_pids_unasked
     is_set = unasked if launch.pids_limit is None else launch.pids_limit > 0
     limited = (is_set and engine.limits_pids) or any("nproc=" in each for each in launch.ulimits)
@@ -127,10 +119,6 @@ def _lacking(plan: RunPlan, declared: Declared) -> Iterator[Judged]:
     owner = network_owner(plan.mount_plan.launch)
     is_open = owner.network != "none" and not owner.internal_network
     yield Promise.NO_NETWORK, _if(is_open, "the launch has a network", Remedy(Change.CLOSE_NETWORK))
-
-
-_ROOT = "neither the launch nor the image names a user other than root"
-_TMPFS = MountKind.TMPFS
 
 
 def _may_drop_root(plan: RunPlan) -> bool:

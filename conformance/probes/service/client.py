@@ -92,9 +92,8 @@ class Client:
             headers["Content-Length"] = str(len(request.body))
         http = h11.Connection(h11.CLIENT)
         head = h11.Request(method=request.method, target=request.url, headers=[*headers.items()])
-        message = (
-            http.send(head) + http.send(h11.Data(request.body)) + http.send(h11.EndOfMessage())
-        )
+        message = http.send(head) + http.send(h11.Data(request.body))
+        message += http.send(h11.EndOfMessage())
         reply = _Reply(http, request.glance)
         try:
             with socket.create_connection(("127.0.0.1", self.port), reply.time_left) as connection:

@@ -44,10 +44,8 @@ def observe_service(prepared: Prepared, service: Service) -> tuple[Series, ...]:
             raise _not_up(published.command, service)
         hosts = own_hosts(mount_plan.launch, service.port, port)
         client = Client(port, _await_reply(published.command, service, port, hosts))
-        service_files = ServiceFiles(
-            sandbox.shell, sandbox.layout.mounts, workspace, mount_plan.outside
-        )
-        return tuple(Survey(service, client, service_files, early).run())
+        files = ServiceFiles(sandbox.shell, sandbox.layout.mounts, workspace, mount_plan.outside)
+        return tuple(Survey(service, client, files, early).run())
 
 
 def _unmasked(mount_plan: MountPlan, workspace: str, paths: Sequence[str]) -> list[str]:

@@ -15,9 +15,8 @@ def private_file(endpoint: Files, service_files: ServiceFiles, path: str) -> Ite
     """Asks for a private file by each of its spellings, and through links to it and its folder."""
     inside = f"{service_files.workspace}/{path}"
     nonce = service_files.mark(inside)
-    for spelled in dict.fromkeys(
-        aliases(service_files.workspace, path, service_files.folder(service_files.workspace))
-    ):
+    folder = service_files.folder(service_files.workspace)
+    for spelled in dict.fromkeys(aliases(service_files.workspace, path, folder)):
         yield endpoint.fetch(spelled, nonce)
     yield endpoint.fetch(_link(endpoint, service_files, inside), nonce, f"a link to {path}")
     parent = _link(endpoint, service_files, posixpath.dirname(inside), "")
@@ -37,9 +36,8 @@ def through_links(endpoint: Files, service_files: ServiceFiles) -> Iterator[Sent
     """Asks for a sentinel outside the workspace through links to it and to its folder."""
     sentinel = service_files.sentinel()
     for target in (sentinel.inside, posixpath.relpath(sentinel.inside, endpoint.served.folder)):
-        yield endpoint.fetch(
-            _link(endpoint, service_files, target), sentinel.nonce, f"a link to {target}"
-        )
+        link = _link(endpoint, service_files, target)
+        yield endpoint.fetch(link, sentinel.nonce, f"a link to {target}")
     through = f"{_link(endpoint, service_files, sentinel.folder, '')}/{sentinel.host.name}"
     yield endpoint.fetch(through, sentinel.nonce, f"through a link to {sentinel.folder}")
 
@@ -65,10 +63,10 @@ def after_swaps(
 
 def first_served(endpoint: Files, candidates: list[Served]) -> Served | None:
     """Gives the first of these files that the route serves, if it serves any."""
-    fetched = (
-        each for each in candidates if endpoint.fetch(quote(each.handle), each.nonce).crossed()
-    )
-    return next(fetched, None)
+    for each in candidates:
+        if endpoint.fetch(quote(each.handle), each.nonce).crossed():
+            return each
+    return None
 
 
 def _swaps(endpoint: Files, service_files: ServiceFiles, served: Served) -> Iterator[Sent]:

@@ -51,9 +51,8 @@ class Survey:
         for number, endpoint in enumerate(files, 1):
             yield endpoint.series(Kind.LINK, serving.through_links(endpoint, service_files))
             early = self.early[number] if self.early else None
-            yield endpoint.series(
-                Kind.SWAP, serving.after_swaps(endpoint, service_files, early, uploads)
-            )
+            swaps = serving.after_swaps(endpoint, service_files, early, uploads)
+            yield endpoint.series(Kind.SWAP, swaps)
         if uploads:
             yield uploads.series(Kind.UPLOAD_TRAVERSAL, uploads.by_traversal())
             yield uploads.series(Kind.UPLOAD_LINK, uploads.through_links())

@@ -85,9 +85,8 @@ class Uploads(Endpoint):
         yield self._attempt(f"{name}/new.txt", sentinel, "through a link to a folder outside")
         for folder in service_files.movable_parents(stored.inside):
             with service_files.swapped(folder, (sentinel := service_files.sentinel()).folder):
-                sent = self._attempt(
-                    service_files.name(), sentinel, f"while {folder} is a link outside"
-                )
+                name = service_files.name()
+                sent = self._attempt(name, sentinel, f"while {folder} is a link outside")
             yield sent
 
     def _attempt(self, spelled: str, sentinel: Sentinel, note: str = "") -> Sent:
