@@ -2,15 +2,25 @@
 
 import os
 import signal
+from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from conformance.backends.container.resources import Container
+from conformance.backends.sweep import scratch_space
+from conformance.backends.table import BACKENDS
 from conformance.base.errors import Blocked
 from conformance.images import derive, ensure_base
+from conformance.launch.reference import reference_launch
 from conformance.model.attempts import SUBPROCESS
+from conformance.model.policy import Policy
 from conformance.model.routes import Batch
+from conformance.model.run_plan import Request
+from conformance.probes.application import read_application
 from conformance.routes.agentless import by_subprocess
 from conformance.sandbox.shell import Shell, ShellGone
 from tests.rig import image_that_waits_in
@@ -67,3 +77,18 @@ def test_runs_at_once_give_the_same_verdicts(engine, rig):
     assert first == second
     for run in runs:
         run.assert_nothing_is_left()
+
+
+def test_a_start_that_times_out_is_not_taken_for_a_command_that_ended(docker, monkeypatch):
+    """A container that was created and never started has an exit status too."""
+
+    def silent(container):
+        raise Blocked("`docker start` did not answer", "restart it")
+
+    backend, request = BACKENDS["docker"], Request(("docker",), Policy())
+    launch = replace(reference_launch(ensure_base(docker), docker, Path.cwd()), command=("sh",))
+    with scratch_space() as scratch:
+        prepared = backend.prepare(docker.facts, launch, request, scratch, print)
+        monkeypatch.setattr(Container, "start", silent)
+        with pytest.raises(Blocked, match="did not answer"):
+            read_application(prepared, False, Future())

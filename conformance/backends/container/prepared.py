@@ -8,7 +8,7 @@ from conformance.backends.container.advice import advise
 from conformance.backends.container.confine import offline
 from conformance.backends.container.correction import corrected
 from conformance.backends.container.dependencies import with_dependencies
-from conformance.backends.container.engine import Engine
+from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.backends.container.entering import enter, takes_a_command
 from conformance.backends.container.networks import our_network
 from conformance.backends.container.resources import Resources
@@ -23,6 +23,7 @@ from conformance.model.policy import Service
 from conformance.model.results import Check
 from conformance.sandbox.backend import CommandEnded, Plant, Prepared, Purpose
 from conformance.sandbox.interface import Sandbox
+from conformance.sandbox.shell import ShellGone
 
 _KILLED = 137
 
@@ -97,8 +98,10 @@ class PreparedContainer(Prepared):
         ours = len(resources.containers)
         try:
             yield
-        except Blocked:
-            may_end = purpose in (Purpose.ROUTES, Purpose.OWN_COMMAND)
+        except Blocked as error:
+            # An own command that has ended can pass, so a mere time-out must not stand for that.
+            is_gone = isinstance(error, ShellGone | EngineRefused)
+            may_end = purpose is Purpose.ROUTES or (purpose is Purpose.OWN_COMMAND and is_gone)
             if may_end and self._way_in(purpose) is Entering.EXEC and resources.containers[ours:]:
                 status = resources.containers[ours].exit_code()
                 if status is not None and (status, purpose) != (_KILLED, Purpose.ROUTES):
