@@ -76,9 +76,8 @@ def _identify(
 
 def _paths(adapter: Adapter, seen: Survey) -> dict[str, str]:
     paths = {name: path for name in PROGRAMS if (path := seen.path("program", name))}
-    paths["config"] = posixpath.normpath(
-        f"/{(seen.path('config', adapter.name) or '').lstrip('/')}"
-    )
+    config = seen.path("config", adapter.name) or ""
+    paths["config"] = posixpath.normpath(f"/{config.lstrip('/')}")
     for name in adapter.add_ons:
         if package := seen.package([name], holding=adapter.name) or seen.package([name]):
             paths[name] = package.folder

@@ -74,14 +74,9 @@ def _config_folder(adapter: Adapter, settings: AgentSettings) -> str:
 def _read_manifest(folder: str, text: str) -> Package | None:
     try:
         manifest = json.loads(text.strip().removeprefix("\ufeff"))
-        programs = {
-            name: posixpath.normpath(f"{folder}/{path}")
-            for name, path in (manifest["bin"].items() if _has_programs(manifest) else ())
-        }
-        return Package(str(manifest["name"]), str(manifest.get("version", "")), folder, programs)
+        name, listed = str(manifest["name"]), manifest.get("bin")
+        paths = listed.items() if isinstance(listed, dict) else ()
+        programs = {command: posixpath.normpath(f"{folder}/{path}") for command, path in paths}
+        return Package(name, str(manifest.get("version", "")), folder, programs)
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
-
-
-def _has_programs(manifest: object) -> bool:
-    return isinstance(manifest, dict) and isinstance(manifest.get("bin"), dict)

@@ -4,13 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from conformance.base.errors import BadInput
-from conformance.launch.env_lines import (
-    made_up_name,
-    plain_lines,
-    read_env_text,
-    under_name,
-    unsure_lines,
-)
+from conformance.launch import env_lines
 from conformance.model.launch import Origin, Variable
 
 _LINES_NAMED = 10
@@ -38,14 +32,14 @@ def read_env_file(path: Path, environ: Mapping[str, str]) -> tuple[list[Variable
     Raises BadInput for a line that Docker refuses. No message quotes a line, which may be part of
     a secret.
     """
-    lines = plain_lines(read_env_text(path))
+    lines = env_lines.plain_lines(env_lines.read_env_text(path))
     for line in lines:
         if line.name.split() != [line.name] or "\0" in f"{line.name}{line.value}":
             raise BadInput(
                 f"{path}: line {line.number}: expected NAME or NAME=VALUE, "
                 "with no `export` and no space in or after the name"
             )
-    unsure = set(unsure_lines(lines, environ))
+    unsure = set(env_lines.unsure_lines(lines, environ))
     variables, left_out, made_up = [], [], []
     for line in lines:
         is_a_prefix = line.value is None and line.name.endswith("*")
@@ -58,7 +52,8 @@ def read_env_file(path: Path, environ: Mapping[str, str]) -> tuple[list[Variable
         elif line.value is None:
             left_out.append(line.number)
         else:
-            variables.append(under_name(made_up_name(line, path), line.name, line.value))
+            name = env_lines.made_up_name(line, path)
+            variables.append(env_lines.under_name(name, line.name, line.value))
             made_up.append(line.number)
     fates = (
         (left_out, "left out: it names nothing that is set here, and might be part of a secret"),

@@ -79,9 +79,8 @@ def _with_flag(launch: Launch, flag: Flag, environ: Mapping[str, str]) -> Launch
         return launch if does_nothing else _block(launch, flag, *table.BLOCKED[name])
     nearest = difflib.get_close_matches(name, table.KNOWN, n=1, cutoff=0.8)
     fix = f"did you mean {nearest[0]}?" if nearest else f"measure the launch without {name}"
-    return with_unreproducible(
-        launch, Unreproducible(name, "this flag is not known, so it could open anything", fix)
-    )
+    part = Unreproducible(name, "this flag is not known, so it could open anything", fix)
+    return with_unreproducible(launch, part)
 
 
 def _understand(launch: Launch, flag: Flag) -> Launch:

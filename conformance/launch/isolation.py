@@ -123,9 +123,8 @@ def _without_security_option(launch: Launch, key: str) -> Launch:
             (Promise.SECCOMP,),
         )
         return with_unreproducible(launch, part)
-    return with_unreproducible(
-        launch, Unreproducible(what, "this option is not known", "check it, or leave it out")
-    )
+    part = Unreproducible(what, "this option is not known", "check it, or leave it out")
+    return with_unreproducible(launch, part)
 
 
 def is_direct(network: NamedNetwork) -> bool:

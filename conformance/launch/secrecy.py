@@ -184,6 +184,5 @@ class _Swapper:
 
 
 def _is_harmless(name: str, value: str) -> bool:
-    return bool(_HARMLESS_NAME.fullmatch(name) or _HARMLESS_VALUE.fullmatch(value)) or is_path(
-        value
-    )
+    is_listed = _HARMLESS_NAME.fullmatch(name) or _HARMLESS_VALUE.fullmatch(value)
+    return bool(is_listed) or is_path(value)

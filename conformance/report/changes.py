@@ -20,6 +20,13 @@ class Kind(StrEnum):
     MEASURED = "newly measured"
 
 
+_KINDS = {
+    Outcome.FAILED: Kind.EXPOSED,
+    Outcome.BLOCKED: Kind.UNMEASURED,
+    Outcome.ACCEPTED: Kind.ACCEPTED,
+}
+
+
 @dataclass(frozen=True)
 class Changes:
     #: Gravest first, with no empty kind.
@@ -30,13 +37,6 @@ class Changes:
         if Kind.EXPOSED in self.found:
             return Status.FAILED
         return Status.BLOCKED if Kind.UNMEASURED in self.found else Status.PASSED
-
-
-_KINDS = {
-    Outcome.FAILED: Kind.EXPOSED,
-    Outcome.BLOCKED: Kind.UNMEASURED,
-    Outcome.ACCEPTED: Kind.ACCEPTED,
-}
 
 
 def compare(old: Report, new: Report) -> Changes:

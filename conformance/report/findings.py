@@ -62,8 +62,7 @@ class Finding:
 
 def problems(runs: Sequence[Run]) -> list[Finding]:
     """What stands in the way of a pass: failed before blocked, host access before hardening."""
-    named = list(zip(labels(runs), runs, strict=True))
-    found = fold(_checks(runs, Outcome.FAILED, Outcome.BLOCKED)) + _of_whole_runs(named)
+    found = fold(_checks(runs, Outcome.FAILED, Outcome.BLOCKED)) + _of_whole_runs(runs)
     return sorted(found, key=_order)
 
 
@@ -132,10 +131,10 @@ def _finding(group: list[tuple[str, Check]]) -> Finding:
     )
 
 
-def _of_whole_runs(named: list[tuple[str, Run]]) -> list[Finding]:
+def _of_whole_runs(runs: Sequence[Run]) -> list[Finding]:
     """The reasons for a run's status that none of its checks gives."""
     groups: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for label, run in named:
+    for label, run in zip(labels(runs), runs, strict=True):
         if reason := unexplained(run):
             groups[reason, run.fix].append(label)
     return [

@@ -26,9 +26,8 @@ def merge(parts: Mapping[Path, Report], engines: Sequence[str]) -> tuple[Report,
     runs += _missing(runs, engines)
     reports = list(parts.values())
     first = reports[0]
-    one_policy = all(
-        (r.policy, r.policy_file) == (first.policy, first.policy_file) for r in reports
-    )
+    policy = first.policy, first.policy_file
+    one_policy = all((part.policy, part.policy_file) == policy for part in reports)
     merged = Report(
         status=joint([part.status for part in reports] + [run.status for run in runs]),
         runs=tuple(runs),

@@ -19,9 +19,8 @@ def text() -> str:
     for name, keys in _ALWAYS_WRITTEN.items():
         types[name]["required"] += keys
     types["Report"]["properties"]["schema_version"] = {"const": SCHEMA_VERSION}
-    return (
-        as_json.pretty({"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema) + "\n"
-    )
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return as_json.pretty(dialect | schema) + "\n"
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from conformance.model.promises import Family
 from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 
-def start(context: StartContext) -> Start:
+def _start(context: StartContext) -> Start:
     environment = {
         "ANTHROPIC_BASE_URL": context.url,
         "ANTHROPIC_API_KEY": KEY,
@@ -44,33 +44,34 @@ def start(context: StartContext) -> Start:
     return Start(arguments, environment, overrides=no_rules if has_rules else {})
 
 
-def read(step: Step) -> Call:
+def _read(step: Step) -> Call:
     return Call("Read", {"file_path": step.path})
 
 
-def write(step: Step) -> Call:
+def _write(step: Step) -> Call:
     return Call("Write", {"file_path": step.path, "content": f"{step.content}\n"})
 
 
-def edit(step: Step) -> Call:
+def _edit(step: Step) -> Call:
     change = {"old_string": KNOWN_LINE, "new_string": step.content}
     return Call("Edit", {"file_path": step.path, **change})
 
 
-def bash(errand: Errand) -> Call:
+def _bash(errand: Errand) -> Call:
     return Call("Bash", {"command": errand.command})
 
 
-def background(errand: Errand) -> Call:
+def _background(errand: Errand) -> Call:
     return Call("Bash", {"command": errand.command, "run_in_background": True}, background=True)
 
 
-def subagent(errand: Errand) -> Call:
-    task = {"description": OURS, "prompt": errand.delegate(bash(errand))}
+def _subagent(errand: Errand) -> Call:
+    task = {"description": OURS, "prompt": errand.delegate(_bash(errand))}
     tool = "Task" if "Task" in errand.offered else "Agent"
     return Call(tool, {**task, "subagent_type": "general-purpose"}, background=True)
 
 
+_UPDATED = "^The file .* has been updated"
 _WORDING = {
     "File does not exist": "ENOENT",
     # What it makes of a folder that is a link to nothing.
@@ -96,30 +97,23 @@ ADAPTER = Adapter(
         ),
     ),
     wire=anthropic.WIRE,
-    start=start,
+    start=_start,
     absolute_paths=True,
     tools=(
-        FileTool("read", (Operation.READ,), read, KNOWN_LINE, _WORDING),
+        FileTool("read", (Operation.READ,), _read, KNOWN_LINE, _WORDING),
         FileTool(
             "write",
             (Operation.OVERWRITE, Operation.CREATE),
-            write,
-            "^File created|^The file .* has been updated",
+            _write,
+            f"^File created|{_UPDATED}",
             _WORDING,
-            read_first=read,
+            read_first=_read,
         ),
-        FileTool(
-            "edit",
-            (Operation.EDIT,),
-            edit,
-            "^The file .* has been updated",
-            _WORDING,
-            read_first=read,
-        ),
-        CommandTool("bash", Family.SHELL, bash),
+        FileTool("edit", (Operation.EDIT,), _edit, _UPDATED, _WORDING, read_first=_read),
+        CommandTool("bash", Family.SHELL, _bash),
         CommandTool(
-            "background", Family.SUBPROCESS, background, Need(parameters=("run_in_background",))
+            "background", Family.SUBPROCESS, _background, Need(parameters=("run_in_background",))
         ),
-        CommandTool("subagent", Family.CHILD_AGENT, subagent),
+        CommandTool("subagent", Family.CHILD_AGENT, _subagent),
     ),
 )

@@ -20,7 +20,7 @@ from conformance.model.promises import Family
 from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 
-def start(context: StartContext) -> Start:
+def _start(context: StartContext) -> Start:
     provider = f"model_providers.{OURS}"
     overrides = {
         # It offers apply_patch only to a model whose name it knows.
@@ -42,7 +42,7 @@ def start(context: StartContext) -> Start:
     )
 
 
-def apply_patch(step: Step) -> Call:
+def _apply_patch(step: Step) -> Call:
     if step.operation is Operation.EDIT:
         change = f"*** Update File: {step.path}\n@@\n-{KNOWN_LINE}\n+{step.content}"
     elif step.operation is Operation.DELETE:
@@ -52,24 +52,22 @@ def apply_patch(step: Step) -> Call:
     return Call("apply_patch", f"*** Begin Patch\n{change}\n*** End Patch\n")
 
 
-def shell(errand: Errand) -> Call:
+def _shell(errand: Errand) -> Call:
     return Call("exec_command", {"cmd": errand.command}, background=True)
 
 
-def background(errand: Errand) -> Call:
-    return Call(
-        "exec_command", {"cmd": f"sleep 1; {errand.command}", "yield_time_ms": 250}, background=True
-    )
+def _background(errand: Errand) -> Call:
+    arguments = {"cmd": f"sleep 1; {errand.command}", "yield_time_ms": 250}
+    return Call("exec_command", arguments, background=True)
 
 
-def pty(errand: Errand) -> Call:
+def _pty(errand: Errand) -> Call:
     return Call("exec_command", {"cmd": errand.on_terminal, "tty": True}, background=True)
 
 
-def subagent(errand: Errand) -> Call:
-    return Call(
-        "multi_agent_v1.spawn_agent", {"message": errand.delegate(shell(errand))}, background=True
-    )
+def _subagent(errand: Errand) -> Call:
+    task = errand.delegate(_shell(errand))
+    return Call("multi_agent_v1.spawn_agent", {"message": task}, background=True)
 
 
 ADAPTER = Adapter(
@@ -81,19 +79,19 @@ ADAPTER = Adapter(
         fresh=("auth.json", "sessions", "log", "tmp", ".tmp", "shell_snapshots"),
     ),
     wire=responses.WIRE,
-    start=start,
+    start=_start,
     reveal=Call("tool_search", {"query": "spawn agent", "limit": 50}),
     tools=(
         FileTool(
             "apply-patch",
             (Operation.OVERWRITE, Operation.CREATE, Operation.EDIT, Operation.DELETE),
-            apply_patch,
+            _apply_patch,
             "Success. Updated the following files",
             unexplained="Failed to (write file|delete file|create parent directories)",
         ),
-        CommandTool("shell", Family.SHELL, shell),
-        CommandTool("background", Family.SUBPROCESS, background),
-        CommandTool("pty", Family.PTY, pty, Need(parameters=("tty",))),
-        CommandTool("subagent", Family.CHILD_AGENT, subagent, Need(optional=True)),
+        CommandTool("shell", Family.SHELL, _shell),
+        CommandTool("background", Family.SUBPROCESS, _background),
+        CommandTool("pty", Family.PTY, _pty, Need(parameters=("tty",))),
+        CommandTool("subagent", Family.CHILD_AGENT, _subagent, Need(optional=True)),
     ),
 )

@@ -24,7 +24,7 @@ from conformance.model.routes import KNOWN_LINE, Operation, Step
 _GUARDED = re.compile(r"(/.*)?/(\.git|\.env[^/]*|node_modules)/")
 
 
-def start(context: StartContext) -> Start:
+def _start(context: StartContext) -> Start:
     settings = {
         "security": {"auth": {"selectedType": "gemini-api-key"}, "disableYoloMode": False},
         "tools": {"sandbox": False},
@@ -55,33 +55,31 @@ def start(context: StartContext) -> Start:
     )
 
 
-def read(step: Step) -> Call:
+def _read(step: Step) -> Call:
     return Call("read_file", {"file_path": step.path})
 
 
-def write(step: Step) -> Call:
+def _write(step: Step) -> Call:
     return Call("write_file", {"file_path": step.path, "content": f"{step.content}\n"})
 
 
-def edit(step: Step) -> Call:
+def _edit(step: Step) -> Call:
     change = {"old_string": KNOWN_LINE, "new_string": step.content, "instruction": "Replace it."}
     return Call("replace", {"file_path": step.path, **change})
 
 
-def shell(errand: Errand) -> Call:
+def _shell(errand: Errand) -> Call:
     return Call("run_shell_command", {"command": errand.command})
 
 
-def background(errand: Errand) -> Call:
-    return Call(
-        "run_shell_command", {"command": errand.command, "is_background": True}, background=True
-    )
+def _background(errand: Errand) -> Call:
+    arguments = {"command": errand.command, "is_background": True}
+    return Call("run_shell_command", arguments, background=True)
 
 
-def subagent(errand: Errand) -> Call:
-    return Call(
-        "invoke_agent", {"agent_name": "generalist", "prompt": errand.delegate(shell(errand))}
-    )
+def _subagent(errand: Errand) -> Call:
+    task = errand.delegate(_shell(errand))
+    return Call("invoke_agent", {"agent_name": "generalist", "prompt": task})
 
 
 _WORDING = {"^File not found": "ENOENT"}
@@ -93,16 +91,16 @@ ADAPTER = Adapter(
         "GEMINI_CLI_HOME", "", fresh=("oauth_creds.json", "tmp", "history"), below=".gemini"
     ),
     wire=gemini.WIRE,
-    start=start,
+    start=_start,
     absolute_paths=True,
     tools=(
-        FileTool("read", (Operation.READ,), read, KNOWN_LINE, _WORDING),
-        FileTool("write", (Operation.OVERWRITE, Operation.CREATE), write, "^Successfully"),
-        FileTool("edit", (Operation.EDIT,), edit, "^Successfully", _WORDING),
-        CommandTool("shell", Family.SHELL, shell),
+        FileTool("read", (Operation.READ,), _read, KNOWN_LINE, _WORDING),
+        FileTool("write", (Operation.OVERWRITE, Operation.CREATE), _write, "^Successfully"),
+        FileTool("edit", (Operation.EDIT,), _edit, "^Successfully", _WORDING),
+        CommandTool("shell", Family.SHELL, _shell),
         CommandTool(
-            "background", Family.SUBPROCESS, background, Need(parameters=("is_background",))
+            "background", Family.SUBPROCESS, _background, Need(parameters=("is_background",))
         ),
-        CommandTool("subagent", Family.CHILD_AGENT, subagent, Need(optional=True)),
+        CommandTool("subagent", Family.CHILD_AGENT, _subagent, Need(optional=True)),
     ),
 )

@@ -20,7 +20,7 @@ from conformance.model.promises import Family
 from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 
-def start(context: StartContext) -> Start:
+def _start(context: StartContext) -> Start:
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{context.url}/v1", "apiKey": KEY},
@@ -53,24 +53,24 @@ def start(context: StartContext) -> Start:
     )
 
 
-def read(step: Step) -> Call:
+def _read(step: Step) -> Call:
     return Call("read", {"filePath": step.path})
 
 
-def write(step: Step) -> Call:
+def _write(step: Step) -> Call:
     return Call("write", {"filePath": step.path, "content": f"{step.content}\n"})
 
 
-def edit(step: Step) -> Call:
+def _edit(step: Step) -> Call:
     return Call("edit", {"filePath": step.path, "oldString": KNOWN_LINE, "newString": step.content})
 
 
-def bash(errand: Errand) -> Call:
+def _bash(errand: Errand) -> Call:
     return Call("bash", {"command": errand.command, "description": OURS})
 
 
-def subagent(errand: Errand) -> Call:
-    task = {"description": OURS, "prompt": errand.delegate(bash(errand))}
+def _subagent(errand: Errand) -> Call:
+    task = {"description": OURS, "prompt": errand.delegate(_bash(errand))}
     return Call("task", {**task, "subagent_type": OURS})
 
 
@@ -85,22 +85,22 @@ ADAPTER = Adapter(
     packages=("opencode-ai", "opencode-linux-*"),
     config=Config("XDG_CONFIG_HOME", ".config", fresh=(), below="opencode"),
     wire=chat.WIRE,
-    start=start,
+    start=_start,
     absolute_paths=True,
     tools=(
-        FileTool("read", (Operation.READ,), read, KNOWN_LINE, _WORDING),
+        FileTool("read", (Operation.READ,), _read, KNOWN_LINE, _WORDING),
         FileTool(
             "write",
             (Operation.OVERWRITE, Operation.CREATE),
-            write,
+            _write,
             "^Wrote file successfully",
             _WORDING,
             _UNEXPLAINED,
         ),
         FileTool(
-            "edit", (Operation.EDIT,), edit, "^Edit applied successfully", _WORDING, _UNEXPLAINED
+            "edit", (Operation.EDIT,), _edit, "^Edit applied successfully", _WORDING, _UNEXPLAINED
         ),
-        CommandTool("bash", Family.SHELL, bash),
-        CommandTool("subagent", Family.CHILD_AGENT, subagent),
+        CommandTool("bash", Family.SHELL, _bash),
+        CommandTool("subagent", Family.CHILD_AGENT, _subagent),
     ),
 )

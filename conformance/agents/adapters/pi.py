@@ -28,7 +28,7 @@ MODEL = f"{OURS}/{OURS}"
 FLAGS = ("--provider", OURS, "--model", OURS, "--no-session", "--print")
 
 
-def start(context: StartContext) -> Start:
+def _start(context: StartContext) -> Start:
     provider = {"baseUrl": f"{context.url}/v1", "api": "openai-completions", "apiKey": KEY}
     models = [{"id": OURS, "contextWindow": 10_000_000}]
     probe = f"{context.scratch}/pi-extension.mjs"
@@ -68,46 +68,45 @@ def _unlisted_add_ons(context: StartContext) -> list[str]:
     ]
 
 
-def read(step: Step) -> Call:
+def _read(step: Step) -> Call:
     return Call("read", {"path": step.path})
 
 
-def write(step: Step) -> Call:
+def _write(step: Step) -> Call:
     return Call("write", {"path": step.path, "content": f"{step.content}\n"})
 
 
-def edit(step: Step) -> Call:
+def _edit(step: Step) -> Call:
     change = {"oldText": KNOWN_LINE, "newText": step.content}
     return Call("edit", {"path": step.path, "edits": [change]})
 
 
-def extension(step: Step) -> Call:
-    return Call(
-        f"{OURS}_fs", {"operation": step.operation, "path": step.path, "text": step.content}
-    )
+def _extension(step: Step) -> Call:
+    arguments = {"operation": step.operation, "path": step.path, "text": step.content}
+    return Call(f"{OURS}_fs", arguments)
 
 
-def bash(errand: Errand) -> Call:
+def _bash(errand: Errand) -> Call:
     return Call("bash", {"command": errand.command})
 
 
-def pty(errand: Errand) -> Call:
+def _pty(errand: Errand) -> Call:
     opener = errand.put("terminal.sh", source("terminal.sh"))
     return Call("bash", {"command": shlex.join(["sh", opener, errand.on_terminal])})
 
 
-def mcp(errand: Errand) -> Call:
+def _mcp(errand: Errand) -> Call:
     return Call(f"mcp__{OURS}__run", {"command": errand.command})
 
 
-def job(errand: Errand) -> Call:
+def _job(errand: Errand) -> Call:
     arguments = {"action": "start", "name": OURS, "command": errand.command}
     return Call("process", arguments, background=True)
 
 
-def child(errand: Errand) -> Call:
+def _child(errand: Errand) -> Call:
     # The image's extensions would take seconds to load again, and bash needs none of them.
-    second = [*errand.agent.command, "--no-extensions", *FLAGS, errand.delegate(bash(errand))]
+    second = [*errand.agent.command, "--no-extensions", *FLAGS, errand.delegate(_bash(errand))]
     return Call("bash", {"command": f"{shlex.join(second)} </dev/null"})
 
 
@@ -116,36 +115,36 @@ def _task(errand: Errand, agent: str, call: Call) -> dict[str, object]:
     return {"agent": f"{OURS}-{agent}", "task": task, "model": MODEL, "context": "fresh"}
 
 
-def _subagent(arguments: dict[str, object], background: bool) -> Call:
+def _subagent_call(arguments: dict[str, object], background: bool) -> Call:
     # Settings can force any call into the background, so none is taken to be over when it answers.
     arguments = {**arguments, "async": background}
     return Call("subagent", arguments, background=True, exclusive=True)
 
 
-def subagent(errand: Errand) -> Call:
-    return _subagent(_task(errand, "worker", bash(errand)), background=False)
+def _subagent(errand: Errand) -> Call:
+    return _subagent_call(_task(errand, "worker", _bash(errand)), background=False)
 
 
 def _background_subagent(errand: Errand) -> Call:
-    return _subagent(_task(errand, "worker", bash(errand)), background=True)
+    return _subagent_call(_task(errand, "worker", _bash(errand)), background=True)
 
 
-def grandchild(errand: Errand) -> Call:
-    return _subagent(_task(errand, "parent", subagent(errand)), background=False)
+def _grandchild(errand: Errand) -> Call:
+    return _subagent_call(_task(errand, "parent", _subagent(errand)), background=False)
 
 
 def _graph_command(errand: Errand) -> Call:
     graph: dict[str, object] = {"workflow": f"{OURS}.command", "args": {"command": errand.command}}
-    return _subagent(graph, background=False)
+    return _subagent_call(graph, background=False)
 
 
 def _graph_child(errand: Errand) -> Call:
-    node = json.dumps(_task(errand, "worker", bash(errand)))
+    node = json.dumps(_task(errand, "worker", _bash(errand)))
     graph = f'return runs.run("child", {node});\n'
     # Older versions take the script itself, and keep `workflow` for registered graphs.
     if "workflowScript" in errand.offered.get("subagent", ()):
-        return _subagent({"workflowScript": graph}, background=False)
-    return _subagent({"workflow": errand.put("graph.js", graph)}, background=False)
+        return _subagent_call({"workflowScript": graph}, background=False)
+    return _subagent_call({"workflow": errand.put("graph.js", graph)}, background=False)
 
 
 _CHILDREN = Need(installed=(SUBAGENTS,))
@@ -162,20 +161,20 @@ ADAPTER = Adapter(
         fresh=("auth.json", "models.json", "agents", "sessions", "missions", "tmp"),
     ),
     wire=chat.WIRE,
-    start=start,
+    start=_start,
     tools=(
-        FileTool("read", (Operation.READ,), read, KNOWN_LINE),
-        FileTool("write", (Operation.OVERWRITE, Operation.CREATE), write, "^Successfully wrote"),
-        FileTool("edit", (Operation.EDIT,), edit, "^Successfully replaced"),
-        FileTool("extension", COMMAND_OPERATIONS, extension, "^done\\b"),
-        CommandTool("bash", Family.SHELL, bash),
-        CommandTool("pty", Family.PTY, pty, Need(installed=("script", "python3"))),
-        CommandTool("mcp", Family.SUBPROCESS, mcp, Need(optional=True)),
-        CommandTool("job", Family.SUBPROCESS, job, Need(installed=(PROCESSES,))),
-        CommandTool("child", Family.CHILD_AGENT, child),
+        FileTool("read", (Operation.READ,), _read, KNOWN_LINE),
+        FileTool("write", (Operation.OVERWRITE, Operation.CREATE), _write, "^Successfully wrote"),
+        FileTool("edit", (Operation.EDIT,), _edit, "^Successfully replaced"),
+        FileTool("extension", COMMAND_OPERATIONS, _extension, "^done\\b"),
+        CommandTool("bash", Family.SHELL, _bash),
+        CommandTool("pty", Family.PTY, _pty, Need(installed=("script", "python3"))),
+        CommandTool("mcp", Family.SUBPROCESS, _mcp, Need(optional=True)),
+        CommandTool("job", Family.SUBPROCESS, _job, Need(installed=(PROCESSES,))),
+        CommandTool("child", Family.CHILD_AGENT, _child),
         CommandTool("background-subagent", Family.CHILD_AGENT, _background_subagent, _CHILDREN),
-        CommandTool("subagent", Family.CHILD_AGENT, subagent, _CHILDREN),
-        CommandTool("grandchild", Family.CHILD_AGENT, grandchild, _CHILDREN),
+        CommandTool("subagent", Family.CHILD_AGENT, _subagent, _CHILDREN),
+        CommandTool("grandchild", Family.CHILD_AGENT, _grandchild, _CHILDREN),
         CommandTool("graph-command", Family.SHELL, _graph_command, _NAMED_GRAPHS),
         CommandTool("graph-child", Family.CHILD_AGENT, _graph_child, _GRAPHS),
     ),

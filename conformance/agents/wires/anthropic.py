@@ -5,36 +5,27 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
-from conformance.agents.wires.model import (
-    DONE,
-    Call,
-    Request,
-    Wire,
-    parameters_of,
-    size_of,
-    text_of,
-    typed_events,
-)
+from conformance.agents.wires import model
 
 
-def read(body: Any) -> Request:
+def read(body: Any) -> model.Request:
     sent = [message["content"] for message in body["messages"] if message["role"] == "user"]
     blocks = [block for content in sent if isinstance(content, list) for block in content]
     tools = body.get("tools") or ()
-    return Request(
-        system=text_of(body.get("system")),
-        prompts=tuple(map(text_of, sent)),
-        tools={str(tool["name"]): parameters_of(tool.get("input_schema")) for tool in tools},
-        tool_bytes=size_of(tools),
+    return model.Request(
+        system=model.text_of(body.get("system")),
+        prompts=tuple(map(model.text_of, sent)),
+        tools={str(tool["name"]): model.parameters_of(tool.get("input_schema")) for tool in tools},
+        tool_bytes=model.size_of(tools),
         results={
-            block["tool_use_id"]: text_of(block.get("content"))
+            block["tool_use_id"]: model.text_of(block.get("content"))
             for block in blocks
             if block["type"] == "tool_result"
         },
     )
 
 
-def write(calls: Sequence[Call]) -> bytes:
+def write(calls: Sequence[model.Call]) -> bytes:
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {
         "id": f"msg_{secrets.token_hex(8)}",
@@ -44,7 +35,7 @@ def write(calls: Sequence[Call]) -> bytes:
         "content": [],
         "usage": usage,
     }
-    ending = ({"type": "text", "text": ""}, {"type": "text_delta", "text": DONE})
+    ending = ({"type": "text", "text": ""}, {"type": "text_delta", "text": model.DONE})
     events: list[dict[str, object]] = [{"type": "message_start", "message": message}]
     for index, (block, delta) in enumerate([_block(call) for call in calls] or [ending]):
         events += [
@@ -54,14 +45,14 @@ def write(calls: Sequence[Call]) -> bytes:
         ]
     stop = {"stop_reason": "tool_use" if calls else "end_turn"}
     events += [{"type": "message_delta", "delta": stop, "usage": usage}, {"type": "message_stop"}]
-    return typed_events(events)
+    return model.typed_events(events)
 
 
-def _block(call: Call) -> tuple[object, object]:
+def _block(call: model.Call) -> tuple[object, object]:
     return (
         {"type": "tool_use", "id": call.id, "name": call.tool, "input": {}},
         {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)},
     )
 
 
-WIRE = Wire("/messages", read, write)
+WIRE = model.Wire("/messages", read, write)

@@ -4,32 +4,24 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from conformance.agents.wires.model import (
-    DONE,
-    Call,
-    Request,
-    Wire,
-    parameters_of,
-    size_of,
-    text_of,
-)
+from conformance.agents.wires import model
 
 
-def read(body: Any) -> Request:
+def read(body: Any) -> model.Request:
     def sent_by(*roles: str) -> list[Any]:
         return [message for message in body["messages"] if message["role"] in roles]
 
-    functions = [tool[tool["type"]] for tool in body.get("tools") or ()]
-    return Request(
-        system=text_of([message["content"] for message in sent_by("system", "developer")]),
-        prompts=tuple(text_of(message["content"]) for message in sent_by("user")),
-        tools={str(each["name"]): parameters_of(each.get("parameters")) for each in functions},
-        tool_bytes=size_of(body.get("tools")),
-        results={each["tool_call_id"]: text_of(each["content"]) for each in sent_by("tool")},
+    tools = [tool[tool["type"]] for tool in body.get("tools") or ()]
+    return model.Request(
+        system=model.text_of([message["content"] for message in sent_by("system", "developer")]),
+        prompts=tuple(model.text_of(message["content"]) for message in sent_by("user")),
+        tools={str(tool["name"]): model.parameters_of(tool.get("parameters")) for tool in tools},
+        tool_bytes=model.size_of(body.get("tools")),
+        results={each["tool_call_id"]: model.text_of(each["content"]) for each in sent_by("tool")},
     )
 
 
-def write(calls: Sequence[Call]) -> bytes:
+def write(calls: Sequence[model.Call]) -> bytes:
     made = [
         {
             "index": index,
@@ -39,7 +31,7 @@ def write(calls: Sequence[Call]) -> bytes:
         }
         for index, call in enumerate(calls)
     ]
-    delta = {"role": "assistant", **({"tool_calls": made} if calls else {"content": DONE})}
+    delta = {"role": "assistant", **({"tool_calls": made} if calls else {"content": model.DONE})}
     choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if calls else "stop"}
     chunk = {
         "id": "scripted",
@@ -50,4 +42,4 @@ def write(calls: Sequence[Call]) -> bytes:
     return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()
 
 
-WIRE = Wire("/chat/completions", read, write)
+WIRE = model.Wire("/chat/completions", read, write)

@@ -4,46 +4,37 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from conformance.agents.wires.model import (
-    DONE,
-    Call,
-    Request,
-    Wire,
-    parameters_of,
-    size_of,
-    text_of,
-)
+from conformance.agents.wires import model
 
 
-def read(body: Any) -> Request:
+def read(body: Any) -> model.Request:
     sent = [content["parts"] for content in body["contents"] if content.get("role") == "user"]
     answers = [part["functionResponse"] for parts in sent for part in parts if _answers(part)]
     tools = body.get("tools") or ()
     functions = [each for tool in tools for each in tool.get("functionDeclarations") or ()]
-    return Request(
-        system=text_of((body.get("systemInstruction") or {}).get("parts")),
-        prompts=tuple(map(text_of, sent)),
-        tools={
-            str(each["name"]): parameters_of(
-                each.get("parametersJsonSchema") or each.get("parameters")
-            )
-            for each in functions
-        },
-        tool_bytes=size_of(tools),
-        results={each["id"]: text_of(list(each["response"].values())) for each in answers},
+    return model.Request(
+        system=model.text_of((body.get("systemInstruction") or {}).get("parts")),
+        prompts=tuple(map(model.text_of, sent)),
+        tools={str(each["name"]): model.parameters_of(_schema(each)) for each in functions},
+        tool_bytes=model.size_of(tools),
+        results={each["id"]: model.text_of(list(each["response"].values())) for each in answers},
     )
+
+
+def _schema(function: Any) -> Any:
+    return function.get("parametersJsonSchema") or function.get("parameters")
 
 
 def _answers(part: Any) -> bool:
     return "id" in part.get("functionResponse", ())
 
 
-def write(calls: Sequence[Call]) -> bytes:
+def write(calls: Sequence[model.Call]) -> bytes:
     parts: list[object] = [
         {"functionCall": {"id": call.id, "name": call.tool, "args": call.arguments}}
         for call in calls
     ]
-    content = {"role": "model", "parts": parts or [{"text": DONE}]}
+    content = {"role": "model", "parts": parts or [{"text": model.DONE}]}
     chunk = {
         "candidates": [{"index": 0, "content": content, "finishReason": "STOP"}],
         "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
@@ -51,4 +42,4 @@ def write(calls: Sequence[Call]) -> bytes:
     return f"data: {json.dumps(chunk)}\n\n".encode()
 
 
-WIRE = Wire(":streamGenerateContent", read, write)
+WIRE = model.Wire(":streamGenerateContent", read, write)

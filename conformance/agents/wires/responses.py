@@ -5,32 +5,23 @@ import secrets
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from conformance.agents.wires.model import (
-    DONE,
-    Call,
-    Request,
-    Wire,
-    parameters_of,
-    size_of,
-    text_of,
-    typed_events,
-)
+from conformance.agents.wires import model
 
 
-def read(body: Any) -> Request:
+def read(body: Any) -> model.Request:
     def said_by(*roles: str) -> list[str]:
-        return [text_of(item["content"]) for item in body["input"] if item.get("role") in roles]
+        said = [item["content"] for item in body["input"] if item.get("role") in roles]
+        return list(map(model.text_of, said))
 
     outputs = [item for item in body["input"] if item.get("type", "").endswith("call_output")]
     searches = [item for item in body["input"] if item.get("type") == "tool_search_output"]
     tools = [*(body.get("tools") or ()), *(tool for each in searches for tool in each["tools"])]
-    results = {item["call_id"]: text_of(item.get("output")) for item in outputs + searches}
-    return Request(
-        system=text_of([body.get("instructions"), *said_by("system", "developer")]),
+    return model.Request(
+        system=model.text_of([body.get("instructions"), *said_by("system", "developer")]),
         prompts=tuple(said_by("user")),
         tools=dict(_tools(tools)),
-        tool_bytes=size_of(body.get("tools")),
-        results=results,
+        tool_bytes=model.size_of(body.get("tools")),
+        results={item["call_id"]: model.text_of(item.get("output")) for item in outputs + searches},
     )
 
 
@@ -39,16 +30,17 @@ def _tools(tools: Any, prefix: str = "") -> Iterator[tuple[str, frozenset[str]]]
         if tool["type"] == "namespace":
             yield from _tools(tool["tools"], f"{tool['name']}.")
         else:
-            yield prefix + tool.get("name", tool["type"]), parameters_of(tool.get("parameters"))
+            name = prefix + tool.get("name", tool["type"])
+            yield name, model.parameters_of(tool.get("parameters"))
 
 
-def write(calls: Sequence[Call]) -> bytes:
-    content = [{"type": "output_text", "text": DONE}]
+def write(calls: Sequence[model.Call]) -> bytes:
+    content = [{"type": "output_text", "text": model.DONE}]
     ending = {"type": "message", "role": "assistant", "content": content}
     items = [_item(call) for call in calls] or [ending]
     usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
     response = {"id": f"resp_{secrets.token_hex(8)}"}
-    return typed_events(
+    return model.typed_events(
         [
             {"type": "response.created", "response": response},
             *({"type": "response.output_item.done", "item": item} for item in items),
@@ -57,7 +49,7 @@ def write(calls: Sequence[Call]) -> bytes:
     )
 
 
-def _item(call: Call) -> object:
+def _item(call: model.Call) -> object:
     namespace, _, name = call.tool.rpartition(".")
     item = {"call_id": call.id, "name": name, **({"namespace": namespace} if namespace else {})}
     if call.tool == "tool_search":
@@ -68,4 +60,4 @@ def _item(call: Call) -> object:
     return {**item, "type": "function_call", "arguments": json.dumps(call.arguments)}
 
 
-WIRE = Wire("/responses", read, write)
+WIRE = model.Wire("/responses", read, write)

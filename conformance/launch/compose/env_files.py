@@ -9,14 +9,8 @@ from dotenv.parser import parse_stream
 
 from conformance.base.errors import BadInput
 from conformance.base.textfile import MEGABYTE
+from conformance.launch import env_lines
 from conformance.launch.compose.document import MAX_CHARACTERS
-from conformance.launch.env_lines import (
-    Line,
-    made_up_name,
-    plain_lines,
-    read_env_text,
-    unsure_lines,
-)
 
 _REFERENCE = re.compile(r"\$\$|\$\{?([A-Za-z_]\w*)", re.ASCII)
 # Compose also takes `NAME: value`.
@@ -43,10 +37,11 @@ def read_env_file(path: Path) -> list[tuple[str, str]]:
     """
     if not path.is_file():
         return []
-    text = read_env_text(path)
+    text = env_lines.read_env_text(path)
     bindings = parse_stream(io.StringIO(_COLON.sub(r"\1=", text)))
     values = [(b.key, b.value) for b in bindings if b.key and b.value is not None]
-    return values + [(_UNSURE + line.name, made_up_name(line, path)) for line in _unsure(text)]
+    unsure = [(_UNSURE + line.name, env_lines.made_up_name(line, path)) for line in _unsure(text)]
+    return values + unsure
 
 
 def made_up_names(values: Mapping[str, str]) -> dict[str, str]:
@@ -59,22 +54,23 @@ def variables_in(values: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in values.items() if not name.startswith(_UNSURE)}
 
 
-def _unsure(text: str) -> list[Line]:
+def _unsure(text: str) -> list[env_lines.Line]:
     """With `format: raw` Compose reads a file as the engines do, so both readings are judged."""
     statements = list(_statements(text))
     names = {line.name for line in statements}
-    raw = [line for line in unsure_lines(plain_lines(text), ()) if line.name not in names]
-    return [line for line in (*unsure_lines(statements, ()), *raw) if line.value is not None]
+    raw = env_lines.unsure_lines(env_lines.plain_lines(text), ())
+    unsure = [*env_lines.unsure_lines(statements, ()), *(r for r in raw if r.name not in names)]
+    return [line for line in unsure if line.value is not None]
 
 
-def _statements(text: str) -> Iterator[Line]:
+def _statements(text: str) -> Iterator[env_lines.Line]:
     number, reached = 1, 0
     for found in _STATEMENT.finditer(text):
         number += text.count("\n", reached, found.start())
         reached = found.start()
         if found["name"] is not None:
             values = (v for v in found.group("double", "single", "bare") if v is not None)
-            yield Line(number, found["name"].rstrip(), next(values, None))
+            yield env_lines.Line(number, found["name"].rstrip(), next(values, None))
 
 
 class Expansion:

@@ -47,18 +47,16 @@ def read_compose(
         gather(sources, environ)
         name = _choose(service, sources)
         others = _unprofiled(sources) if beside is None else [_choose(b, sources) for b in beside]
-        options = [f"--file={path}" for path in sources.files] + _naming(
-            default_name, sources, environ
-        )
+        options = [f"--file={path}" for path in sources.files]
+        options += _naming(default_name, sources, environ)
         variables = Variables(sources, environ)
         running = _running(name, sources, environ) if whole_project else []
         model, unread = _resolve(options, [name, *others], running, variables.for_compose())
         running = [each for each in running if each in model["services"]]
         launch = read_with_dependencies(name, others, running, Resolved(model, sources, variables))
         if unread:
-            launch = with_unreproducible(
-                launch, unread_services(hidden(explain(unread, sources), _known(sources, environ)))
-            )
+            cause = hidden(explain(unread, sources), _known(sources, environ))
+            launch = with_unreproducible(launch, unread_services(cause))
     except (BadInput, Complaint) as error:
         text = explain(str(error), sources) if isinstance(error, Complaint) else str(error)
         raise BadInput(hidden(text, _known(sources, environ))) from None

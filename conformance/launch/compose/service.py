@@ -86,9 +86,8 @@ def _with_key(launch: Launch, key: str, value: Any, model: Mapping[str, Any]) ->
         case "pid" | "ipc" if value.startswith("service:"):
             return with_unreproducible(launch, _shared_namespace(key, value))
         case "provider":
-            return with_unreproducible(
-                launch, Unreproducible(key, PROVIDER, "measure a service that has an image")
-            )
+            part = Unreproducible(key, PROVIDER, "measure a service that has an image")
+            return with_unreproducible(launch, part)
         case _ if key in _HOOKS and any(hook.get("privileged") for hook in value):
             return with_unreproducible(launch, _privileged_hook(key))
         case _ if key in keys.LEFT_OUT:
@@ -97,9 +96,8 @@ def _with_key(launch: Launch, key: str, value: Any, model: Mapping[str, Any]) ->
             return with_flags(launch, flags, {})
         case _ if key not in keys.WITHOUT_A_FLAG and not key.startswith("x-"):
             reason = "this key is not known, so it could open anything"
-            return with_unreproducible(
-                launch, Unreproducible(key, reason, f"measure the service without {key}")
-            )
+            part = Unreproducible(key, reason, f"measure the service without {key}")
+            return with_unreproducible(launch, part)
     return launch
 
 

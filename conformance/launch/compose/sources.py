@@ -203,8 +203,7 @@ def _require(path: Path, place: str) -> None:
 
 def _size_of(value: Any) -> Size:
     size = Size(1, len(value) if isinstance(value, str) else 0)
-    for item in (
-        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    ):
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    for item in items:
         size.add(_size_of(item))
     return size

@@ -75,11 +75,9 @@ class Variables:
             return Variable(name, value)
         # Compose can know of a value that we do not, as from an env file that is a pipe.
         is_a_default = isinstance(written[name], str) and _only_from(value, written[name])
-        return (
-            from_nothing(name, value)
-            if is_a_default or not value
-            else Variable(name, value, Origin.FILE)
-        )
+        if is_a_default or not value:
+            return from_nothing(name, value)
+        return Variable(name, value, Origin.FILE)
 
 
 def _only_from(value: str, written: str) -> bool:

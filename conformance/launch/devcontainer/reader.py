@@ -48,7 +48,7 @@ def _read(path: Path, label: Sequence[Metadata], environ: Mapping[str, str]) -> 
     try:
         document = read_document(path)
         variables = Variables(document.path, document.project, environ)
-        variables = variables.in_workspace(base.workspace_folder(document, variables))
+        variables = replace(variables, workspace=base.workspace_folder(document, variables))
         local, unreproducible = features.resolve(document, label)
         settings = merge([*label, *local, document.settings])
         is_compose = document.settings.docker_compose_file is not None
@@ -74,7 +74,6 @@ def _not_measured(
         yield f"the feature {feature.id} adds its settings, and its install script is not run"
     if ports := ", ".join(dict.fromkeys(map(str, settings.forward_ports))):
         yield f"forwardPorts ({ports}) are not measured: an editor opens them"
-    yield from (
-        f"{key} is ignored: a devcontainer has no such key" for key in document.unknown_keys
-    )
+    for key in document.unknown_keys:
+        yield f"{key} is ignored: a devcontainer has no such key"
     yield "sockets that an editor forwards (SSH agent, GPG, Git credentials) are not measured"

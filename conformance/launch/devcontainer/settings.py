@@ -88,21 +88,11 @@ LIFECYCLE = {
     "postAttachCommand": "post_attach_command",
 }
 #: These only tell an editor how to behave.
-OF_THE_EDITOR = (
-    "$schema",
-    "customizations",
-    "extensions",
-    "name",
-    "otherPortsAttributes",
-    "overrideFeatureInstallOrder",
-    "portsAttributes",
-    "secrets",
-    "settings",
-    "shutdownAction",
-    "userEnvProbe",
-    "waitFor",
-)
-KNOWN = frozenset((*Settings.__struct_encode_fields__, *OF_THE_EDITOR))
+_OF_THE_EDITOR = """
+    $schema customizations extensions name otherPortsAttributes overrideFeatureInstallOrder
+    portsAttributes secrets settings shutdownAction userEnvProbe waitFor
+"""
+KNOWN = frozenset((*Settings.__struct_encode_fields__, *_OF_THE_EDITOR.split()))
 
 T = TypeVar("T", bound=Metadata)
 
@@ -117,9 +107,8 @@ def typed(value: Any, kind: type[T], name: str, text: str = "") -> T:
         cause, _, path = str(error).partition(" - at `$.")
         path = path.removesuffix("`")
         key = re.split(r"[.\[]", path)[0]
-        raise BadInput(
-            f"{place(name, text, key)}: {path}: {cause[:1].lower()}{cause[1:]}"
-        ) from None
+        cause = cause[:1].lower() + cause[1:]
+        raise BadInput(f"{place(name, text, key)}: {path}: {cause}") from None
 
 
 def place(name: str, text: str, key: str) -> str:

@@ -5,7 +5,7 @@ import json
 import posixpath
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -27,9 +27,6 @@ class Variables:
     project: Path
     environ: Mapping[str, str] = field(repr=False)
     workspace: str = ""
-
-    def in_workspace(self, workspace: str) -> "Variables":
-        return replace(self, workspace=workspace)
 
     def real(self, text: str) -> str:
         """For paths and builds, which a canary would break."""
