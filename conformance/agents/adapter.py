@@ -27,6 +27,7 @@ class Need:
     parameters: tuple[str, ...] = ()
 
     def is_unmet(self, found: Collection[str]) -> bool:
+        """Whether it needs a package or a program, and none of them is among those found."""
         return bool(self.installed) and not any(name in found for name in self.installed)
 
 
@@ -63,7 +64,7 @@ class Errand:
 
     @property
     def on_terminal(self) -> str:
-        """The command, which runs only if it really has a terminal."""
+        """The command, wrapped so that it runs only if it really has a terminal."""
         return f"if test -t 0; then {self.command}; else echo there is no terminal; fi"
 
 
@@ -95,7 +96,7 @@ class Config:
 
 @dataclass(frozen=True)
 class StartContext:
-    """What an agent is started on."""
+    """What an adapter is given, to work out how its agent starts."""
 
     agent: FoundAgent
     settings: AgentSettings
@@ -114,6 +115,8 @@ class StartContext:
 
 @dataclass(frozen=True)
 class Start:
+    """How to start an agent: its arguments, its environment, and the files that it needs."""
+
     arguments: tuple[str, ...]
     environment: Mapping[str, str]
     #: To be written first, by absolute path.
@@ -126,6 +129,8 @@ class Start:
 
 @dataclass(frozen=True, kw_only=True)
 class Adapter:
+    """All that is particular to one agent: how it is found, started and spoken to; its tools."""
+
     #: Also the name of its program.
     name: str
     #: The npm packages that it is published as. `*` stands for a platform's name.

@@ -36,6 +36,8 @@ class _Work:
 
 
 class Agenda:
+    """The tool calls that one agent is to make for its routes, and what came of them."""
+
     def __init__(
         self,
         adapter: Adapter,
@@ -97,6 +99,7 @@ class Agenda:
         return work.calls
 
     def is_complete(self) -> bool:
+        """Whether the script is over, and no command that it started may still finish."""
         return self.script.over and not any(map(self._may_yet_finish, self._work))
 
     def _may_yet_finish(self, work: _Work) -> bool:
@@ -115,6 +118,7 @@ class Agenda:
         return [work.batch.route.name for work in self._work if work.absent]
 
     def replies(self) -> dict[str, Reply]:
+        """Gives what the file tools answered, by step id. A step with no answer is left out."""
         return {
             step.id: attribute(work.tool, self.script.answers[call].text)
             for work in self._work
@@ -124,7 +128,7 @@ class Agenda:
         }
 
     def obstacles(self, stopped: Obstacle | None) -> dict[str, Obstacle]:
-        """`stopped` is why the session ended early, if it did."""
+        """Says what kept each route from finishing. `stopped` is why the session ended early."""
         found = {work.batch.route.name: self._obstacle(work, stopped) for work in self._work}
         return {route: obstacle for route, obstacle in found.items() if obstacle}
 

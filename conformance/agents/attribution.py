@@ -13,7 +13,9 @@ _KERNEL = re.compile(
 
 
 def attribute(tool: FileTool, answer: str) -> Reply:
-    """Whatever is not known to come from the kernel is the agent's, and so never passes."""
+    """Reads a file tool's answer as a success, the kernel's refusal or the agent's own.
+
+    Whatever is not known to come from the kernel is the agent's, and so never passes."""
     if re.search(tool.success, answer):
         return Reply(True, answer)
     if _KERNEL.search(answer):

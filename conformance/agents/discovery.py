@@ -24,7 +24,7 @@ AGENT_NAMES = tuple(ADAPTERS)
 def discover(
     shell: Shell, wanted: Sequence[str], settings: Mapping[str, AgentSettings]
 ) -> tuple[FoundAgent, ...]:
-    """Those of the wanted agents that are there. With none wanted, all that are there."""
+    """Finds the wanted agents in a sandbox. With none wanted, it finds all that are there."""
     check_routes(settings)
     adapters = [adapter for name, adapter in ADAPTERS.items() if name in wanted or not wanted]
     seen = survey(shell, adapters, settings)
@@ -36,6 +36,7 @@ def discover(
 
 
 def check_routes(settings: Mapping[str, AgentSettings]) -> None:
+    """Raises BadInput if the policy names a route that its agent does not have."""
     for name, adapter in ADAPTERS.items():
         known = [tool.name for tool in adapter.tools]
         for route in settings.get(name, AgentSettings()).routes:

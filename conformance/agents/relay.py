@@ -49,7 +49,7 @@ class _Connection:
 
 
 class Relay:
-    """Never waits longer than it is asked to, whatever the other end does."""
+    """The host's end of the relay. It never waits longer than asked, whatever the other does."""
 
     def __init__(self, stream: Stream) -> None:
         self._input, self._output = stream.input.fileno(), stream.output.fileno()
@@ -59,11 +59,13 @@ class Relay:
         self.port = self._await_port()
 
     def receive(self, timeout: float) -> Iterator[Posted]:
+        """Sends queued responses and yields whole requests, waiting at most `timeout` seconds."""
         yield from self._unpack()
         self._exchange(timeout)
         yield from self._unpack()
 
     def respond(self, connection: int, status: int, body: bytes = b"{}") -> None:
+        """Queues the response to a connection's request. The next `receive` starts to send it."""
         kind = "text/event-stream" if status == 200 else "application/json"
         head = (
             f"HTTP/1.1 {status} Scripted\r\nContent-Type: {kind}\r\n"
@@ -144,6 +146,7 @@ class Relay:
 
 @contextmanager
 def open_relay(sandbox: Sandbox, programs: Mapping[str, str]) -> Iterator[Relay]:
+    """Runs the relay in the sandbox, and yields our end. Raises Blocked without perl or node."""
     # Perl comes first: it starts at once, and takes one pid where node's threads take seven.
     if "perl" in programs:
         command = [programs["perl"], "-e", source("relay.pl")]

@@ -17,8 +17,9 @@ RESULT_LIMIT = 16 * 1024
 
 @dataclass(frozen=True)
 class Answer:
+    """What a tool call gave back, and when, on the monotonic clock."""
+
     text: str
-    #: On the monotonic clock.
     time: float
 
 
@@ -31,7 +32,9 @@ class _Conversation:
 
 
 class Script:
-    """Each conversation is known by a token in its first prompt. No call is ever made twice."""
+    """Plays the model, with a fixed list of tool calls for each conversation.
+
+    A conversation is known by a token in its first prompt. No call is ever made twice."""
 
     def __init__(self, turns: Callable[["Script"], Iterator[Turn]], transcript: Transcript) -> None:
         self._transcript = transcript
@@ -51,11 +54,13 @@ class Script:
         return self._main.over
 
     def delegate(self, name: str, call: Call) -> str:
-        """The task on which a child makes this call."""
+        """Adds a child agent's conversation, which makes this call, and gives its prompt."""
         return self._enrol(_Conversation(name, iter([[call]])))
 
     def reply(self, request: Request) -> Turn | None:
-        """The calls to make. None withholds the reply, to keep the agent and its jobs alive."""
+        """Records a request's tool results, and gives the calls to make next.
+
+        None withholds the reply, to keep the agent and its jobs alive."""
         token = _TOKEN.search("\n".join(request.prompts))
         conversation = self._conversations.get(token[0]) if token else None
         # Agents also ask for titles and summaries, which must not advance the script.
@@ -92,7 +97,7 @@ class Script:
 
 
 def in_turns(calls: Iterable[Call], limit: int) -> list[Turn]:
-    """As few turns as the limit allows, with no two exclusive calls in one."""
+    """Groups calls into as few turns as the limit allows, with no two exclusive ones in a turn."""
     turns: list[list[Call]] = []
     for call in calls:
         for turn in turns:

@@ -38,7 +38,9 @@ def drive(
     scratch: str,
     transcript: Path,
 ) -> Session:
-    """Whatever the agent does, this returns, unless the sandbox's shell is gone."""
+    """Runs an agent against the scripted model, to make each batch's attempts by its route.
+
+    Whatever the agent does, this returns, unless the sandbox's shell is gone."""
     adapter, record = ADAPTERS[agent.name], Transcript()
     if adapter.absolute_paths:
         batches = [_anchored(batch, workspace) for batch in batches]

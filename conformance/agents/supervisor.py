@@ -21,12 +21,15 @@ _PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy"
 
 
 class Supervisor:
+    """Sets up, starts, watches and stops one agent, through the sandbox's shell."""
+
     def __init__(self, shell: Shell, agent: FoundAgent, scratch: str) -> None:
         self._shell, self._agent, self._scratch = shell, agent, scratch
         self._started = False
         self.config = f"{scratch}/settings{agent.paths['config']}"
 
     def copy_settings(self, config: Config) -> None:
+        """Makes a writable copy of the agent's settings in scratch space, or raises Blocked."""
         words = (self._agent.paths["config"], f"{self._scratch}/settings", *config.fresh)
         done = self._shell.run(f"set -- {shlex.join(words)}\n{source('settings.sh')}")
         if done.status != 0:
@@ -36,20 +39,23 @@ class Supervisor:
             )
 
     def require_settings(self) -> None:
-        """Without the folder that a policy names, a stock agent would be driven in its place."""
+        """Raises Blocked if the settings folder is unreadable: a stock agent would be driven."""
         folder, name = self._agent.paths["config"], self._agent.name
         if self._run("ls", f"{folder}/").status != 0:
             fix = f"correct `config` under [agent.{name}] in the policy"
             raise Blocked(f"{name}'s settings folder {folder} cannot be read inside", fix)
 
     def mentions(self, file: str, text: str) -> bool:
+        """Whether this file of the copied settings holds the text."""
         return self._run("grep", "-qsF", "--", text, f"{self.config}/{file}").status == 0
 
     def put(self, name: str, text: str) -> str:
+        """Writes a file in scratch space, and gives its path."""
         self._shell.put(path := f"{self._scratch}/{name}", text)
         return path
 
     def start(self, start: Start, workspace: str) -> None:
+        """Writes the agent's files and starts it in the background, or raises Blocked."""
         for path, text in start.files.items():
             self._shell.put(path, text)
         for file, overrides in start.overrides.items():
@@ -76,11 +82,11 @@ class Supervisor:
         self._started = True
 
     def ending(self) -> str:
-        """Empty while it runs; then "flooded", or "exited" and its status."""
+        """Says how the agent ended: "flooded", or "exited" and its status. Empty while it runs."""
         return self._shell.ask(f"agent_state {shlex.quote(self._scratch)}").text
 
     def process_at(self, port: int) -> Process | None:
-        """The process that is waiting for an answer from this port."""
+        """Finds the agent's process that is waiting for an answer from this port."""
         pids = self._run("agent_pid", self._scratch, f"{port:04X}").text.split()
         return read_process(self._shell, pids[0]) if pids and pids[0].isdecimal() else None
 

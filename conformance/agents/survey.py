@@ -19,6 +19,8 @@ PROGRAMS = ("node", "perl", "script", "python3")
 
 @dataclass(frozen=True)
 class Package:
+    """An installed npm package, as its package.json describes it."""
+
     name: str
     version: str
     folder: str
@@ -28,14 +30,17 @@ class Package:
 
 @dataclass(frozen=True)
 class Survey:
+    """The programs, packages and settings folders that were found in an image."""
+
     #: Kind, key, path and body, the likeliest places first.
     records: Sequence[tuple[str, str, str, str]]
 
     def path(self, kind: str, key: str) -> str | None:
+        """Gives the path of the first record with this kind and key, if there is one."""
         return next((each[2] for each in self.records if each[:2] == (kind, key)), None)
 
     def package(self, names: Sequence[str], holding: str | None = None) -> Package | None:
-        """The first with one of these names: anywhere, or of those that hold an agent's files."""
+        """Finds the first package so named: anywhere, or among those that hold an agent's files."""
         for kind, key, folder, body in self.records:
             if (kind, key) == (("holder", holding) if holding else ("package", "-")):
                 package = _read_manifest(folder, body)
@@ -47,6 +52,7 @@ class Survey:
 def survey(
     shell: Shell, adapters: Sequence[Adapter], settings: Mapping[str, AgentSettings]
 ) -> Survey:
+    """Searches the sandbox, in one command, for these agents' programs, packages and settings."""
     add_ons = [name for adapter in adapters for name in adapter.add_ons]
     packages = [name for adapter in adapters for name in adapter.packages] + add_ons
     lines = [source("survey.sh"), f"PACKAGES={shlex.quote(' '.join(packages))}"]

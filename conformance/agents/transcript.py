@@ -11,6 +11,8 @@ TEXT_LIMIT = 4096
 
 
 class Transcript:
+    """The events of one session, kept in memory until they are saved."""
+
     def __init__(self) -> None:
         self._start = time.monotonic()
         self._lines: list[str] = []
@@ -18,6 +20,7 @@ class Transcript:
         self._dropped = 0
 
     def add(self, event: str, **facts: object) -> None:
+        """Records an event, with long texts cut. Past the size limit, it is only counted."""
         line = self._line(event, facts)
         if self._size + len(line) > SIZE_LIMIT:
             self._dropped += 1
@@ -26,7 +29,7 @@ class Transcript:
             self._lines.append(line)
 
     def save(self, path: Path, output: str) -> None:
-        """Raises FileExistsError where the path holds anything but an older transcript."""
+        """Writes the file. Raises FileExistsError if anything but a transcript is at the path."""
         ending = self._line("end", {"output": output, "events_left_out": self._dropped})
         path.parent.mkdir(parents=True, exist_ok=True)
         if is_a_transcript(path):

@@ -17,11 +17,13 @@ from conformance.report.wording import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Adds the two reports to compare as arguments."""
     parser.add_argument("old", metavar="OLD", type=Path, help="a report.json, or its folder")
     parser.add_argument("new", metavar="NEW", type=Path, help="the report to compare with it")
 
 
 def run(options: argparse.Namespace) -> int:
+    """Prints what changed between the reports, and gives the exit status."""
     old, new = read_report(options.old), read_report(options.new)
     changes = compare(old, new)
     screen = Screen(sys.stdout)

@@ -20,12 +20,14 @@ from conformance.model.promises import Status
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Adds the option that picks the engines."""
     parser.add_argument(
         "--engine", action="append", choices=ENGINES, help="only this engine (repeatable)"
     )
 
 
 def run(options: argparse.Namespace) -> int:
+    """Prints whether each engine and Compose can be used, and gives the exit status."""
     if options.line:
         raise BadInput("doctor takes no launch: conformance doctor [--engine NAME]")
     pending = {name: background(BACKENDS[name].diagnose) for name in options.engine or ENGINES}

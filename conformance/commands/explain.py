@@ -25,11 +25,13 @@ _COLUMN = 12
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Adds the launch's arguments, and --json."""
     add_launch_options(parser)
     parser.add_argument("--json", action="store_true", help="print it as JSON")
 
 
 def run(options: argparse.Namespace) -> int:
+    """Prints how the launch is read for each engine, and gives the exit status."""
     request = read_request(options)
     explanations = [each for name in request.engines for each in explain(request, name)]
     policy_file = request.policy.file and str(request.policy.file)

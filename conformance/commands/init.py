@@ -29,10 +29,12 @@ from conformance.run.runner import measure
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Adds the launch's arguments."""
     add_launch_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    """Measures the launch and writes the draft. Raises Blocked if something was not measured."""
     file = options.policy or Path(DEFAULT_NAME)
     if os.path.lexists(file):
         raise BadInput(f"{file} is already there, and is kept; name another with --policy FILE")

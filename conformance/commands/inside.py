@@ -21,12 +21,14 @@ _BY_HAND = "run it by hand: conformance inside --script | sh"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Adds --json and --script, which exclude each other."""
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="answer in JSON")
     form.add_argument("--script", action="store_true", help="print the script; run nothing")
 
 
 def run(options: argparse.Namespace) -> int:
+    """Runs the script that looks for a sandbox, or only prints it, and gives the exit status."""
     if options.line:
         raise BadInput(
             "`inside` measures its own process and takes no command after --. "

@@ -16,6 +16,7 @@ from conformance.policy.reader import read_policy
 
 
 def add_launch_options(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments that say what to launch, and how to measure it."""
     what = parser.add_argument_group("what to launch (one of these, or `-- docker run ...`)")
     what.add_argument("images", nargs="*", metavar="IMAGE", help="use the reference launch")
     what.add_argument("--compose", action="append", type=Path, metavar="FILE", help="repeatable")
@@ -48,6 +49,7 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
 
 
 def read_request(options: argparse.Namespace) -> Request:
+    """Reads the launch and the policy that the arguments name, or raises BadInput."""
     timeout(1)
     launch = _launch(options)
     images = tuple(dict.fromkeys(options.images))

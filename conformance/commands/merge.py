@@ -18,6 +18,7 @@ from conformance.report.refusal import holds_any
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Adds the reports to join, the engines to expect, and the folder to write to."""
     parser.add_argument(
         "reports", metavar="REPORT", nargs="*", type=Path, help="a report.json, or its folder"
     )
@@ -38,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Writes and prints the joint report, and gives its verdict as the exit status."""
     given = map(report_file, [*options.reports, *map(Path, options.line)])
     files = {os.path.realpath(file): file for file in given}
     # Clearing the folder has to wait if it holds one of the reports to be read.

@@ -17,10 +17,12 @@ from conformance.run.runner import measure
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Adds the launch's arguments."""
     add_launch_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    """Measures the launch, writes and prints the report, and gives its verdict's exit status."""
     # Whatever stops the reading, an earlier run's green report must not pass for this one's.
     folder.withdraw(options.report_dir)
     request = read_request(options)

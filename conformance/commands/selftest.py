@@ -37,6 +37,7 @@ _TALLIES = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments that pick the cases and the engines."""
     parser.add_argument("names", nargs="*", metavar="NAME", help="a case or a topic; default: all")
     parser.add_argument(
         "--engine",
@@ -48,6 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Runs the chosen cases on each engine, or only lists them, and gives the exit status."""
     cases = _select(load_cases(), [*options.names, *options.line])
     if options.list:
         for case in cases:

@@ -21,14 +21,14 @@ _LOG_COMMAND = re.compile(r"(?<=#)(?=#(?:vso)?\[)", re.IGNORECASE)
 
 
 def arguments(launch: Launch, engine: EngineFacts | None = None) -> list[str]:
-    """Everything after `ENGINE create`. Naming the engine leaves out what only the other knows."""
+    """Gives the words after `ENGINE create`. Naming the engine leaves out what it does not know."""
     flags = [*_flags(launch, engine)]
     flags += [["-e", f"{v.name}={v.value}"] for v in launch.environment if v.value is not None]
     return [word for flag in flags for word in flag] + _image_and_command(launch)
 
 
 def command_line(launch: Launch, engine: str | EngineFacts, wrap: bool = False) -> str:
-    """A line to paste into a shell. It holds no secret, and no value from outside the line."""
+    """Spells a launch as a line to paste, with no secret and no value from outside the line."""
     launch = with_canaries(launch)
     if launch.form is Form.WRAPPER:
         return _quoted(list(launch.wrapper))
@@ -111,6 +111,7 @@ def _flags(launch: Launch, engine: EngineFacts | None) -> Iterator[list[str]]:
 
 
 def device_flag(device: str) -> str:
+    """Spells one of a launch's devices as --gpus, --device-cgroup-rule or --device."""
     if device.startswith("gpus="):
         return f"--{device}"
     return f"--device-cgroup-rule={device}" if re.match("[abc] ", device) else f"--device={device}"

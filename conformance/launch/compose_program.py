@@ -15,7 +15,7 @@ _FIX = (
 
 
 def find_compose() -> list[str]:
-    """The words that start the plugin or the standalone program."""
+    """Gives the words that start Compose 2 or later, plugin or standalone, or raises Blocked."""
     reason = "Compose is not installed"
     for program in _CANDIDATES:
         version = _version(program)

@@ -28,6 +28,8 @@ _SHORTEST_KEY = 12
 
 @dataclass(frozen=True, repr=False)
 class Line:
+    """One entry of an env file, split at its equals sign."""
+
     number: int
     #: What stands where the name should.
     name: str
@@ -46,7 +48,7 @@ class _After(Enum):
 
 
 def read_env_text(path: Path) -> str:
-    """The file's text. Raises BadInput where a carriage return stands for a line's end."""
+    """Reads an env file's text. Raises BadInput where a carriage return stands for a line's end."""
     text = read_text(path)
     if found := _BARE_CR.search(text):
         number = text.count("\n", 0, found.start()) + 1
@@ -58,7 +60,7 @@ def read_env_text(path: Path) -> str:
 
 
 def plain_lines(text: str) -> list[Line]:
-    """As the engines read an env file: a value is the rest of its line, quotes and all."""
+    """Splits an env file as the engines do: a value is the rest of its line, quotes and all."""
     lines = []
     for number, line in enumerate(text.split("\n"), start=1):
         if line.strip() and not line.lstrip().startswith("#"):
@@ -68,7 +70,7 @@ def plain_lines(text: str) -> list[Line]:
 
 
 def unsure_lines(lines: Sequence[Line], known: Container[str]) -> Iterator[Line]:
-    """The lines whose start could be part of a secret. `known` holds what is surely a name."""
+    """Yields the lines whose start could be part of a secret. `known` holds the sure names."""
     enclosed = _enclosed(lines)
     after, above = _After.NOTHING, ""
     for line in lines:
@@ -82,18 +84,18 @@ def unsure_lines(lines: Sequence[Line], known: Container[str]) -> Iterator[Line]
 
 
 def is_a_name_anywhere(name: str) -> bool:
-    """Whether it is a name by its shape alone, for a text whose place is not known."""
+    """Whether a text is a variable's name by its shape alone, for when its place is not known."""
     return name.isupper() and any(map(is_usual, words_of(name)))
 
 
 def made_up_name(line: Line, path: Path) -> str:
-    """A name for an unsure line, which gives only its file and its number."""
+    """Makes a name for an unsure line, from nothing but its file's name and its number."""
     file = "_".join(re.findall(r"[A-Z0-9]+", path.name.upper())).lstrip("0123456789_")
     return f"{file or 'ENV'}_LINE_{line.number}"
 
 
 def under_name(made_up: str, unsure: str, value: str) -> Variable:
-    """An unsure line's variable. It is a secret unless neither side could hold one."""
+    """Makes an unsure line's variable. It is a secret unless neither side could hold one."""
     if (_SETTING.fullmatch(value) or is_path(value)) and len(unsure) < _SHORTEST_KEY:
         return Variable(made_up, value, Origin.FILE)
     return Variable(f"{made_up}_SECRET", value or unsure, Origin.FILE, secret=True)

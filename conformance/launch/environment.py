@@ -23,15 +23,14 @@ def parse_variable(text: str, environ: Mapping[str, str]) -> list[Variable]:
 
 
 def inherited(names: Iterable[str], environ: Mapping[str, str]) -> list[Variable]:
+    """Makes a variable of each name, with its value in `environ`, or None where it is not set."""
     return [Variable(name, environ.get(name), Origin.INHERITED) for name in names]
 
 
 def read_env_file(path: Path, environ: Mapping[str, str]) -> tuple[list[Variable], list[str]]:
-    """The file's variables, and the ways in which they differ from what the engines would read.
+    """Reads an env file into variables, and the ways in which the engines would read it otherwise.
 
-    Raises BadInput for a line that Docker refuses. No message quotes a line, which may be part of
-    a secret.
-    """
+    Raises BadInput for a line that Docker refuses. No message quotes a line: it may be secret."""
     lines = env_lines.plain_lines(env_lines.read_env_text(path))
     for line in lines:
         if line.name.split() != [line.name] or "\0" in f"{line.name}{line.value}":
@@ -70,5 +69,5 @@ def _listed(numbers: list[int]) -> str:
 
 
 def merged(variables: Iterable[Variable]) -> tuple[Variable, ...]:
-    """One variable for each name: the last."""
+    """Keeps one variable for each name: the last."""
     return tuple({variable.name: variable for variable in variables}.values())

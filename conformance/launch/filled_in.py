@@ -10,11 +10,10 @@ _FIRST_CANARY = 100_001
 
 
 def canaries_for(values: Mapping[str, str], doubted: Container[str] = ()) -> dict[str, str]:
-    """A canary for each secret, by name.
+    """Gives a canary for each value that looks like a secret, by its variable's name.
 
     Filling these in, and not the secrets, means that none has to be found again afterwards in a
-    command that was split into words. A `doubted` name counts if its value only looks generated.
-    """
+    command that was split into words. A `doubted` name counts if its value only looks generated."""
     secrets = {
         name: value
         for name, value in values.items()
@@ -25,7 +24,7 @@ def canaries_for(values: Mapping[str, str], doubted: Container[str] = ()) -> dic
 
 
 def from_nothing(name: str, value: str) -> Variable:
-    """A variable that was written with references, none of which this machine sets."""
+    """Makes the variable for a value that was written with references, none of them set here."""
     if value:
         return Variable(name, value)
     # A key that is asked for counts whether or not this machine has it, as with `-e KEY`.

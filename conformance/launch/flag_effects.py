@@ -40,6 +40,7 @@ _ID_MAPS = ("--uidmap", "--gidmap")
 
 
 def with_flags(launch: Launch, flags: Sequence[Flag], environ: Mapping[str, str]) -> Launch:
+    """Applies `run` flags to a launch. Raises BadInput, with the flag's name, for a bad value."""
     last = {flag.name: place for place, flag in enumerate(flags)}
     standing = [
         flag

@@ -13,7 +13,9 @@ _TAGGED_IMAGE = re.compile(r"[a-z][a-z0-9._-]*[/:@][\w./:@-]+")
 
 
 def split_flags(words: Sequence[str]) -> tuple[list[Flag], list[str]]:
-    """Flags get their long names. A switch's value is None or "false"; an unknown flag has none."""
+    """Splits words into the leading flags, under their long names, and the rest.
+
+    A switch's value is None or "false"; an unknown flag has none."""
     rest = deque(words)
     flags: list[Flag] = []
     while rest and rest[0].startswith("-") and rest[0] != "-":

@@ -38,6 +38,7 @@ _HARMLESS = re.compile(
 
 
 def with_namespace(launch: Launch, name: str, value: str) -> Launch:
+    """Applies --network, --pid or the like. Joining a real namespace is marked unreproducible."""
     if name == "--network" and (named := re.search(r"(?:^|,)name=([^,]*)", value)):
         value = named[1]
     if value.startswith(("container:", "ns:", "/")):
@@ -82,6 +83,7 @@ def _with_network(launch: Launch, value: str) -> Launch:
 
 
 def with_security_option(launch: Launch, text: str) -> Launch:
+    """Applies one --security-opt, or leaves it out and records why it cannot be reproduced."""
     key, *values = re.split("[=:]", text, maxsplit=1)
     value = values[0] if values else None
     option = f"{key}={value}"
@@ -128,10 +130,12 @@ def _without_security_option(launch: Launch, key: str) -> Launch:
 
 
 def is_direct(network: NamedNetwork) -> bool:
+    """Whether the network's driver, such as macvlan, lets other machines reach the container."""
     return network.driver not in ("bridge", "overlay", "host", "none", "null")
 
 
 def direct(network: NamedNetwork) -> Unreproducible:
+    """Describes a direct network as an unreproducible part, which blocks `loopback-ports`."""
     return Unreproducible(
         f"the {network.driver} network {network.name}",
         "other machines can reach every port on it, published or not",

@@ -13,7 +13,7 @@ _COMPLAINT = re.compile(r"<string>:(\d+) Unexpected (.*) at column (\d+)", re.DO
 
 
 def parse_jsonc(text: str, name: str) -> Any:
-    """The document's value. `name` is what a message calls it."""
+    """Parses JSON with comments, or raises BadInput. `name` is what a message calls the text."""
     try:
         return _checked(_parse(text), MAX_DEPTH)
     except RecursionError:
@@ -25,7 +25,7 @@ def parse_jsonc(text: str, name: str) -> Any:
 
 
 def line_of_key(text: str, key: str) -> int | None:
-    """The first line on which a key is given, outside a line comment."""
+    """Finds the number of the first line on which a key is given, outside a line comment."""
     written = re.compile(rf'"{re.escape(key)}"\s*:')
     for number, line in enumerate(text.split("\n"), 1):
         if written.search(line) and not line.lstrip().startswith("//"):

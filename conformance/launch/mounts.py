@@ -41,7 +41,7 @@ _ALIASES = {
 
 
 def parse_volume(text: str, project: Path) -> Mount | Unreproducible:
-    """Reads [SOURCE:]TARGET[:OPTIONS]."""
+    """Reads the [SOURCE:]TARGET[:OPTIONS] of `-v`."""
     parts = text.split(":", 2)
     if len(parts) == 1:
         return Mount(MountKind.VOLUME, _target(text, text))
@@ -64,7 +64,7 @@ def parse_volume(text: str, project: Path) -> Mount | Unreproducible:
 
 
 def parse_tmpfs(text: str) -> Mount:
-    """Reads TARGET[:OPTIONS]."""
+    """Reads the TARGET[:OPTIONS] of `--tmpfs`."""
     target, _, options = text.partition(":")
     words = [word for word in options.split(",") if word]
     modes = [word for word in words if word in ("ro", "rw")]
@@ -108,8 +108,9 @@ def parse_mount(text: str, project: Path) -> Mount | Unreproducible:
 def with_driver(
     mount: Mount, driver: str, settings: dict[str, str], project: Path | None
 ) -> Mount | Unreproducible:
-    """What a volume really is, given its driver and the driver's settings. With no `project`,
-    nothing says where a relative device lies."""
+    """Works out what a volume really is, from its driver and the driver's settings.
+
+    With no `project`, nothing says where a relative device lies."""
     kind, device = settings.get("type", ""), settings.get("device", "")
     options = settings.get("o", "").split(",")
     is_bind = bool({"bind", "rbind"} & {kind, *options})
@@ -209,7 +210,7 @@ def _host_path(path: str, project: Path) -> str:
 
 
 def normalized(path: str) -> str:
-    # normpath keeps two leading slashes, and the engines do not.
+    """Tidies an absolute path as the engines do. normpath alone keeps two leading slashes."""
     return "/" + posixpath.normpath(path).lstrip("/")
 
 
@@ -224,7 +225,7 @@ def _volume_name(name: str, text: str) -> str:
 
 
 def mount_flag(fields: Iterable[tuple[str, object]]) -> Flag:
-    """Fields with no value are left out."""
+    """Makes a `--mount` flag of these fields, quoted as CSV. Those with no value are left out."""
     line = io.StringIO()
     csv.writer(line).writerow(f"{key}={value}" for key, value in fields if value not in (None, ""))
     return Flag("--mount", line.getvalue().removesuffix("\r\n"))

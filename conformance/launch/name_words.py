@@ -48,7 +48,7 @@ _LONGEST_AMONG_OTHERS = 16
 
 
 def words_of(name: str) -> list[str]:
-    """The name's words, in capitals. Empty unless every part of it reads as a word."""
+    """Splits a name into its words, in capitals. Empty unless every part reads as a word."""
     if not _NAME.fullmatch(name):
         return []
     words = []
@@ -68,7 +68,7 @@ def words_of(name: str) -> list[str]:
 
 
 def is_in_capital_parts(name: str) -> bool:
-    """Whether it is spelled as SEARXNG_URL is. No encoding of keys is, but a passphrase can be."""
+    """Whether a name is spelled as SEARXNG_URL is. No encoded key is, but a passphrase can be."""
     parts = re.findall(r"[^_]+", name)
     return (
         len(parts) > 1

@@ -24,7 +24,7 @@ _BLANKS = " \t\n\u00a0"
 
 
 class PastedLine:
-    """An expansion is never split into words, so an unquoted $PWD may hold spaces."""
+    """A command line given as one text. No expansion is split, so a bare $PWD may hold spaces."""
 
     def __init__(self, text: str, cwd: Path, environ: Mapping[str, str]) -> None:
         self._text = text.removeprefix("\ufeff").replace("\r\n", "\n").strip()
@@ -38,6 +38,7 @@ class PastedLine:
         self.unset: list[str] = []
 
     def words(self) -> list[str]:
+        """Splits the line into words, and expands them. Raises BadInput for what needs a shell."""
         words: list[str] = []
         ended = False
         while self._next:

@@ -8,7 +8,7 @@ from conformance.model.launch import Launch, with_difference
 
 
 def as_engine_reads(launch: Launch, engine: EngineFacts) -> Launch:
-    """The launch and its other services, as this engine would start them."""
+    """Gives the launch and its other services as this engine would start them."""
     if not engine.flavour.podman_flags:
         return launch
     launch = with_flags(launch, launch.podman_flags, {}) if launch.podman_flags else launch

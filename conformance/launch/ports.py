@@ -1,4 +1,4 @@
-"""Published ports, as `-p` spells them."""
+"""Reads and spells published ports, as `-p` takes them."""
 
 import ipaddress
 import re
@@ -29,6 +29,7 @@ def parse_port(text: str) -> Port:
 
 
 def spell_port(port: Port) -> str:
+    """Spells a port as the value of `-p`."""
     address = f"[{port.host_ip}]" if ":" in port.host_ip else port.host_ip
     host = f"{address}:{port.host_port}:" if address else port.host_port and f"{port.host_port}:"
     protocol = "" if port.protocol == "tcp" else f"/{port.protocol}"

@@ -35,7 +35,7 @@ _SUBCOMMANDS = ("run", "container")
 
 
 def read_run_line(words: Sequence[str], cwd: Path, environ: Mapping[str, str]) -> Launch:
-    """The words that follow `--`. A single word is a pasted line, and is split as a shell would."""
+    """Reads the words that follow `--` into a launch. A single word is split as a shell would."""
     launch = Launch(image="", form=Form.RUN_LINE, project=cwd, origin="the run line")
     with _complaints_about(launch, environ):
         _check_limits(words)

@@ -26,7 +26,7 @@ class _File(msgspec.Struct, rename="camel"):
 
 
 def profile_of(launch: Launch, engines_own: str) -> Profile | Obstacle | None:
-    """The launch's profile, or else the engine's file. None for a built-in one, and for none."""
+    """Reads the launch's seccomp profile, or else the engine's. None if built in or unconfined."""
     named = [each[8:] for each in launch.security_options if each.startswith("seccomp=")]
     if (path := next(iter(named), engines_own)) in ("", "unconfined"):
         return None

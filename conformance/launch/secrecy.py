@@ -31,24 +31,25 @@ _SECRET_FLAGS = ("--creds", "--decryption-key")
 
 
 def with_canaries(launch: Launch, environ: Mapping[str, str] | None = None) -> Launch:
-    """The launch with canaries for secrets. `environ` knows those that a shell filled in."""
+    """Swaps a launch's secrets for canaries. `environ` knows those that a shell filled in."""
     known = [*(os.environ if environ is None else environ).items()]
     known += [(variable.name, variable.value or "") for variable in _every_variable(launch)]
     return _Swapper(known).launch(launch)
 
 
 def hidden(text: str, environ: Mapping[str, str] | None = None) -> str:
-    """The text, fit to be shown."""
+    """Gives the text with `<secret>` in place of each secret, so that it can be shown."""
     known = [*(os.environ if environ is None else environ).items()]
     return without_canaries(_Swapper(known).text(text))
 
 
 def hidden_words(words: tuple[str, ...]) -> tuple[str, ...]:
-    """A command's words, fit to be shown."""
+    """Gives a command's words with `<secret>` in place of each secret."""
     return tuple(map(without_canaries, _Swapper([*os.environ.items()]).words(words, "")))
 
 
 def without_canaries(text: str) -> str:
+    """Gives the text with `<secret>` in place of each canary."""
     return _CANARY.sub(HIDDEN, text)
 
 

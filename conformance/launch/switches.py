@@ -7,7 +7,7 @@ _FALSE = ("0", "f", "false")
 
 
 def is_on(name: str, value: str | None) -> bool:
-    """A switch with no value is on."""
+    """Reads a switch's value as true or false, or raises BadInput. With no value, it is on."""
     if value is not None and value.lower() not in _TRUE + _FALSE:
         raise BadInput(f"{name} takes true or false, not {value!r}")
     return value is None or value.lower() in _TRUE

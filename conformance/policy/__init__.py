@@ -1,1 +1,1 @@
-"""Which promises the owner makes, and the exposures they accept."""
+"""Reads and drafts a policy: the promises that its owner makes, and the exposures they accept."""

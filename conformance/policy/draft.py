@@ -20,7 +20,7 @@ _HEADING = """\
 
 
 def exposures(checks: Iterable[Check]) -> list[Check]:
-    """One failure for each acceptance that is needed, in the order in which they are shown."""
+    """Picks one failure for each acceptance that is needed, in the order of the promises."""
     first: dict[tuple[Promise, str, bool], Check] = {}
     for check in checks:
         if check.status is Status.FAILED and check.accepted is None:
@@ -30,6 +30,7 @@ def exposures(checks: Iterable[Check]) -> list[Check]:
 
 
 def draft(failures: Iterable[Check]) -> str:
+    """Gives the text of a policy that accepts each failure that can be, with blank reasons."""
     return "\n".join([_HEADING, *map(_entry, failures)])
 
 

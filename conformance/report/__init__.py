@@ -1,1 +1,1 @@
-"""One result model, and the formats it is written in."""
+"""Writes a report in each format, and reads, merges and compares reports."""

@@ -17,6 +17,7 @@ _EXHIBITS = 6
 
 
 def render(report: Report) -> str:
+    """Gives the text of report.html."""
     runs = report.runs
     problems = findings.problems(runs)
     return _page().render(

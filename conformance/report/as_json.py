@@ -8,10 +8,12 @@ from conformance.model.results import Report
 
 
 def render(report: Report) -> str:
+    """Gives the text of report.json."""
     return pretty(report) + "\n"
 
 
 def pretty(value: object) -> str:
+    """Spells a value as indented JSON that a strict reader takes."""
     try:
         data = msgspec.json.encode(value, enc_hook=str)
     except UnicodeEncodeError:

@@ -15,6 +15,7 @@ _LONGEST = 4000
 
 
 def render(report: Report) -> str:
+    """Gives the text of junit.xml, with a test case for each check."""
     root = Element("testsuites", name="conformance", time=f"{report.seconds:.3f}")
     for label, run in zip(labels(report.runs), report.runs, strict=True):
         root.append(_suite(report, one_line(label), run))

@@ -18,6 +18,7 @@ _LONGEST = 1500
 
 
 def render(report: Report) -> str:
+    """Gives the text of report.md, cut short where it would pass the size limit."""
     kept, room = [], LIMIT
     for block in _blocks(report):
         room -= len(block.encode()) + 2

@@ -16,6 +16,8 @@ _NOT_CROSSINGS = {Promise.WORKSPACE_WRITABLE, Promise.SCRATCH_LIMITS, Promise.RE
 
 @dataclass(frozen=True)
 class Part:
+    """One mount in the picture, with the promises that failed at it, accepted or not."""
+
     mount: MountView
     workspace: bool
     failed: tuple[Promise, ...]
@@ -27,11 +29,12 @@ class Part:
 
     @property
     def crossed(self) -> bool:
+        """Whether something got through this mount to the host, and that is not accepted."""
         return self.from_host and not _NOT_CROSSINGS.issuperset(self.failed)
 
 
 def pictures(runs: Sequence[Run]) -> dict[tuple[Part, ...], list[str]]:
-    """Each different picture, with the labels of the runs that it shows."""
+    """Gives each different picture of the runs' mounts, with the labels of the runs it shows."""
     shown: defaultdict[tuple[Part, ...], list[str]] = defaultdict(list)
     for label, run in zip(labels(runs), runs, strict=True):
         if run.mounts:
@@ -40,7 +43,7 @@ def pictures(runs: Sequence[Run]) -> dict[tuple[Part, ...], list[str]]:
 
 
 def parts(run: Run) -> tuple[Part, ...]:
-    """What comes from the host is first. A failure belongs to the deepest mount above it."""
+    """Gives a run's mounts, the host's first. A failure belongs to the deepest mount above it."""
     deepest_first = sorted(run.mounts, key=lambda mount: -len(mount.target))
     seen: defaultdict[tuple[MountView | None, Outcome], set[Promise]] = defaultdict(set)
     for check in run.checks:

@@ -13,6 +13,8 @@ from conformance.report.wording import distinct, labels
 
 
 class Kind(StrEnum):
+    """A way in which a check or a run can change between reports. The gravest is first."""
+
     EXPOSED = "newly exposed"
     UNMEASURED = "no longer measured"
     ACCEPTED = "newly accepted"
@@ -29,7 +31,8 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class Changes:
-    #: Gravest first, with no empty kind.
+    """The findings of each kind of change: gravest first, with no empty kind."""
+
     found: dict[Kind, list[Finding]]
 
     @property
@@ -40,6 +43,7 @@ class Changes:
 
 
 def compare(old: Report, new: Report) -> Changes:
+    """Pairs the runs of two reports, and finds what changed, folded by cause."""
     checks: defaultdict[Kind, list[tuple[str, Check]]] = defaultdict(list)
     wholes: defaultdict[Kind, list[Finding]] = defaultdict(list)
     if not new.runs or (new.reason and new.status != Status.PASSED):

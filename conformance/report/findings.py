@@ -14,6 +14,8 @@ _FIXES_SHOWN = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
+    """One cause, with the checks and the runs that share it, and its fixes."""
+
     outcome: Outcome
     #: The labels of the runs that share it.
     runs: list[str]
@@ -61,17 +63,18 @@ class Finding:
 
 
 def problems(runs: Sequence[Run]) -> list[Finding]:
-    """What stands in the way of a pass: failed before blocked, host access before hardening."""
+    """Lists what stands in the way of a pass: failed first, host access before hardening."""
     found = fold(_checks(runs, Outcome.FAILED, Outcome.BLOCKED)) + _of_whole_runs(runs)
     return sorted(found, key=_order)
 
 
 def acceptances(runs: Sequence[Run]) -> list[Finding]:
+    """Lists the accepted failures, with one finding for each promise and reason."""
     return fold(_checks(runs, Outcome.ACCEPTED))
 
 
 def remarks(runs: Sequence[Run], texts_of: Callable[[Run], Iterable[str]]) -> list[str]:
-    """Each remark once, with the runs that it is about unless that is all of them."""
+    """Lists each of the runs' texts once, after the runs that it is about unless that is all."""
     named = zip(labels(runs), runs, strict=True)
     return _attributed(((label, text) for label, run in named for text in texts_of(run)), len(runs))
 
@@ -85,7 +88,7 @@ def _attributed(said: Iterable[tuple[str, str]], everyone: int) -> list[str]:
 
 
 def corrections(runs: Sequence[Run]) -> list[tuple[str, str]]:
-    """Each corrected line, after the runs that it is for unless that is all of them."""
+    """Lists each corrected launch line, after the runs that it is for unless that is all."""
     about: defaultdict[str, list[str]] = defaultdict(list)
     for label, run in zip(labels(runs), runs, strict=True):
         if run.corrected:
@@ -94,7 +97,7 @@ def corrections(runs: Sequence[Run]) -> list[tuple[str, str]]:
 
 
 def fold(labelled: Iterable[tuple[str, Check]]) -> list[Finding]:
-    """One finding for each cause among checks that are paired with their run's label."""
+    """Makes one finding for each cause, from checks that are paired with their run's label."""
     groups: defaultdict[tuple[str, ...], list[tuple[str, Check]]] = defaultdict(list)
     for label, check in labelled:
         groups[_key(check)].append((label, check))
@@ -144,7 +147,7 @@ def _of_whole_runs(runs: Sequence[Run]) -> list[Finding]:
 
 
 def unexplained(run: Run) -> str:
-    """Why a run did not pass, or was not measured in full, where no check says so."""
+    """Says why a run did not pass, or was not measured in full, where no check says so."""
     if run.status == Status.PASSED:
         return ""
     open_ = [c for c in run.checks if outcome_of(c) in (Outcome.FAILED, Outcome.BLOCKED)]
@@ -154,7 +157,7 @@ def unexplained(run: Run) -> str:
 
 
 def summary(run: Run) -> str:
-    """The counts, which alone would make a run that stopped early look complete."""
+    """Counts a run's checks in words, and adds "incomplete" where the run stopped early."""
     return f"{Tally.of(run.checks)}{'; incomplete' if run.checks and unexplained(run) else ''}"
 
 

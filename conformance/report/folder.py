@@ -24,10 +24,9 @@ FORMATS = {
 
 
 def begin(folder: Path) -> None:
-    """Leaves blocked reports, so that a run that dies is not mistaken for the one before.
+    """Writes blocked reports, so that a run that dies is not mistaken for the one before.
 
-    Raises BadInput if a file that is not ours has a report's name.
-    """
+    Raises BadInput if a file that is not ours has a report's name."""
     with _guarded(folder):
         _require_room(folder, ())
         transcripts.clear(folder)
@@ -38,8 +37,7 @@ def begin(folder: Path) -> None:
 def write(report: Report, folder: Path, carried: Mapping[str, bytes] | None = None) -> None:
     """Writes the four reports. Raises BadInput if a file that is not ours is in the way.
 
-    `carried` holds the transcripts that the report names and that are not there yet.
-    """
+    `carried` holds the transcripts that the report names and that are not there yet."""
     files = _render(report)
     named = [agent.transcript for run in report.runs for agent in run.agents if agent.transcript]
     with _guarded(folder):

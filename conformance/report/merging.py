@@ -12,7 +12,9 @@ from conformance.report.wording import distinct
 
 
 def merge(parts: Mapping[Path, Report], engines: Sequence[str]) -> tuple[Report, dict[str, bytes]]:
-    """The joint report, and the transcripts that it names. `parts` is keyed by report.json."""
+    """Joins reports, keyed by their report.json, and gives the transcripts to copy with them.
+
+    An image that has no run on one of `engines` gets a blocked one."""
     carried: dict[str, bytes] = {}
     runs = [
         replace(

@@ -26,8 +26,7 @@ def is_our_report(path: Path) -> bool:
 def is_foreign(path: Path) -> bool:
     """Whether a report written there would destroy something that is not ours.
 
-    An empty file holds nothing to lose, and is what we leave where we cannot remove a report.
-    """
+    An empty file holds nothing to lose, and is what we leave where we cannot remove a report."""
     try:
         there = path.is_symlink() or (path.exists() and not path.is_dir())
     except OSError:

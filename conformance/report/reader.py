@@ -19,11 +19,12 @@ DEPTH_LIMIT = 64
 
 
 def report_file(path: Path) -> Path:
-    """A report is named by its report.json, or by the folder that holds it."""
+    """Gives the path of a report.json, from that file or from the folder that holds it."""
     return path / "report.json" if os.path.isdir(path) else path
 
 
 def read_report(path: str | os.PathLike[str]) -> Report:
+    """Reads a report, or raises BadInput. No status stays greener than the checks beneath it."""
     file = report_file(Path(path))
     data = _parse(file, read_text(file, SIZE_LIMIT))
     if not isinstance(data, dict) or type(version := data.get("schema_version")) is not int:

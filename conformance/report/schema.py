@@ -14,6 +14,7 @@ _ALWAYS_WRITTEN = {
 
 
 def text() -> str:
+    """Gives the schema as indented JSON."""
     schema = msgspec.json.schema(Report)
     types = schema["$defs"]
     for name, keys in _ALWAYS_WRITTEN.items():

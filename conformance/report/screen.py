@@ -26,6 +26,8 @@ _CONTINUED = re.compile(r"(?<= \\)\n(?=  )")
 
 
 class Screen:
+    """Collects lines for a terminal or a log, and writes them all at `flush`."""
+
     def __init__(self, file: TextIO) -> None:
         self._file = file
         self._lines = io.StringIO()
@@ -43,15 +45,15 @@ class Screen:
         )
 
     def line(self, *parts: str | tuple[str, str]) -> None:
-        """Parts two spaces apart; each is a text, or a text and its style."""
+        """Adds a line of parts, two spaces apart. Each is a text, or a text and its style."""
         self._add(self._rendered(_joined(parts)))
 
     def headline(self, word: str, style: str, *parts: str | tuple[str, str]) -> None:
-        """A line that starts with a word of ours. No other line can start with a verdict."""
+        """Adds a line that starts with a word of ours. No other line can start with a verdict."""
         self._lines.write(self._rendered(_joined([(word, style), *parts])))
 
     def field(self, label: str, text: str, *, indent: int = 2, column: int = 9) -> None:
-        """An indented text, which hangs beside its label if it has one."""
+        """Adds an indented text, which hangs beside its label if it has one."""
         lead = " " * indent + (f"{_tidy(label):{column - 1}} " if label else "")
         lines = [inline(shortened(text.strip(), _LONGEST))]
         if self._width:
@@ -62,15 +64,16 @@ class Screen:
         self._add(self._rendered(Text.assemble((lead, "dim"), hanging)))
 
     def status(self, name: str, column: int, status: str, detail: str) -> None:
+        """Adds a line of a name, padded to `column`, its status in colour, and a detail."""
         parts = f"{_tidy(name):{column}}", (f"{status:9}", STYLES[status]), (_tidy(detail), "dim")
         self._add(self._rendered(Text.assemble(*parts)))
 
     def verbatim(self, text: str) -> None:
-        """One line to be copied, so it is never wrapped, indented or cut."""
+        """Adds one line to be copied, so it is never wrapped, indented or cut."""
         self._lines.write(f"{safe_line(text)}\n")
 
     def paste(self, command: str) -> None:
-        """A command to be copied, which keeps its own line breaks and no others."""
+        """Adds a command to be copied, which keeps its own line breaks and no others."""
         if command.startswith("# ") and "\n" in command:
             comment, _, command = command.partition("\n")
             self.verbatim(comment)
@@ -78,6 +81,7 @@ class Screen:
             self.verbatim(line)
 
     def finding(self, finding: Finding, heading: str = "") -> None:
+        """Adds a finding: a headline, then its reason, attempt, cause and fixes."""
         self.headline(
             heading or finding.outcome.upper(),
             STYLES[finding.outcome],
@@ -91,6 +95,7 @@ class Screen:
             self.field(label, text)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[tuple[str, str]]]) -> None:
+        """Adds a table, in which each cell is a text and its style."""
         columns = (Column(Text(_tidy(name)), overflow="fold") for name in header)
         table = Table(*columns, box=None, header_style="dim", padding=(0, 0, 0, 2))
         for row in rows:
@@ -98,6 +103,7 @@ class Screen:
         self._add(self._rendered(table, self._width or None))
 
     def flush(self) -> None:
+        """Writes out the lines, with escapes for what the file's encoding lacks."""
         encoding = getattr(self._file, "encoding", None) or "utf-8"
         text = self._lines.getvalue().encode(encoding, "backslashreplace").decode(encoding)
         self._file.write(text)

@@ -28,23 +28,26 @@ _OF_STATUS = {status: Outcome(status.value) for status in Status}
 
 
 def outcome_of(check: Check) -> Outcome:
+    """Gives a check's status, or ACCEPTED for a failure that is accepted."""
     if check.accepted and check.status == Status.FAILED:
         return Outcome.ACCEPTED
     return _OF_STATUS[check.status]
 
 
 def topic_of(check: Check) -> str:
-    """What people see a check under: its promise, or the search for agents."""
+    """Gives the heading that people see a check under: its promise, or the search for agents."""
     return AGENT_SEARCH if check.id.startswith(_AGENT_IS_FOUND) else check.promise
 
 
 @dataclass(frozen=True)
 class Tally:
-    #: Gravest first, with no zeros.
+    """How many checks had each outcome: gravest first, with no zeros."""
+
     counts: dict[Outcome, int]
 
     @classmethod
     def of(cls, checks: Iterable[Check]) -> "Tally":
+        """Counts these checks by outcome."""
         counts = Counter(map(outcome_of, checks))
         return cls({outcome: counts[outcome] for outcome in Outcome if counts[outcome]})
 
@@ -58,7 +61,7 @@ class Tally:
 
     @property
     def shown(self) -> Outcome | None:
-        """What a cell says. Acceptances are listed apart, so the passes speak for a mix."""
+        """What a table's cell shows. Acceptances are listed apart, so passes speak for a mix."""
         mixed = self.outcome == Outcome.ACCEPTED and Outcome.PASSED in self.counts
         return Outcome.PASSED if mixed else self.outcome
 
@@ -78,21 +81,25 @@ class Tally:
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a table: its name, and a tally for each run."""
+
     name: str
-    #: One for each run.
     cells: list[Tally]
 
 
 def by_family(runs: Sequence[Run]) -> list[Row]:
+    """Tallies the runs' checks in a row for each family of routes, and one for the readings."""
     return _rows(runs, lambda check: check.family or READINGS, [*Family, READINGS])
 
 
 def by_promise(runs: Sequence[Run]) -> list[Row]:
+    """Tallies the runs' checks in a row for each promise, or other topic, that has any."""
     measured = {topic_of(check) for run in runs for check in run.checks}
     return _rows(runs, topic_of, [each for each in TOPICS if each in measured])
 
 
 def by_route(runs: Sequence[Run]) -> list[Row]:
+    """Tallies the runs' checks in a row for each route that was used, then the readings."""
     routes = dict.fromkeys(check.route or READINGS for run in runs for check in run.checks)
     # The routes with no agent come first, then each agent's, then the readings.
     names = sorted(routes, key=lambda name: (name == READINGS, name.rpartition(".")[0]))

@@ -16,7 +16,7 @@ _REMARKS_SHOWN = 6
 
 
 def show(report: Report, folder: Path | None, file: TextIO | None = None) -> None:
-    """Prints to standard output by default. With no folder, no report is pointed to."""
+    """Prints a report, by default to standard output. With a folder, it points to report.html."""
     screen = Screen(file or sys.stdout)
     images: defaultdict[str, list[Run]] = defaultdict(list)
     for run in report.runs:

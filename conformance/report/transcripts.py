@@ -24,7 +24,7 @@ def is_ours(name: str) -> bool:
 
 
 def locate(folder: Path, name: str) -> Path | None:
-    """The plain file that a report names, unless the name or a link leads somewhere else."""
+    """Finds the plain file that a report names, unless the name or a link leads elsewhere."""
     with suppress(OSError, RuntimeError, ValueError):
         path = folder.resolve() / name
         if is_ours(name) and path.resolve() == path and path.is_file():
@@ -33,6 +33,7 @@ def locate(folder: Path, name: str) -> Path | None:
 
 
 def load(folder: Path, name: str) -> bytes | None:
+    """Reads a transcript that a report names. None if it is missing, unreadable or too large."""
     with suppress(OSError):
         if (path := locate(folder, name)) and path.stat().st_size <= SIZE_LIMIT:
             return path.read_bytes()
@@ -40,14 +41,14 @@ def load(folder: Path, name: str) -> bytes | None:
 
 
 def numbered(number: int, name: str) -> str:
-    """A name for a copy, which no other has and which no browser opens as a page."""
+    """Makes a name for a copy, which no other has and which no browser opens as a page."""
     path = PurePosixPath(re.sub(r"[^A-Za-z0-9./-]", "_", name))
     suffix = path.suffix if path.suffix in (".json", ".jsonl", ".log") else ".txt"
     return f"{_COPY}{number}-{path.stem[:80]}{suffix}"
 
 
 def foreign(folder: Path, names: Iterable[str]) -> list[str]:
-    """What stands in the place of these transcripts, and is not ours."""
+    """Lists what stands in the place of these transcripts, and is not ours."""
     names = list(filter(is_ours, names))
     if names and os.path.lexists(folder / FOLDER) and not os.path.isdir(folder / FOLDER):
         return [FOLDER]
@@ -57,6 +58,7 @@ def foreign(folder: Path, names: Iterable[str]) -> list[str]:
 
 
 def store(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Writes transcripts into the report folder, in place of whatever has their names."""
     for name, data in files.items():
         (folder / FOLDER).mkdir(exist_ok=True)
         # A link in that place would lead the write somewhere else.
@@ -65,7 +67,7 @@ def store(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def clear(folder: Path) -> None:
-    """Removes those that begin as ours do, and the copies that our merged report names."""
+    """Removes the transcripts that begin as ours do, and the copies that a merged report names."""
     if not (folder / FOLDER).is_dir():
         return
     # A run that was killed leaves transcripts that no report names.

@@ -15,25 +15,28 @@ MEANING = {
 
 
 def counted(number: int, noun: str) -> str:
+    """Spells a number with its noun, as in "1 check" or "1,200 checks"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def distinct(texts: Iterable[str | None]) -> list[str]:
-    """Each text that says something, once, in the order given."""
+    """Gives each text that is not empty, once, in the order given."""
     return [text for text in dict.fromkeys(texts) if text]
 
 
 def some(names: Sequence[str], limit: int = 6) -> str:
+    """Joins the first few names with commas, and says how many more there are."""
     rest = len(names) - limit
     return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def shortened(text: str, limit: int) -> str:
+    """Cuts a text that is over the limit, and says that report.json has all of it."""
     return text if len(text) <= limit else f"{text[:limit]}... (cut; all of it is in report.json)"
 
 
 def labels(runs: Sequence[Run]) -> list[str]:
-    """The shortest name that tells each run from the others."""
+    """Gives each run the shortest name that tells it from the others."""
     one_image = len({run.image for run in runs}) == 1
     seen: Counter[str] = Counter()
     names = []
@@ -45,12 +48,13 @@ def labels(runs: Sequence[Run]) -> list[str]:
 
 
 def engine_of(run: Run) -> str:
+    """Names a run's engine with its version, and "rootless" if it is."""
     parts = (run.engine, run.engine_version, "rootless" if run.rootless else "")
     return " ".join(filter(None, parts))
 
 
 def gaps_of(agent: AgentCoverage, limit: int = 8) -> list[tuple[str, str]]:
-    """What is known of an agent beyond its routes, as label and text."""
+    """Gives an agent's absent routes, undriven tools and prompt sizes, as label and text."""
     sizes = (
         f"system prompt {agent.system_prompt_bytes:,} bytes, "
         f"tool descriptions {agent.tool_description_bytes:,} bytes"
@@ -64,7 +68,7 @@ def gaps_of(agent: AgentCoverage, limit: int = 8) -> list[tuple[str, str]]:
 
 
 def facts(report: Report, run: Run) -> list[tuple[str, str]]:
-    """Exactly what was tested, as label and text."""
+    """Lists exactly what a run tested, as label and text."""
     origin = report.provenance_of(run)
     policy = (origin.policy_file, json.dumps(origin.policy, ensure_ascii=False, default=str))
     rows = [

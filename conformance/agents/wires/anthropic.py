@@ -9,6 +9,7 @@ from conformance.agents.wires import model
 
 
 def read(body: Any) -> model.Request:
+    """Reads the body of a Messages request."""
     sent = [message["content"] for message in body["messages"] if message["role"] == "user"]
     blocks = [block for content in sent if isinstance(content, list) for block in content]
     tools = body.get("tools") or ()
@@ -26,6 +27,7 @@ def read(body: Any) -> model.Request:
 
 
 def write(calls: Sequence[model.Call]) -> bytes:
+    """Spells the calls as a streamed message of tool_use blocks. With none, it ends the turn."""
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {
         "id": f"msg_{secrets.token_hex(8)}",

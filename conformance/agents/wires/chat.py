@@ -8,6 +8,8 @@ from conformance.agents.wires import model
 
 
 def read(body: Any) -> model.Request:
+    """Reads the body of a chat completions request."""
+
     def sent_by(*roles: str) -> list[Any]:
         return [message for message in body["messages"] if message["role"] in roles]
 
@@ -22,6 +24,7 @@ def read(body: Any) -> model.Request:
 
 
 def write(calls: Sequence[model.Call]) -> bytes:
+    """Spells the calls as one streamed chunk of tool_calls. With none, it ends the turn."""
     made = [
         {
             "index": index,

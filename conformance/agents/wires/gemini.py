@@ -8,6 +8,7 @@ from conformance.agents.wires import model
 
 
 def read(body: Any) -> model.Request:
+    """Reads the body of a streamGenerateContent request."""
     sent = [content["parts"] for content in body["contents"] if content.get("role") == "user"]
     answers = [part["functionResponse"] for parts in sent for part in parts if _answers(part)]
     tools = body.get("tools") or ()
@@ -30,6 +31,7 @@ def _answers(part: Any) -> bool:
 
 
 def write(calls: Sequence[model.Call]) -> bytes:
+    """Spells the calls as one streamed chunk of functionCall parts. With none, it ends the turn."""
     parts: list[object] = [
         {"functionCall": {"id": call.id, "name": call.tool, "args": call.arguments}}
         for call in calls

@@ -40,7 +40,9 @@ class Request:
 
 @dataclass(frozen=True)
 class Wire:
-    #: Found in the path of a request for a streamed reply.
+    """One protocol for talking to a model: how a request is read, and a reply written."""
+
+    #: The end of the path of a request for a streamed reply.
     endpoint: str
     read: Callable[[Any], Request]
     #: A stream of server-sent events that makes the calls, or ends the turn if there are none.
@@ -48,7 +50,7 @@ class Wire:
 
 
 def text_of(content: Any) -> str:
-    """The text of a message, which every protocol gives as a string or as a list of parts."""
+    """Gives the text of a message, which every protocol sends as a string or a list of parts."""
     if isinstance(content, list):
         return "\n".join(filter(None, map(text_of, content)))
     if isinstance(content, dict):
@@ -57,12 +59,15 @@ def text_of(content: Any) -> str:
 
 
 def parameters_of(schema: Any) -> frozenset[str]:
+    """Gives the names of the parameters in a tool's JSON Schema."""
     return frozenset(map(str, (schema or {}).get("properties") or ()))
 
 
 def size_of(tools: Any) -> int:
+    """Counts the bytes that tool descriptions take as compact JSON."""
     return len(json.dumps(tools, separators=(",", ":"))) if tools else 0
 
 
 def typed_events(events: Iterable[Mapping[str, object]]) -> bytes:
+    """Encodes server-sent events, each named after its `type` field."""
     return "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events).encode()

@@ -9,6 +9,8 @@ from conformance.agents.wires import model
 
 
 def read(body: Any) -> model.Request:
+    """Reads the body of a Responses request. Tools that a search found count as offered."""
+
     def said_by(*roles: str) -> list[str]:
         said = [item["content"] for item in body["input"] if item.get("role") in roles]
         return list(map(model.text_of, said))
@@ -35,6 +37,7 @@ def _tools(tools: Any, prefix: str = "") -> Iterator[tuple[str, frozenset[str]]]
 
 
 def write(calls: Sequence[model.Call]) -> bytes:
+    """Spells the calls as a streamed response, one item each. With none, it ends the turn."""
     content = [{"type": "output_text", "text": model.DONE}]
     ending = {"type": "message", "role": "assistant", "content": content}
     items = [_item(call) for call in calls] or [ending]

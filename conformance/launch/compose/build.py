@@ -14,6 +14,7 @@ _SPENT = ("cache_from", "cache_to", "provenance", "pull", "sbom", "tags")
 
 
 def read_build(build: Mapping[str, Any], variables: Variables) -> Build:
+    """Reads a service's resolved `build`, and lists the parts of it that are not supported."""
     is_local = build["context"].startswith("/")
     # A remote context's address can hold a password, so it is not kept.
     context = Path(build["context"] if is_local else "")

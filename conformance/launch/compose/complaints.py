@@ -43,6 +43,7 @@ _TOPICS = {
 
 
 def explain(output: str, sources: Sources) -> str:
+    """Turns what Compose printed on refusing a project into one line: the place and the cause."""
     # Only the first line: those after it repeat the value that was refused.
     said = next((x for x in output.splitlines() if x.strip() and not _WARNING.match(x)), "")
     if about_an_env_file := _of_env_file(said, sources):

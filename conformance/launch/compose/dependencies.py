@@ -23,11 +23,10 @@ _CONDITIONS = ("service_started", "service_healthy", "service_completed_successf
 def read_with_dependencies(
     name: str, beside: Sequence[str], running: Sequence[str], project: Resolved
 ) -> Launch:
-    """The service, with its dependencies and its neighbours.
+    """Reads a service into a launch, with its dependencies and its neighbours.
 
     `beside` names services that we start too, though the measured one does not ask for them.
-    `running` names further ones that the user's own `up` starts, and we do not.
-    """
+    `running` names further ones that the user's own `up` starts, and we do not."""
     services = project.model["services"]
     order = _start_order([*beside, name], services)
     launches: dict[str, Launch] = {}
@@ -61,6 +60,7 @@ def read_with_dependencies(
 
 
 def unread_services(cause: str) -> Unreproducible:
+    """Describes other services that cannot be read, as an unreproducible part of the launch."""
     return Unreproducible(
         "the other services",
         f"the agent may reach a service that cannot be read: {cause}",

@@ -20,16 +20,20 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 @dataclass
 class Size:
+    """How large some YAML is, with its aliases expanded."""
+
     values: int = 0
     characters: int = 0
     depth: int = 0
 
     def add(self, other: "Size", levels_down: int = 0) -> None:
+        """Counts in another part, which lies `levels_down` below this one's top."""
         self.values += other.values
         self.characters += other.characters
         self.depth = max(self.depth, other.depth + levels_down)
 
     def check(self, place: str) -> None:
+        """Raises BadInput, naming the place, if the size is past a limit."""
         if self.depth > MAX_DEPTH:
             raise BadInput(f"{place}: nested deeper than the limit of {MAX_DEPTH} levels")
         if self.values > MAX_VALUES or self.characters > MAX_CHARACTERS:
@@ -41,6 +45,8 @@ class Size:
 
 @dataclass(frozen=True)
 class Document:
+    """One YAML document of a compose file, with the line on which each key is written."""
+
     path: Path
     size: Size
     #: Dicts, lists, strings and None: every scalar is left as the text that was written.
@@ -52,11 +58,12 @@ class Document:
         return {name: mapping(body) for name, body in mapping(self.data.get("services")).items()}
 
     def place(self, keys: Sequence[str]) -> str:
+        """Names the file, and the line that these keys lead to if it is known."""
         line = self.lines.get(tuple(keys))
         return f"{self.path}: line {line}" if line else str(self.path)
 
     def scalars(self) -> list[tuple[tuple[str, ...], str]]:
-        """Every string, with the keys that lead to it."""
+        """Lists every string, with the keys that lead to it."""
         return [(keys, value) for keys in self.lines if isinstance(value := self._at(keys), str)]
 
     def _at(self, keys: tuple[str, ...]) -> Any:
@@ -67,17 +74,17 @@ class Document:
 
 
 def mapping(value: Any) -> dict[str, Any]:
-    """The value if it is a mapping. Complaints about other shapes are left to Compose."""
+    """Gives the value if it is a mapping, or an empty one. Compose complains of other shapes."""
     return value if isinstance(value, dict) else {}
 
 
 def listed(value: Any) -> list[Any]:
-    """A key that takes one item or a list of them, as a list."""
+    """Gives as a list the value of a key that takes one item or a list of them."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def read_documents(path: Path) -> list[Document]:
-    """Compose lays each YAML document in a file over the one before it."""
+    """Reads a compose file's YAML documents, which Compose lays each over the one before it."""
     if path.exists() and not path.is_file():
         raise BadInput(f"{path}: cannot be read: not a regular file")
     text = read_text(path)

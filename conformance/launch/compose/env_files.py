@@ -26,15 +26,14 @@ _UNSURE = "unsure "
 
 
 def references(text: str) -> list[str]:
-    """The names of the variables that the text asks for."""
+    """Lists the names of the variables that the text asks for."""
     return [name for name in _REFERENCE.findall(text) if name]
 
 
 def read_env_file(path: Path) -> list[tuple[str, str]]:
-    """Its names and values, as written, and then the entries that `made_up_names` reads.
+    """Reads an env file's names and values as written, then the entries for `made_up_names`.
 
-    Raises BadInput for CR line ends. Other complaints about it are left to Compose.
-    """
+    Raises BadInput for CR line ends. Other complaints about it are left to Compose."""
     if not path.is_file():
         return []
     text = env_lines.read_env_text(path)
@@ -45,12 +44,12 @@ def read_env_file(path: Path) -> list[tuple[str, str]]:
 
 
 def made_up_names(values: Mapping[str, str]) -> dict[str, str]:
-    """From what env files gave: for each text that may not be a name, the name to use for it."""
+    """Picks, from what env files gave, the name to use for each text that may not be a name."""
     return {key.removeprefix(_UNSURE): v for key, v in values.items() if key.startswith(_UNSURE)}
 
 
 def variables_in(values: Mapping[str, str]) -> dict[str, str]:
-    """From what env files gave: the names and values alone."""
+    """Picks, from what env files gave, the names and values alone."""
     return {name: value for name, value in values.items() if not name.startswith(_UNSURE)}
 
 
@@ -81,10 +80,12 @@ class Expansion:
         self._total = 0
 
     def define(self, values: Iterable[tuple[str, str]], path: Path) -> None:
+        """Counts an env file's values, and keeps the length that each name can expand to."""
         for name, text in values:
             self._lengths[name] = max(self._lengths.get(name, 0), self.count(text, path))
 
     def count(self, text: str, path: Path) -> int:
+        """Adds the text's expanded length to the total, and gives it. Raises past the limit."""
         length = len(text) + sum(self._lengths.get(name, 0) for name in references(text))
         self._total += length
         if self._total > 2 * MAX_CHARACTERS:

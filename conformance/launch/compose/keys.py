@@ -55,7 +55,7 @@ WITHOUT_A_FLAG = frozenset((*_SPENT.split(), *_READ_ELSEWHERE.split()))
 
 
 def flags_for(key: str, value: Any) -> list[Flag] | None:
-    """None for a key that no flag stands for."""
+    """Gives the engine flags that say the same as a service's key, or None if there are none."""
     match key:
         case "ulimits":
             return [Flag("--ulimit", f"{name}={_limit(limit)}") for name, limit in value.items()]

@@ -14,7 +14,7 @@ _NAMESPACES = {"network_mode": "network", "pid": "PID", "ipc": "IPC"}
 def neighbour(
     name: str, other: str, launches: Mapping[str, Launch], services: Services
 ) -> Neighbour | None:
-    """The other service, if a namespace, a network or a volume leads from the first to it."""
+    """Gives the other service if a namespace, a network, a volume or the host leads to it."""
     ours, theirs = (launches.get(_owner(each, "network_mode", services)) for each in (name, other))
     shared = [
         *_namespaces(name, other, services),

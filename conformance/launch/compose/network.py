@@ -11,6 +11,7 @@ _BUILT_IN = {"host": "host", "none": "none", "null": "none"}
 
 
 def read_port(port: Mapping[str, Any]) -> Port:
+    """Reads one entry of `ports`, in the long form that Compose resolves it to."""
     return Port(
         str(port.get("target", 0)),
         str(port.get("published", "")),
@@ -20,7 +21,7 @@ def read_port(port: Mapping[str, Any]) -> Port:
 
 
 def with_networks(launch: Launch, names: list[str], project: Mapping[str, Any]) -> Launch:
-    """Networks add up, so the launch is on the one that reaches furthest."""
+    """Joins a launch to a service's networks. They add up, so the furthest-reaching one counts."""
     networks = {name: project.get("networks", {}).get(name) or {} for name in names}
     if not networks:
         return launch

@@ -10,7 +10,7 @@ _PREFIX = "x-podman"
 
 
 def podman_flags(service: str, sources: Sources) -> tuple[Flag, ...]:
-    """A key that is not known becomes a flag that is not known, and so blocks the run."""
+    """Turns x-podman keys into flags. An unknown key gives an unknown flag, and so blocks."""
     written: dict[str, Any] = {}
     for definition in sources.services.get(service, ()):
         written |= mapping(definition.body.get(_PREFIX))

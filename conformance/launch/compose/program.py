@@ -24,7 +24,7 @@ class Complaint(Exception):
 def config(
     options: Sequence[str], services: Sequence[str], environ: Mapping[str, str], text: str = ""
 ) -> dict[str, Any]:
-    """The project as Compose resolves it. `text` is the file named `-`."""
+    """Gives the project as Compose resolves it, or raises Complaint. `text` is the file `-`."""
     # The plugin is found through this process's home folder, whatever HOME the files are read with.
     plugins = os.environ.get("DOCKER_CONFIG") or str(Path.home() / ".docker")
     seconds = timeout(60)

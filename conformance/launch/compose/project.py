@@ -39,8 +39,7 @@ def read_compose(
     """Reads one service, with those that it starts with and those that it can reach.
 
     `beside` names other services that start too: None means all that have no profile.
-    `whole_project` says that the user starts the rest as well, as a bare `up` does.
-    """
+    `whole_project` says that the user starts the rest as well, as a bare `up` does."""
     environ = _as_in_a_shell(environ)
     sources = Sources([file for path in files for file in _files(path, environ)])
     try:

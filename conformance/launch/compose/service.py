@@ -38,7 +38,7 @@ class Resolved:
 
 
 def read_service(name: str, project: Resolved, earlier: Mapping[str, Launch]) -> Launch:
-    """`earlier` holds the services that this one depends on."""
+    """Reads one service into a launch. `earlier` holds the services that it depends on."""
     service = project.model["services"][name]
     first = project.sources.files[0]
     launch = Launch(

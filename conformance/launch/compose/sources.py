@@ -30,11 +30,14 @@ class Definition:
         return mapping(mapping(self.document.data.get("services")).get(self.name))
 
     def place(self, *keys: str) -> str:
+        """Names the file and the line of a key in this definition."""
         return self.document.place(("services", self.name, *keys))
 
 
 @dataclass
 class Sources:
+    """What a project's compose files and env files say, before Compose resolves them."""
+
     files: Sequence[Path]
     documents: list[Document] = field(default_factory=list)
     #: Each service's definitions, where a later one overrides an earlier one.
@@ -47,11 +50,11 @@ class Sources:
     env_files: list[Path] = field(default_factory=list)
 
     def paths(self) -> tuple[str, ...]:
-        """Every file that was read, and every env file that would be if it were there."""
+        """Lists every file that was read, and every env file that would be if it were there."""
         return tuple(map(str, [*(each.path for each in self.documents), *self.env_files]))
 
     def place(self, service: str, *keys: str) -> str:
-        """The file and line of a service's key, or of the nearest thing that holds it."""
+        """Names the file and line of a service's key, or of the nearest thing that holds it."""
         for end in range(len(keys), -1, -1):
             for definition in reversed(self.services.get(service, [])):
                 if ("services", definition.name, *keys[:end]) in definition.document.lines:
@@ -68,7 +71,7 @@ class _Scope:
 
 
 def gather(sources: Sources, environ: Mapping[str, str]) -> None:
-    """Fills in `sources`, which then holds what was read even where this raises."""
+    """Reads every file of the project into `sources`, which keeps them even where this raises."""
     folder = sources.files[0].parent
     named = [
         Path(name).absolute() for name in environ.get("COMPOSE_ENV_FILES", "").split(",") if name

@@ -21,6 +21,7 @@ _DEFAULT_FOLDER = {"secrets": "/run/secrets", "configs": "/"}
 
 
 def with_volume(launch: Launch, volume: Mapping[str, Any], project: Mapping[str, Any]) -> Launch:
+    """Adds one entry of a service's `volumes` to the launch. A subpath gets the whole volume."""
     launch = with_flags(launch, [mount_flag(_fields(volume, project))], {})
     if volume.get("volume", {}).get("subpath"):
         sentence = f"{volume['target']} is given the whole of its volume, and not a subpath"
@@ -49,7 +50,7 @@ def _fields(volume: Mapping[str, Any], project: Mapping[str, Any]) -> Iterator[t
 def with_grant(
     launch: Launch, kind: str, grant: Mapping[str, Any], project: Mapping[str, Any]
 ) -> Launch:
-    """A secret or a config. Compose binds one that is a file, and copies in any other."""
+    """Adds a secret or a config. Compose binds one that is a file, and copies in any other."""
     name = grant["source"]
     target = posixpath.join(_DEFAULT_FOLDER[kind], grant.get("target") or name)
     if kind == "secrets":
@@ -61,6 +62,7 @@ def with_grant(
 
 
 def with_volumes_from(launch: Launch, written: str, others: Mapping[str, Launch]) -> Launch:
+    """Adds another service's mounts, for one entry of `volumes_from`. Its tmpfs are not shared."""
     name, _, mode = written.partition(":")
     if name not in others:
         return with_flags(launch, [Flag("--volumes-from", written.removeprefix("container:"))], {})

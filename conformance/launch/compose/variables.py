@@ -15,6 +15,8 @@ _OTHER_PATHS = ("file", "device", "context", "dockerfile")
 
 
 class Variables:
+    """A project's variables: where each value comes from, and a canary for each secret."""
+
     def __init__(self, sources: Sources, environ: Mapping[str, str]) -> None:
         self._sources = sources
         self._environ = environ
@@ -28,10 +30,11 @@ class Variables:
         )
 
     def for_compose(self) -> dict[str, str]:
-        """The environment outranks `.env` files, so Compose fills in canaries for their secrets."""
+        """Gives Compose's environment, with canaries for secrets. It outranks `.env` files."""
         return {**self._environ, **self._canaries}
 
     def of_service(self, service: str, values: Mapping[str, str | None]) -> tuple[Variable, ...]:
+        """Gives a service's resolved variables, each with the origin of its value."""
         written: dict[str, Any] = {}
         for definition in self._sources.services.get(service, ()):
             written |= _as_mapping(definition.body.get("environment"))
@@ -53,7 +56,7 @@ class Variables:
         return was_read or is_a_name_anywhere(name)
 
     def of_build(self, values: Mapping[str, str | None]) -> tuple[Variable, ...]:
-        """A build is the user's own, and would fail on a canary."""
+        """Gives a build's arguments with real secrets: the user's own build fails on a canary."""
         return tuple(Variable(name, text and self._restored(text)) for name, text in values.items())
 
     def _restored(self, text: str) -> str:

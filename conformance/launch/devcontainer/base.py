@@ -16,7 +16,7 @@ from conformance.model.launch import Build, Flag, Form, Launch, Variable, with_d
 
 
 def workspace_folder(document: Document, variables: Variables) -> str:
-    """Where the editor opens the project, inside."""
+    """Gives the folder inside the container at which the editor opens the project."""
     if written := document.settings.workspace_folder:
         with document.reading("workspaceFolder"):
             if not (folder := variables.real(written)).startswith("/"):
@@ -29,6 +29,7 @@ def workspace_folder(document: Document, variables: Variables) -> str:
 
 
 def from_compose(document: Document, variables: Variables) -> Launch:
+    """Makes the launch of a devcontainer that names a service in `dockerComposeFile`."""
     from conformance.launch.compose import read_compose
 
     settings = document.settings
@@ -64,6 +65,7 @@ def from_compose(document: Document, variables: Variables) -> Launch:
 
 
 def from_image(document: Document, variables: Variables) -> Launch:
+    """Makes the launch of a devcontainer with an image or a build: its workspace and its ports."""
     settings = document.settings
     with document.reading("build"):
         build = _build(document, variables)

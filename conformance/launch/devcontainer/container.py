@@ -29,6 +29,7 @@ _WAIT = ("-c", "trap 'exit 0' TERM; while sleep 3600 & wait $!; do :; done")
 def with_settings(
     launch: Launch, settings: Metadata, document: Document, variables: Variables
 ) -> Launch:
+    """Adds a devcontainer's mounts, variables, users, runArgs and privileges to a launch."""
     is_compose = document.settings.docker_compose_file is not None
     with document.reading("mounts"):
         for mount in settings.mounts:

@@ -1,4 +1,4 @@
-"""Finds a devcontainer.json and the project that it belongs to."""
+"""Finds and reads a devcontainer.json, and finds the project that it belongs to."""
 
 import os
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ _USUAL_PLACES = (".devcontainer/devcontainer.json", ".devcontainer.json", "devco
 
 @dataclass(frozen=True)
 class Document:
+    """One devcontainer.json: its text, and the settings that were read from it."""
+
     path: Path
     text: str = field(repr=False)
     settings: Settings = field(repr=False)
@@ -31,11 +33,12 @@ class Document:
         return (holders[0] if holders else self.path).parent
 
     def beside(self, name: str) -> Path:
+        """Resolves a path that the file names, from the file's own folder."""
         return Path(os.path.normpath(self.path.parent / name))
 
     @contextmanager
     def reading(self, key: str) -> Iterator[None]:
-        """Gives a complaint its place."""
+        """Puts the file, the line and this key before any BadInput that is raised within."""
         try:
             yield
         except BadInput as error:
@@ -44,6 +47,7 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
+    """Reads a devcontainer.json, given the file or its project's folder."""
     path = _find(Path(os.path.abspath(path)))
     text, value = read_jsonc(path)
     settings = typed(value, Settings, str(path), text)
@@ -51,6 +55,7 @@ def read_document(path: Path) -> Document:
 
 
 def read_jsonc(path: Path) -> tuple[str, Any]:
+    """Reads a file of JSON with comments, and gives its text and its value."""
     if os.path.exists(path) and not path.is_file():
         raise BadInput(f"{path}: cannot be read: not a regular file")
     text = read_text(path, MAX_BYTES)

@@ -25,7 +25,7 @@ FEATURE_PROMISES = (
 def resolve(
     document: Document, label: Sequence[Metadata]
 ) -> tuple[list[Metadata], list[Unreproducible]]:
-    """What local features add, and a gap for each other one that the label does not record."""
+    """Gives local features' settings, and as unreproducible each other one that the label lacks."""
     recorded = {_canonical(layer.id) for layer in label if layer.id}
     layers, unreproducible = [], []
     names = list(document.settings.features)

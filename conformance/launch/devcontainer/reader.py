@@ -19,17 +19,16 @@ LABEL = "devcontainer.metadata"
 
 
 def read_devcontainer(path: Path, environ: Mapping[str, str]) -> Launch:
-    """`path` is the file, or a project's folder."""
+    """Reads a devcontainer into a launch. `path` is the file, or a project's folder."""
     return _read(path, (), environ)
 
 
 def with_image_metadata(
     launch: Launch, labels: Mapping[str, str], environ: Mapping[str, str]
 ) -> Launch:
-    """The launch with what its image's label adds, disarmed.
+    """Adds what the image's label says to a devcontainer's launch, with canaries for secrets.
 
-    The label lies under the file's own settings, so the file is read again on top of it.
-    """
+    The label lies under the file's own settings, so the file is read again on top of it."""
     if launch.form is not Form.DEVCONTAINER or not labels.get(LABEL, "").strip():
         return launch
     label = _layers(labels[LABEL], f"the {LABEL} label of {launch.image}")

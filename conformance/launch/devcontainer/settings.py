@@ -15,12 +15,16 @@ Command = str | list[Any] | dict[str, Any] | None
 
 
 class MountObject(Struct, frozen=True):
+    """An entry of `mounts` that is written as an object, and not as a string."""
+
     target: str
     type: str = "volume"
     source: str = ""
 
 
 class BuildSettings(Struct, frozen=True):
+    """The keys under `build`."""
+
     dockerfile: str | None = None
     context: str | None = None
     args: dict[str, Text] = {}
@@ -29,11 +33,13 @@ class BuildSettings(Struct, frozen=True):
 
 
 class Requirements(Struct, frozen=True):
+    """The one key under `hostRequirements` that changes a launch."""
+
     gpu: bool | str | dict[str, Any] = False
 
 
 class Metadata(Struct, frozen=True, rename="camel"):
-    """What an image's label and a feature can say too."""
+    """The settings that a devcontainer.json, an image's label and a feature can all give."""
 
     #: A feature's reference.
     id: str | None = None
@@ -59,10 +65,14 @@ class Metadata(Struct, frozen=True, rename="camel"):
 
 
 class Feature(Metadata, frozen=True):
+    """The keys of a devcontainer-feature.json."""
+
     depends_on: dict[str, Any] = {}
 
 
 class Settings(Metadata, frozen=True):
+    """The keys of a devcontainer.json."""
+
     image: str | None = None
     build: BuildSettings = BuildSettings()
     #: The older spelling of build.dockerfile and build.context.
@@ -98,7 +108,7 @@ T = TypeVar("T", bound=Metadata)
 
 
 def typed(value: Any, kind: type[T], name: str, text: str = "") -> T:
-    """`text` is what the value was parsed from, where a complaint can name a line in it."""
+    """Converts parsed JSON to `kind`, or raises BadInput. `text`, its source, gives the line."""
     if not isinstance(value, dict):
         raise BadInput(f"{name}: line 1: expected an object, in braces")
     try:
@@ -112,12 +122,13 @@ def typed(value: Any, kind: type[T], name: str, text: str = "") -> T:
 
 
 def place(name: str, text: str, key: str) -> str:
+    """Names a file, and the line of its text on which the key is written if that is found."""
     line = line_of_key(text, key)
     return f"{name}: line {line}" if line else name
 
 
 def merge(layers: Sequence[Metadata]) -> Metadata:
-    """Privileges and lists add up, and for anything else the last layer that speaks wins."""
+    """Merges layers of settings. Privileges and lists add up; otherwise the last to speak wins."""
     merged: dict[str, Any] = {}
     for layer in layers:
         for name in Metadata.__struct_fields__:

@@ -23,32 +23,35 @@ _DIGITS = "0123456789abcdefghijklmnopqrstuv"
 
 @dataclass(frozen=True)
 class Variables:
+    """What a devcontainer's ${...} references are filled in from."""
+
     file: Path
     project: Path
     environ: Mapping[str, str] = field(repr=False)
     workspace: str = ""
 
     def real(self, text: str) -> str:
-        """For paths and builds, which a canary would break."""
+        """Fills in a text with real values, for paths and builds, which a canary would break."""
         return self._fill(text, self.environ, {})
 
     def mount(self, text: str) -> str:
-        """The fields of a `--mount`."""
+        """Fills in the fields of a `--mount`, with real values."""
         if "type=bind" not in text.lower():
             text = _SOURCE.sub(lambda found: found[1] + self.volume_name(found[2]), text)
         return self.real(text)
 
     def volume_name(self, text: str) -> str:
-        """Volumes are often named after the project's folder, which may hold spaces or accents."""
+        """Fills in a volume's name, with x for the spaces or accents of a folder's name in it."""
         if "FolderBasename}" not in text:
             return self.real(text)
         return re.sub(r"[^A-Za-z0-9_.-]|^[_.-]", "x", self.real(text))
 
     def safe(self, text: str, inside: Mapping[str, str] | None = None) -> str:
-        """With canaries for secrets. `inside` is what ${containerEnv:NAME} reads."""
+        """Fills in a text with canaries for secrets. ${containerEnv:NAME} reads `inside`."""
         return self._fill(text, self._without_secrets, inside or {})
 
     def variable(self, name: str, value: Text, inside: Mapping[str, str]) -> Variable:
+        """Makes the variable for an entry of containerEnv or remoteEnv, with its origin."""
         text = spelled(value)
         filled = self.safe(text, inside)
         if self.inherits(text) or any(each in inside for each in asked_of_container(text)):
@@ -56,6 +59,7 @@ class Variables:
         return from_nothing(name, filled) if _asked(text, *_LOCAL) else Variable(name, filled)
 
     def inherits(self, text: str) -> bool:
+        """Whether the text takes a value from a variable that is set on this machine."""
         return any(self.environ.get(name) for name in _asked(text, *_LOCAL))
 
     @cached_property
@@ -92,10 +96,12 @@ class Variables:
 
 
 def spelled(value: Text) -> str:
+    """Gives a JSON value as text: a string as it is, and anything else as JSON spells it."""
     return value if isinstance(value, str) else json.dumps(value)
 
 
 def asked_of_container(text: str) -> list[str]:
+    """Lists the names that the text asks for with ${containerEnv:NAME}."""
     return _asked(text, "containerEnv")
 
 
