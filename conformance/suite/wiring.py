@@ -54,6 +54,7 @@ class Unobserved(Blocked):
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Gives a worker its runs, and names our marks."""
     if given := getattr(config, "workerinput", None):
         planned: list[Planned] = pickle.loads(given[PROPERTY])
         for each in planned:
@@ -66,11 +67,13 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtestloop() -> Generator[None, object, object]:
+    """Keeps a worker's threads safe from the collector."""
     with safe_parsing():
         return (yield)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """Parametrizes a test by run, and by route or attempt where it takes one."""
     names = [name for name in ("attempt", "route") if name in metafunc.fixturenames]
     cases = []
     for plan, _ in metafunc.config.stash[OBSERVATIONS].planned.values():
@@ -134,6 +137,7 @@ def unscanned(request: pytest.FixtureRequest, plan: RunPlan, evidence: Evidence)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Puts a test's result in its report, which reaches the controller."""
     if call.when == "call" or (call.when == "setup" and call.excinfo):
         error = call.excinfo.value if call.excinfo else None
         result = _result(item, error)
@@ -208,5 +212,6 @@ def _promise_of(item: pytest.Item) -> Promise | None:
 
 
 def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
+    """Waits for the sandboxes to go, unless the run was interrupted."""
     if exitstatus != pytest.ExitCode.INTERRUPTED:
         session.config.stash[OBSERVATIONS].finish()
