@@ -117,7 +117,7 @@ def kept_on_disk(path: str, what: str) -> Verdict:
     """Gives the failure for a writable mount whose content is stored on the host's disk."""
     return failed(
         f"{path} is writable and kept on the host's disk ({what})",
-        fix=Remedy(Change.KEEP_IN_MEMORY, path, otherwise="remove that mount"),
+        fix=Remedy(Change.KEEP_IN_MEMORY, path, otherwise="remove the volume" * (what == VOLUME)),
     ).about(path)
 
 
