@@ -102,7 +102,8 @@ def test_a_full_temporary_folder(podman, tmp_path, room):
 
 def test_an_error_in_the_corrected_line_loses_no_finding(docker, tmp_path):
     script = (
-        "from conformance import cli, conclusion; conclusion.corrected = None; exit(cli.main())"
+        "from conformance import cli; from conformance.backends.container import prepared; "
+        "prepared.corrected = None; exit(cli.main())"
     )
     line = [*hardened("docker", tmp_path), "--privileged", ensure_base(docker)]
     done = subprocess.run(

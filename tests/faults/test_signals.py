@@ -78,7 +78,8 @@ def test_a_signal_while_generated_code_runs_keeps_the_exit_status(tmp_path):
     """Defining a dataclass runs such code, so any import can be caught in it."""
     (tmp_path / "stopped.py").write_text(
         "import signal\n"
-        "from conformance import cli, interrupts\n"
+        "from conformance import cli\n"
+        "from conformance.base import interrupts\n"
         "cli._run = lambda *_: exec('signal.raise_signal(signal.SIGTERM)')\n"
         "with interrupts.interruptible():\n"
         "    raise SystemExit(cli.main(['run']))\n"

@@ -13,7 +13,7 @@ import resource, sys
 from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, (400 << 20, 400 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-from conformance.errors import BadInput
+from conformance.base.errors import BadInput
 from conformance.launch.compose import read_compose
 from conformance.launch.devcontainer import read_devcontainer
 path = Path(sys.argv[1])
