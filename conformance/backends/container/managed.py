@@ -109,11 +109,11 @@ class ManagedContainer(DockerContainer):
     def loopback_port(self, inside: int) -> int | None:
         """Gives the host's port for `inside`, if that is on this machine's loopback alone."""
         ports = self._inspected()["NetworkSettings"].get("Ports") or {}
-        addresses = {each["HostIp"] for each in ports.get(f"{inside}/tcp") or ()}
-        if addresses != {LOOPBACK} or not self._api.is_local:
+        # One look gives both, since the container may end before a second one.
+        bound = {each["HostIp"]: each["HostPort"] for each in ports.get(f"{inside}/tcp") or ()}
+        if bound.keys() != {LOOPBACK} or not self._api.is_local:
             return None
-        with _asking():
-            return self._get_exposed_port(inside)
+        return int(bound[LOOPBACK])
 
     def address_on(self, network: str) -> str | None:
         """Gives its IP address on that network, if it has one."""
