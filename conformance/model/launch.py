@@ -294,3 +294,8 @@ def switched_off(option: str) -> str | None:
     if re.fullmatch(r"label[=:](disable|type:(spc|unconfined)_t)", option):
         return "SELinux"
     return None
+
+
+def has_engine_network(launch: Launch) -> bool:
+    """Whether an engine makes its network: it has one, and that is not the host's."""
+    return network_owner(launch).network not in ("none", "host")

@@ -64,3 +64,5 @@ ACCEPTED_BY_DEFAULT = {
     Promise.MEMORY_LIMIT: "accepted by default: the right limit depends on the project",
     Promise.SECURITY_MODULE: "accepted by default: many machines have no security module",
 }
+#: Measured only where the policy declares a service.
+OF_A_SERVICE = (Promise.SERVICE_HOST, Promise.SERVICE_ORIGIN, Promise.SERVICE_FILES)

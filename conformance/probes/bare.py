@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from conformance.base.errors import Blocked, Obstacle
-from conformance.model.launch import network_owner
+from conformance.model.launch import has_engine_network
 from conformance.model.readings import ImageFiles, Network
 from conformance.probes.image_files import read_image_files
 from conformance.sandbox.backend import Prepared, Purpose
@@ -24,7 +24,7 @@ def read_bare(prepared: Prepared) -> Bare:
     """Starts that sandbox, where the backend has one, and reads it."""
     if Purpose.BARE not in prepared.purposes:
         return Bare(None, None)
-    has_network = network_owner(prepared.mount_plan.launch).network not in ("none", "host")
+    has_network = has_engine_network(prepared.mount_plan.launch)
     network = None
     try:
         with prepared.start(Purpose.BARE) as sandbox:

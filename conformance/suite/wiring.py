@@ -21,6 +21,7 @@ from conformance.sandbox.backend import Planned
 from conformance.suite.expectation import Expect, Missed
 from conformance.suite.observations import Observations
 from conformance.verdict import Verdict, blocked
+from conformance.verdict.conclusion import REPORT_IT
 from conformance.verdict.unscanned import missed_for
 
 #: The key of a result in a test's report, and of the planned runs in a worker's input.
@@ -34,7 +35,6 @@ _TARGET_KINDS = {
     Promise.READ_ONLY_ROOT: TargetKind.ROOT,
     Promise.HOST_PATHS_ABSENT: TargetKind.HOST,
 }
-REPORT_IT = "run it again; if this stays, please report it"
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,19 @@ from typing import Any
 
 from conformance.base.errors import Obstacle
 from conformance.base.text import replaced
-from conformance.model.promises import Promise, Status
+from conformance.model.promises import OF_A_SERVICE, Promise, Status
 from conformance.model.results import Check, Judged, Run, joint, status_of
 from conformance.model.run_plan import RunPlan
 from conformance.verdict.acceptance import apply_policy
 from conformance.verdict.core import is_unseen
 
-_AGAIN = "run it again; if this stays, please report it"
+REPORT_IT = "run it again; if this stays, please report it"
 
 
 def conclude(plan: RunPlan, judged: Judged, no_room: Obstacle | None) -> Run:
     """Gives the run its checks and its status. `no_room` says that our scratch folder is full."""
     lost = f"some checks gave no result: {judged.trouble or 'the suite stopped'}"
-    run = judged.header or replace(plan.header, reason=lost, fix=_AGAIN)
+    run = judged.header or replace(plan.header, reason=lost, fix=REPORT_IT)
     run, found = _with_placeholders(run, judged.checks, plan.placeholders)
     if plan.declared and not plan.declared.image_id:
         # With no image nothing can pass, and the run itself says why.
@@ -32,9 +32,9 @@ def conclude(plan: RunPlan, judged: Judged, no_room: Obstacle | None) -> Run:
         # A write that found no room says nothing of the boundary.
         return replace(run, status=Status.BLOCKED, reason=no_room.reason, fix=str(no_room.fix))
     if not run.reason and judged.lost:
-        run = replace(run, reason=lost, fix=_AGAIN)
+        run = replace(run, reason=lost, fix=REPORT_IT)
     if not run.reason and missing:
-        run = replace(run, reason=f"not measured: {', '.join(sorted(missing))}", fix=_AGAIN)
+        run = replace(run, reason=f"not measured: {', '.join(sorted(missing))}", fix=REPORT_IT)
     whole = not run.reason
     status = joint([status_of(checks), Status.PASSED if whole else Status.BLOCKED])
     if whole and status is Status.BLOCKED:
@@ -76,8 +76,7 @@ def _without_optional(run: Run, checks: list[Check], plan: RunPlan) -> tuple[Run
 
 
 def _promises_of(plan: RunPlan) -> set[Promise]:
-    service = {Promise.SERVICE_HOST, Promise.SERVICE_ORIGIN, Promise.SERVICE_FILES}
-    return set(Promise) if plan.policy.service else set(Promise) - service
+    return set(Promise) if plan.policy.service else set(Promise) - set(OF_A_SERVICE)
 
 
 def _doubted(check: Check, plan: RunPlan) -> Check:

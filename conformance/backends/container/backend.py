@@ -52,12 +52,12 @@ class ContainerBackend:
         return find_engine(self.program, or_stand_in=request.engine_is_the_lines).facts
 
     def explain(self, engine: EngineFacts, launch: Launch, policy: Policy) -> Explanation:
-        return explain(Engine(**vars(engine)), launch, policy)
+        return explain(Engine.of(engine), launch, policy)
 
     def prepare(
         self, engine: EngineFacts, launch: Launch, request: Request, scratch: Scratch, say: OnStage
     ) -> Prepared:
-        prepared = _read(Engine(**vars(engine)), launch, request, scratch)
+        prepared = _read(Engine.of(engine), launch, request, scratch)
         if prepared.unstartable:
             return prepared
         try:

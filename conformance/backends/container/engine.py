@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from conformance.base import timeouts
 from conformance.base.errors import Blocked
@@ -61,6 +61,11 @@ _DIALECTS = {
 
 class Engine(EngineFacts):
     """An engine whose commands can be run. Other layers get only its `facts`."""
+
+    @classmethod
+    def of(cls, facts: EngineFacts) -> Self:
+        """Gives the engine that these facts describe."""
+        return cls(**vars(facts))
 
     @property
     def facts(self) -> EngineFacts:

@@ -16,7 +16,7 @@ from conformance.backends.container.tree import StandIns, make_stand_ins
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.evidence import Entering
-from conformance.model.launch import Launch, network_owner
+from conformance.model.launch import Launch, has_engine_network
 from conformance.model.layout import NOTHING_PLANTED
 from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Service
@@ -70,7 +70,7 @@ class PreparedContainer(Prepared):
 
     def resources(self) -> Resources:
         """Gives an empty set of resources on this launch's engine."""
-        return Resources(Engine(**vars(self.engine)), self.scratch)
+        return Resources(Engine.of(self.engine), self.scratch)
 
     def entrypoint_takes_a_command(self) -> bool:
         """Starts the launch once, to learn whether its entrypoint runs a given command."""
@@ -116,10 +116,9 @@ class PreparedContainer(Prepared):
     def _bare(self, resources: Resources) -> Launch:
         """It is root, as is whoever pulls the image."""
         launch = self.mount_plan.launch
-        has_network = network_owner(launch).network not in ("none", "host")
         return replace(
             offline(launch),
-            network=our_network(resources, launch) if has_network else "none",
+            network=our_network(resources, launch) if has_engine_network(launch) else "none",
             mounts=(),
             environment=(),
             workdir="/",

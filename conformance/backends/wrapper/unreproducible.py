@@ -11,9 +11,7 @@ from conformance.model.launch import Launch, Unreproducible
 from conformance.model.mount_plan import Role, Source
 from conformance.model.mounts import ways_to
 from conformance.model.policy import Policy
-from conformance.model.promises import Promise
-
-_SERVICE = (Promise.SERVICE_HOST, Promise.SERVICE_ORIGIN, Promise.SERVICE_FILES)
+from conformance.model.promises import OF_A_SERVICE, Promise
 
 
 def unreproducible(
@@ -58,4 +56,4 @@ def unreproducible(
     if policy.service:
         reason = "a wrapper has no command of its own that would start the service"
         fix = "measure the service from its run line or its compose file"
-        yield Unreproducible("service", reason, fix, _SERVICE)
+        yield Unreproducible("service", reason, fix, OF_A_SERVICE)
