@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +25,7 @@ from conformance.model.run_plan import Request
 from conformance.probes.application import read_application
 from conformance.routes.agentless import by_subprocess
 from conformance.sandbox.shell import Shell, ShellGone
+from tests.harness import Result
 from tests.rig import image_that_waits_in
 
 
@@ -92,3 +95,24 @@ def test_a_start_that_times_out_is_not_taken_for_a_command_that_ended(docker, mo
         monkeypatch.setattr(Container, "start", silent)
         with pytest.raises(Blocked, match="did not answer"):
             read_application(prepared, False, Future())
+
+
+LOSES_ONE_RESULT = """
+from conformance import cli
+from conformance.suite.session import _Collector
+
+take = _Collector.pytest_runtest_logreport
+_Collector.pytest_runtest_logreport = lambda self, report: (
+    None if "shell-delete-absolute" in report.nodeid else take(self, report)
+)
+raise SystemExit(cli.main())
+"""
+
+
+def test_one_lost_result_blocks_a_run_whose_other_checks_pass(docker, tmp_path):
+    words = ["run", ensure_base(docker), "--engine=docker", "--agent=none"]
+    command = [sys.executable, "-c", LOSES_ONE_RESULT, *words]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    result = Result(done.returncode, done.stdout, done.stderr, tmp_path)
+    assert (result.status, result.failed, result.blocked) == (77, set(), set())
+    assert result.run["reason"].startswith("some checks gave no result")
