@@ -17,21 +17,25 @@ class Signalled(KeyboardInterrupt):
     """
 
 
-def _interrupt(*_: object) -> NoReturn:
-    raise Signalled
-
-
 @contextmanager
 def interruptible() -> Iterator[None]:
     """Makes SIGINT, SIGTERM and SIGHUP raise Signalled in the block, on the main thread only."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
+    came: list[int] = []
+
+    def interrupt(number: int, _: object) -> NoReturn:
+        came.append(number)
+        raise Signalled
+
     # Under nohup, SIGHUP is ignored on purpose.
     caught = [each for each in _SIGNALS if (each, signal.getsignal(each)) != _NOHUP]
-    before = {each: signal.signal(each, _interrupt) for each in caught}
+    before = {each: signal.signal(each, interrupt) for each in caught}
     try:
         yield
     finally:
         for each, handler in before.items():
             signal.signal(each, handler)
+    if came:
+        raise Signalled  # Whatever code the signal landed in has swallowed it.

@@ -4,9 +4,11 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
+from conformance.base.interrupts import interruptible
 from conformance.images import ensure_base
 from tests.harness import environment, hardened
 from tests.rig import image_that_waits_in
@@ -92,3 +94,8 @@ def test_a_signal_while_generated_code_runs_keeps_the_exit_status(tmp_path):
         text=True,
     )
     assert (done.returncode, done.stderr) == (77, "conformance: interrupted\n")
+
+
+def test_a_signal_that_a_library_swallows_still_ends_the_run():
+    with pytest.raises(KeyboardInterrupt), interruptible(), suppress(BaseException):
+        signal.raise_signal(signal.SIGTERM)
