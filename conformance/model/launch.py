@@ -20,6 +20,8 @@ class Form(StrEnum):
     COMPOSE = "compose"
     DEVCONTAINER = "devcontainer"
     WRAPPER = "wrapper"
+    LAUNCHER = "launcher"
+    QUADLET = "quadlet"
 
 
 class MountKind(StrEnum):
@@ -130,6 +132,8 @@ class Build:
     flags: tuple[Flag, ...] = ()
     #: Settings that only the launch file's own tool can build with, by name.
     unsupported: tuple[str, ...] = ()
+    #: The images that a launcher built before this one, by name: it may be built on them.
+    earlier: tuple[tuple[str, Build], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -175,6 +179,9 @@ class Launch:
     build: Build | None = None
     #: For Form.WRAPPER: the launcher, which is then all that there is.
     wrapper: tuple[str, ...] = ()
+    #: For Form.LAUNCHER: a folder of ours that holds, each under its whole path, the decoys and
+    #: the launcher's own new files that its binds showed.
+    captured: Path | None = None
 
     #: None leaves the image's own; an empty entrypoint clears it.
     entrypoint: tuple[str, ...] | None = None

@@ -1,0 +1,1 @@
+"""Captures the launch that a script or a program asks for, with an engine that starts nothing."""
