@@ -7,6 +7,18 @@ from collections.abc import Mapping
 _ACTIVE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+# A control string (a title, a link), a control sequence (a colour), or a short escape (ECMA-48).
+# A string with no end stops at its line's, so that it cannot swallow the rest of the output.
+_ESCAPE = re.compile(
+    r"(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c\n]*(?:\x07|\x1b\\|\x9c)?"
+    r"|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"
+    r"|\x1b(?:[ -/]*[0-~])?"
+)
+
+
+def without_escapes(text: str) -> str:
+    """Removes colours, cursor moves, titles and every other terminal escape sequence."""
+    return _ESCAPE.sub("", text)
 
 
 def plain(text: str) -> str:
@@ -21,7 +33,7 @@ def one_line(text: str) -> str:
 
 def last_words(output: str) -> str:
     """Gives the end of a program's output, which is where it says what went wrong."""
-    lines = [line.strip() for line in output[-2000:].splitlines()]
+    lines = [line.strip() for line in without_escapes(output[-20000:])[-2000:].splitlines()]
     telling = [line for line in lines if line and "--help'" not in line]
     return " ".join(telling[-2:])[-400:] or "it printed nothing"
 
