@@ -11,7 +11,7 @@ from typing import Any
 #: Of the template, of its output, and of each text that a function makes on the way.
 MAX_CHARACTERS = 1 << 20
 MAX_DEPTH = 40
-MAX_STEPS = 200_000
+MAX_STEPS = 20_000
 
 _SPACE = " \t\r\n"
 _OPENING = re.compile(r"\{\{(-\s)?(/\*.*?\*/)?", re.DOTALL)
@@ -221,7 +221,7 @@ class _Filling:
                 raise TemplateError("cannot give an argument to what is not a function")
             return value
         for argument in arguments:
-            self._step(len(_text(argument)) // 100)
+            self._step(len(_text(argument)) // 1000)
         try:
             result = value(*arguments)
         except (TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:
