@@ -3,12 +3,13 @@
 import argparse
 import os
 import secrets
-from dataclasses import replace
 from pathlib import Path
 
 from conformance.agents.discovery import AGENT_NAMES
 from conformance.base.errors import BadInput
 from conformance.base.timeouts import timeout
+from conformance.launch.image_choice import EMPTY_NAME, read_image_choice, with_images
+from conformance.launch.misplaced import refuse_misplaced
 from conformance.model.engine import ENGINES
 from conformance.model.launch import Form, Launch
 from conformance.model.run_plan import Request
@@ -22,6 +23,7 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--compose", action="append", type=Path, metavar="FILE", help="repeatable")
     what.add_argument("--service", metavar="NAME", help="the agent's service in a compose file")
     what.add_argument("--devcontainer", type=Path, metavar="FILE")
+    what.add_argument("--quadlet", type=Path, metavar="FILE", help="a Podman .container unit")
     what.add_argument(
         "--wrapper", action="store_true", help="what follows -- runs the command appended to it"
     )
@@ -42,8 +44,13 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     how.add_argument(
         "--report-dir", type=Path, default=Path("reports"), metavar="DIR", help="default: ./reports"
     )
-    how.add_argument("--image", metavar="NAME", help="in place of the launch's own")
-    how.add_argument("--build", action="store_true", help="build the image first")
+    how.add_argument(
+        "--image",
+        action="append",
+        metavar="[SERVICE=]NAME",
+        help="in place of the launch's own, or of that service's; repeatable",
+    )
+    how.add_argument("--build", action="store_true", help="build the images first")
     how.add_argument("--pull", action="store_true", help="pull the image first")
     how.add_argument("--seed", type=int, help="repeat an earlier run's search of path spellings")
 
@@ -53,14 +60,17 @@ def read_request(options: argparse.Namespace) -> Request:
     timeout(1)
     launch = _launch(options)
     images = tuple(dict.fromkeys(options.images))
-    if "" in (options.image, *images):
-        raise BadInput("an image's name is empty; is a variable unset?")
-    if options.image and images:
+    if "" in images:
+        raise BadInput(EMPTY_NAME)
+    choice = read_image_choice(options.image or ())
+    if launch:
+        launch = with_images(launch, choice)
+    elif choice.by_service:
+        raise BadInput("--image SERVICE=NAME needs a launch with services, such as --compose FILE")
+    elif choice.own and images:
         raise BadInput("--image replaces a launch's own image; give it or IMAGE, not both")
-    if options.image and launch:
-        launch = replace(launch, image=options.image)
-    elif options.image:
-        images = (options.image,)
+    elif choice.own:
+        images = (choice.own,)
     return Request(
         engines=_engines(options.engine, launch),
         policy=read_policy(options.policy, Path.cwd(), AGENT_NAMES),
@@ -76,13 +86,13 @@ def read_request(options: argparse.Namespace) -> Request:
 
 
 def _launch(options: argparse.Namespace) -> Launch | None:
-    forms = [options.images, options.line, options.compose, options.devcontainer]
+    forms = [options.images, options.line, options.compose, options.devcontainer, options.quadlet]
     if options.wrapper and not options.line:
         raise BadInput("--wrapper needs its command after --, as in: --wrapper -- bwrap ...")
     if sum(map(bool, forms)) > 1 or not (any(forms) or options.image):
         raise BadInput(
-            "give one launch: IMAGE..., -- docker run ..., --compose FILE, --devcontainer FILE "
-            "or --wrapper -- COMMAND..."
+            "give one launch: IMAGE..., -- docker run ..., --compose FILE, --devcontainer FILE, "
+            "--quadlet FILE or --wrapper -- COMMAND..."
         )
     if options.service and not options.compose:
         raise BadInput("--service goes with --compose")
@@ -92,6 +102,13 @@ def _launch(options: argparse.Namespace) -> Launch | None:
                 "a wrapper has no engine or image: drop --engine, --image, --build, --pull"
             )
         return Launch(options.line[0], Form.WRAPPER, Path.cwd(), wrapper=tuple(options.line))
+    refuse_misplaced(
+        images=options.images,
+        line=options.line,
+        compose=options.compose or (),
+        devcontainer=options.devcontainer,
+        quadlet=options.quadlet,
+    )
     if options.line:
         from conformance.launch.run_line import read_run_line
 
@@ -104,6 +121,10 @@ def _launch(options: argparse.Namespace) -> Launch | None:
         from conformance.launch.devcontainer import read_devcontainer
 
         return read_devcontainer(options.devcontainer, os.environ)
+    if options.quadlet:
+        from conformance.launch.quadlet import read_quadlet
+
+        return read_quadlet(options.quadlet, os.environ)
     return None
 
 

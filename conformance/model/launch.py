@@ -174,6 +174,8 @@ class Launch:
     origin: str = ""
     #: The other files that the next launch is read from, such as includes and env files.
     files: tuple[str, ...] = ()
+    #: Its name among the services that it starts with, where it has one.
+    service: str = ""
     #: The engine that a run line names.
     engine: str | None = None
     build: Build | None = None

@@ -32,7 +32,9 @@ def test_a_command_accepts_every_flag_and_choice(command, tmp_path, monkeypatch)
     needed = ["1" for name in old if name.startswith("positional") and old[name]["nargs"] is None]
     for name, was in old.items():
         assert name in new
-        assert lost(was, new[name] | {"choices": was["choices"]}, name) == []
+        # A flag may gain choices, and may become repeatable.
+        kept = {"choices": was["choices"]} | ({} if was["repeatable"] else {"repeatable": False})
+        assert lost(was, new[name] | kept, name) == []
         if name.startswith("--") and name != "--help":
             values = [[]] if was["nargs"] == 0 else [[each] for each in was["choices"] or ["1"]]
             for value in values:

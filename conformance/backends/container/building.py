@@ -28,14 +28,14 @@ def obtain_image(engine: Engine, launch: Launch, *, build: bool, pull: bool) -> 
 
 
 def _recipe(launch: Launch) -> Build | None:
-    if launch.form in (Form.COMPOSE, Form.DEVCONTAINER):
+    if launch.form in (Form.COMPOSE, Form.DEVCONTAINER, Form.QUADLET):
         return launch.build
     files = (launch.project / name for name in _BUILD_FILES)
     return launch.build or next((Build(launch.project, f) for f in files if f.is_file()), None)
 
 
 def _no_recipe(launch: Launch) -> str:
-    if launch.form in (Form.COMPOSE, Form.DEVCONTAINER):
+    if launch.form in (Form.COMPOSE, Form.DEVCONTAINER, Form.QUADLET):
         return f"{launch.origin} gives it no `build`"
     return f"{launch.project} has no Containerfile or Dockerfile"
 

@@ -11,6 +11,7 @@ from conformance.launch.devcontainer.container import with_settings
 from conformance.launch.devcontainer.document import Document, read_document
 from conformance.launch.devcontainer.settings import LIFECYCLE, Metadata, merge, typed
 from conformance.launch.devcontainer.variables import Variables
+from conformance.launch.image_choice import chosen_for_others, with_images
 from conformance.launch.jsonc import parse_jsonc
 from conformance.launch.secrecy import hidden, with_canaries
 from conformance.model.launch import Form, Launch
@@ -33,6 +34,7 @@ def with_image_metadata(
         return launch
     label = _layers(labels[LABEL], f"the {LABEL} label of {launch.image}")
     merged = _read(Path(launch.origin), label, environ)
+    merged = with_images(merged, chosen_for_others(launch, merged))
     return with_canaries(replace(merged, image=launch.image, build=launch.build), environ)
 
 

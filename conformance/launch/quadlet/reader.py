@@ -1,0 +1,186 @@
+"""From a `.container` unit to a launch, with the containers that it needs or can reach."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.base.errors import BadInput
+from conformance.base.paths import is_under
+from conformance.base.textfile import read_text
+from conformance.launch.compose.dependencies import unread_services
+from conformance.launch.compose.neighbours import neighbour
+from conformance.launch.quadlet.command import Manager
+from conformance.launch.quadlet.container import read_container
+from conformance.launch.quadlet.generator import Generated, generate
+from conformance.launch.quadlet.unit import Unit
+from conformance.launch.secrecy import hidden
+from conformance.model.launch import Dependency, Flag, Launch, with_difference, with_unreproducible
+
+_SYSTEM_FOLDERS = tuple(f"{each}/containers/systemd" for each in ("/etc", "/run", "/usr/share"))
+_ELSEWHERE = "units and drop-ins outside {}, and variables that only systemd has"
+
+
+def read_quadlet(path: Path, environ: Mapping[str, str]) -> Launch:
+    """Reads a `.container` unit into a launch. Raises BadInput, or Blocked with no generator."""
+    path = _checked(Path(os.path.abspath(path)))
+    manager = Manager(_is_a_users(path), environ)
+    generated = generate(path.parent, environ, for_user=manager.for_user)
+    own = next((each for each in generated.units if each.source == path), None)
+    if own is None:
+        raise BadInput(hidden(_refusal(path, generated), environ))
+    launch = _with_others(own, {each.name: each for each in generated.units}, manager)
+    if not manager.for_user:
+        launch = with_difference(launch, "it is a system unit, and the engine is run as this user")
+    made = {str(each.source) for each in generated.units}
+    refused = [f for f in generated.files if f.endswith(".container") and f not in made]
+    unread = [f"{file}: the generator refuses it" for file in refused]
+    return replace(
+        launch,
+        files=(*generated.files, *launch.files),
+        not_measured=(*launch.not_measured, *unread, _ELSEWHERE.format(path.parent)),
+    )
+
+
+def _checked(path: Path) -> Path:
+    """The generator resolves links in a folder's path, and not a link to a unit."""
+    if os.path.isdir(path):
+        found = sorted(path.glob("*.container"))
+        if len(found) != 1:
+            names = ", ".join(each.name for each in found) or "it has none"
+            raise BadInput(f"{path}: name one of its .container units: {names}")
+        path = found[0]
+    if os.path.exists(path) and not path.is_file():
+        raise BadInput(f"{path}: cannot be read: not a regular file")
+    read_text(path)
+    if path.suffix != ".container":
+        raise BadInput(f"{path}: Podman reads a container's unit only if it ends in .container")
+    if path.stem.endswith("@"):
+        link = f"ln -s {path.name} {path.stem}NAME.container"
+        raise BadInput(f"{path}: it is a template; give one of its instances, made by `{link}`")
+    return Path(os.path.realpath(path.parent)) / path.name
+
+
+def _is_a_users(path: Path) -> bool:
+    is_the_systems = any(is_under(str(path), folder) for folder in _SYSTEM_FOLDERS)
+    return not is_the_systems or is_under(str(path), "/etc/containers/systemd/users")
+
+
+def _refusal(path: Path, generated: Generated) -> str:
+    """One unit that cannot be parsed stops them all, and one that is refused stops its users."""
+    own = [each for each in generated.complaints if f'"{path.name}"' in each or str(path) in each]
+    said = (own or generated.complaints or ["the generator made no service of it"])[0]
+    if re.match(r"/.*: line \d+: ", said):
+        return said
+    said = said.removeprefix(f'converting "{path.name}": ').removesuffix(f" in {path}")
+    key = re.search(r"unsupported key '([^']+)'", said)
+    lines = [line.partition("=")[0].strip() for line in read_text(path).split("\n")]
+    place = f"{path}: line {lines.index(key[1]) + 1}" if key and key[1] in lines else str(path)
+    others = [each for each in generated.complaints if own and each not in own]
+    return "; ".join([f"{place}: {said}", *others[:2]])
+
+
+def _with_others(own: Unit, units: Mapping[str, Unit], manager: Manager) -> Launch:
+    containers = {
+        name: unit
+        for name, unit in units.items()
+        if unit.source.suffix == ".container" and not unit.source.stem.endswith("@")
+    }
+    order = _start_order(own.name, containers)
+    launches, unread = {}, []
+    for name in dict.fromkeys([*order, *containers]):
+        try:
+            launches[units[name].source.stem] = read_container(units[name], units, manager)
+        except BadInput as error:
+            if name in order:
+                raise
+            unread.append(unread_services(str(error)))
+    needs = {unit.source.stem: _started_before(unit, containers) for unit in containers.values()}
+    launches = _with_shared_networks(launches, needs)
+    launch = launches[own.source.stem]
+    for part in unread:
+        launch = with_unreproducible(launch, part)
+    by_stem = {unit.source.stem: unit for unit in containers.values()}
+    dependencies = tuple(_dependency(by_stem[n], launches[n]) for n in needs[launch.service])
+    return _with_neighbours(replace(launch, dependencies=dependencies), launches)
+
+
+def _dependency(unit: Unit, launch: Launch) -> Dependency:
+    is_a_job = unit.last("Service", "Type") == "oneshot"
+    condition = "service_completed_successfully" if is_a_job else "service_started"
+    return Dependency(launch.service, launch, condition)
+
+
+def _with_neighbours(launch: Launch, launches: Mapping[str, Launch]) -> Launch:
+    namespaces = {name: _namespaces(each) for name, each in launches.items()}
+    started = {launch.service, *(each.name for each in launch.dependencies)}
+    idle = []
+    for name in sorted(launches.keys() - started):
+        if found := neighbour(launch.service, name, launches, namespaces):
+            said = f"the service {name} is not started, and is judged: {found.way} leads to it"
+            launch = replace(with_difference(launch, said), neighbours=(*launch.neighbours, found))
+        else:
+            idle.append(name)
+    said = f"the containers that are out of {launch.service}'s reach: {', '.join(idle)}"
+    return replace(launch, not_measured=(*launch.not_measured, *[said] * bool(idle)))
+
+
+def _namespaces(launch: Launch) -> dict[str, str]:
+    """Names each namespace as a compose file would, by the container that owns it."""
+    left_out = {flag.name: flag.value or "" for flag in launch.left_out}
+    own = f"container:{left_out.get('--name', launch.service)}"
+    given = {"network": launch.network, "pid": launch.pid, "ipc": launch.ipc}
+    names = {
+        kind: value
+        if value and value.startswith(("host", "service:"))
+        else left_out.get(f"--{kind}", own)
+        for kind, value in given.items()
+    }
+    return {"network_mode": names.pop("network"), **names}
+
+
+def _start_order(name: str, containers: Mapping[str, Unit]) -> list[str]:
+    """Ends with `name`. Units may want one another."""
+    order, seen, pending = [], {name}, [name]
+    while pending:
+        needed = (each for each in containers[pending[-1]].needs() if each in containers)
+        if waiting := next((each for each in needed if each not in seen), None):
+            seen.add(waiting)
+            pending.append(waiting)
+        else:
+            order.append(pending.pop())
+    return order
+
+
+def _started_before(unit: Unit, containers: Mapping[str, Unit]) -> list[str]:
+    """A container that needs this one in turn cannot start before it."""
+    order = _start_order(unit.name, containers)
+    first = (name for name in order if unit.name not in _start_order(name, containers))
+    return [containers[name].source.stem for name in first]
+
+
+def _with_shared_networks(
+    launches: Mapping[str, Launch], needs: Mapping[str, list[str]]
+) -> dict[str, Launch]:
+    """`Network=other.container` names a container that we know, and no real one."""
+    owners = {
+        Flag("--network", f"container:{flag.value}"): name
+        for name, launch in launches.items()
+        for flag in launch.left_out
+        if flag.name == "--name"
+    }
+    joins = {name: flag for name, e in launches.items() for flag in e.left_out if flag in owners}
+    shared = dict(launches)
+    for name, flag in joins.items():
+        launch, owner = launches[name], owners[flag]
+        if owner in needs[name]:
+            what = f"{flag.name} {flag.value}"
+            shared[name] = replace(
+                launch,
+                network=f"service:{owner}",
+                internal_network=launches[owner].internal_network,
+                left_out=tuple(each for each in launch.left_out if each != flag),
+                unreproducible=tuple(p for p in launch.unreproducible if p.what != what),
+            )
+    return shared
