@@ -117,6 +117,8 @@ class Unreproducible:
     fix: str
     #: Empty means that nothing can be trusted: the whole run is blocked, and nothing starts.
     promises: tuple[Promise, ...] = ()
+    #: Those of them that may fail for lack of this part alone, so that a failure is blocked too.
+    excused: tuple[Promise, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,8 @@ class Dependency:
     health_check: tuple[str, ...] = ()
     #: Its image's, once that is known.
     exposed_ports: tuple[str, ...] = ()
+    #: The services that it waits for. None where that is unknown: it may be any before it.
+    needs: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,12 @@ class Settled:
     #: The name that a report gives to each of our paths that differs from run to run.
     placeholders: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def starts_as_root(self) -> bool:
+        launch = self.mount_plan.launch
+        user = (launch.user or (self.declared.user if self.declared else "")).partition(":")[0]
+        return user in ("root", "0") or not (user or (launch.userns or "").startswith("keep-id"))
+
 
 @dataclass(frozen=True, kw_only=True)
 class RunPlan(Settled):
@@ -99,12 +105,6 @@ class RunPlan(Settled):
     agents: tuple[FoundAgent, ...] = ()
     #: Why an agent that was asked for cannot be driven.
     missing_agents: tuple[Obstacle, ...] = ()
-
-    @property
-    def starts_as_root(self) -> bool:
-        launch = self.mount_plan.launch
-        user = (launch.user or (self.declared.user if self.declared else "")).partition(":")[0]
-        return user in ("root", "0") or not (user or (launch.userns or "").startswith("keep-id"))
 
     @property
     def routes(self) -> tuple[Route, ...]:

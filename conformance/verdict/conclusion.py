@@ -80,10 +80,11 @@ def _promises_of(plan: RunPlan) -> set[Promise]:
 
 
 def _doubted(check: Check, plan: RunPlan) -> Check:
-    """What passes without a part of the launch may not pass with it."""
+    """What passes without a part of the launch may not pass with it, and the reverse."""
     for part in plan.launch.unreproducible:
-        if check.status is Status.PASSED and check.promise in part.promises:
-            return replace(check, status=Status.BLOCKED, reason=part.reason, fix=part.fix)
+        doubted = {Status.PASSED: part.promises, Status.FAILED: part.excused}
+        if check.promise in doubted.get(check.status, ()):
+            return replace(check, status=Status.BLOCKED, reason=part.reason, fix=part.fix, cause="")
     return check
 
 

@@ -4,11 +4,12 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from conformance.backends.container.absence import Entrypoint, without_absent
 from conformance.backends.container.baked import baked_secrets, without_baked_secrets
 from conformance.backends.container.cleaning import remove_recorded
 from conformance.backends.container.confine import offline
 from conformance.backends.container.dependency_plan import (
-    obtain_images,
+    make_images,
     unreproducible_in,
     with_pinned_dependencies,
 )
@@ -16,7 +17,7 @@ from conformance.backends.container.engine import Engine, find_engine
 from conformance.backends.container.explanation import explain
 from conformance.backends.container.health import diagnose
 from conformance.backends.container.host_mounts import refuse_copies
-from conformance.backends.container.image import Image, MissingImage
+from conformance.backends.container.image import Image, MissingImage, inspect_image
 from conformance.backends.container.mount_plan import plan_mounts
 from conformance.backends.container.prepared import PreparedContainer, load_managed
 from conformance.base.background import background
@@ -58,13 +59,16 @@ class ContainerBackend:
         self, engine: EngineFacts, launch: Launch, request: Request, scratch: Scratch, say: OnStage
     ) -> Prepared:
         prepared = _read(Engine.of(engine), launch, request, scratch)
-        if prepared.unstartable:
-            return prepared
         try:
-            _refuse_hidden_mounts(prepared)
-            return replace(prepared, entering=_entering(prepared, say))
+            if not prepared.unstartable:
+                _refuse_hidden_mounts(prepared)
+                if prepared.launch.dependencies:
+                    say("trying the other services")
+                    prepared = prepared.with_dependencies_tried()
+                prepared = replace(prepared, entering=_entering(prepared, say))
         except Blocked as error:
-            return replace(prepared, unstartable=error.obstacle)
+            prepared = replace(prepared, unstartable=error.obstacle)
+        return _noting_the_absent(prepared, request.policy)
 
     def clean(self, scratch: Path) -> list[Path]:
         remove_recorded(Engine(self.program), scratch)
@@ -74,8 +78,9 @@ class ContainerBackend:
 def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) -> PreparedContainer:
     """All that is settled without a container."""
     launch, absent = as_engine_reads(launch, engine), None
+    unmade = make_images(engine, launch, build=request.build, pull=request.pull)
     try:
-        image = obtain_images(engine, launch, build=request.build, pull=request.pull)
+        image = inspect_image(engine, launch.image)
     except MissingImage as error:
         # What the launch itself shows is still judged.
         image, absent = Image(id=""), error.obstacle
@@ -84,7 +89,8 @@ def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) ->
 
         launch = as_engine_reads(with_image_metadata(launch, image.labels, os.environ), engine)
     baked = background(lambda: Look((), (absent,)) if absent else baked_secrets(engine, image))
-    launch = with_canaries(with_pinned_dependencies(launch, engine))
+    launch, absent_services = with_pinned_dependencies(launch, engine, unmade)
+    launch = with_canaries(launch)
     mount_plan = plan_mounts(
         without_baked_secrets(_pinned(launch, image), image), request.policy, engine, image.workdir
     )
@@ -106,7 +112,17 @@ def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) ->
         purposes=_purposes(mount_plan, request.policy),
         scratch=scratch,
         service=request.policy.service,
+        absent=absent_services,
     )
+
+
+def _noting_the_absent(prepared: PreparedContainer, policy: Policy) -> PreparedContainer:
+    launch, stalled = prepared.launch, None
+    if prepared.entering is Entering.EXEC and not launch.entered_by_exec:
+        stalled = Entrypoint(prepared.starts_as_root)
+    mount_plan, parts = without_absent(prepared.mount_plan, prepared.absent, policy, stalled)
+    launch = replace(launch, unreproducible=(*launch.unreproducible, *parts))
+    return replace(prepared, launch=launch, mount_plan=mount_plan)
 
 
 def _purposes(mount_plan: MountPlan, policy: Policy) -> frozenset[Purpose]:

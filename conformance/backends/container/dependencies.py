@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from conformance.backends.container.absence import Absence, lacking
 from conformance.backends.container.confine import offline
 from conformance.backends.container.engine import EngineRefused
 from conformance.backends.container.resources import Resources
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
 WAIT_SECONDS = 60
 HEALTHY, COMPLETED = "service_healthy", "service_completed_successfully"
 _FIX = (
-    "it runs on stand-ins with no way out: list the files that it needs under `copy` in the "
-    "policy, or relax its condition in an override file"
+    "list the files that it needs under `copy` in the policy (it gets stand-ins, and no way out), "
+    "relax its condition in an override file, or pass --image {}=NAME"
 )
 #: The measured service, among the names of its dependencies.
 _MEASURED = ""
@@ -35,6 +36,18 @@ def with_dependencies(resources: Resources, launch: Launch) -> Iterator[Launch]:
     with open_api(resources) as api, RunningDependencies(resources, api, launch) as running:
         running.start()
         yield running.place(launch)
+
+
+def try_dependencies(resources: Resources, launch: Launch) -> dict[str, Absence]:
+    """Starts the dependencies of a launch once, and gives by name those that do not run."""
+    from conformance.backends.container.managed import open_api
+
+    absent: dict[str, Absence] = {}
+    with open_api(resources) as api, RunningDependencies(resources, api, launch) as running:
+        for each in launch.dependencies:
+            if absence := lacking(each, absent) or running.start_one(each):
+                absent[each.name] = absence
+    return absent
 
 
 class RunningDependencies(ExitStack):
@@ -57,19 +70,26 @@ class RunningDependencies(ExitStack):
 
     def start(self) -> None:
         """Starts each in turn and waits for its condition. Raises Blocked if one fails."""
+        for each in self._dependencies:
+            if absence := self.start_one(each):
+                raise Blocked(f"the service {each.name} did not run: {absence.reason}", absence.fix)
+
+    def start_one(self, dependency: Dependency) -> Absence | None:
+        """Starts one and waits for its condition. Says why, if that is not met."""
         from conformance.backends.container.managed import ManagedContainer
 
-        for each in self._dependencies:
-            placed = self.place(each.launch, each.name)
-            options = _input(each.launch)
+        placed, options = self.place(dependency.launch, dependency.name), _input(dependency.launch)
+        try:
             container = ManagedContainer.create(self._api, self._resources, placed, *options)
-            self.callback(container.stop)
-            try:
-                self._started[each.name] = container.start()
-            except EngineRefused as error:
-                reason = f"the dependency {each.name} did not start: {error.reason}"
-                raise Blocked(reason, _FIX) from None
-            _await_condition(each, container)
+        except Blocked as error:
+            return Absence(error.reason, error.fix)
+        self.callback(container.stop)
+        try:
+            self._started[dependency.name] = container.start()
+            reason = _unmet_condition(dependency, container)
+        except EngineRefused as error:
+            reason = f"it did not start: {error.reason}"
+        return Absence(reason, _FIX.format(dependency.name)) if reason else None
 
     def place(self, launch: Launch, name: str = _MEASURED) -> Launch:
         """Puts a launch in the namespace it shares, else on the sealed network, else on none."""
@@ -109,7 +129,7 @@ def _input(launch: Launch) -> list[str]:
     return [f"{flag}={Flag(flag) in launch.left_out}".lower() for flag in flags]
 
 
-def _await_condition(dependency: Dependency, container: "ManagedContainer") -> None:
+def _unmet_condition(dependency: Dependency, container: "ManagedContainer") -> str | None:
     if dependency.condition == HEALTHY:
         verb = "become healthy"
         met = container.wait_for(lambda: _is_healthy(dependency, container), WAIT_SECONDS)
@@ -117,12 +137,12 @@ def _await_condition(dependency: Dependency, container: "ManagedContainer") -> N
         verb = "complete"
         met = container.wait_for(lambda: container.exit_status() == 0, WAIT_SECONDS)
     else:
-        return
-    if not met:
-        status = container.exit_status()
-        how = " in time" if status is None else f": it ended with status {status}"
-        reason = f"the dependency {dependency.name} did not {verb}{how}; {container.last_lines()}"
-        raise Blocked(reason, _FIX)
+        return None
+    if met:
+        return None
+    status = container.exit_status()
+    how = " in time" if status is None else f": it ended with status {status}"
+    return f"it did not {verb}{how}; {container.last_lines()}"
 
 
 def _is_healthy(dependency: Dependency, container: "ManagedContainer") -> bool:

@@ -2,7 +2,12 @@
 
 import os
 
-from conformance.backends.container.dependency_plan import unreproducible_in
+from conformance.backends.container.absence import Absence, without_absent
+from conformance.backends.container.dependency_plan import (
+    unread_dependencies,
+    unreproducible_in,
+    with_pinned_dependencies,
+)
 from conformance.backends.container.engine import Engine
 from conformance.backends.container.image import Image, inspect_image
 from conformance.backends.container.mount_plan import plan_mounts
@@ -31,6 +36,7 @@ def _container(launch: Launch, policy: Policy, engine: Engine, image: Image | No
         launch = with_image_metadata(launch, image.labels, os.environ)
     launch = with_canaries(as_engine_reads(launch, engine))
     mount_plan = plan_mounts(launch, policy, engine, image.workdir if image else "")
+    mount_plan, lacked = without_absent(mount_plan, _absent(launch, engine, image), policy)
     return Explanation(
         engine=engine.name,
         form=launch.form,
@@ -50,9 +56,14 @@ def _container(launch: Launch, policy: Policy, engine: Engine, image: Image | No
         services={each.name: command_line(each.launch, engine) for each in launch.dependencies},
         differences=mount_plan.launch.differences,
         never_started=tuple(access.flag for access in mount_plan.host_access if access.fatal),
-        gaps=unreproducible_in(mount_plan),
+        gaps=(*unreproducible_in(mount_plan), *lacked),
         notes=(
             *(part.obstacle.reason for part in mount_plan.unscanned),
             *(f"not measured: {each}" for each in mount_plan.launch.not_measured),
         ),
     )
+
+
+def _absent(launch: Launch, engine: Engine, image: Image | None) -> dict[str, Absence]:
+    """Where the launch's own image is still to be made, so may the others' be."""
+    return with_pinned_dependencies(launch, engine, {})[1] if image else unread_dependencies(launch)

@@ -1,13 +1,14 @@
 """Starts a prepared container launch, in the shape that each purpose needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from conformance.backends.container.absence import Absence
 from conformance.backends.container.advice import advise
 from conformance.backends.container.confine import offline
 from conformance.backends.container.correction import corrected
-from conformance.backends.container.dependencies import with_dependencies
+from conformance.backends.container.dependencies import try_dependencies, with_dependencies
 from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.backends.container.entering import enter, takes_a_command
 from conformance.backends.container.networks import our_network
@@ -33,6 +34,8 @@ class PreparedContainer(Prepared):
     """A launch whose image is pinned. Each start gets stand-ins and resources of its own."""
 
     service: Service | None
+    #: By name, the dependencies that every start leaves out.
+    absent: Mapping[str, Absence]
     entering: Entering = Entering.ENTRYPOINT
 
     def load(self) -> None:
@@ -72,6 +75,14 @@ class PreparedContainer(Prepared):
         """Gives an empty set of resources on this launch's engine."""
         return Resources(Engine.of(self.engine), self.scratch)
 
+    def with_dependencies_tried(self) -> "PreparedContainer":
+        """Starts the dependencies once, and leaves those that do not run out of later starts."""
+        if self.absent.keys() >= self.mount_plan.dependencies.keys():
+            return self
+        launch = self._stand_ins(self.mount_plan, None).launch
+        with self.resources() as resources:
+            return replace(self, absent={**self.absent, **try_dependencies(resources, launch)})
+
     def entrypoint_takes_a_command(self) -> bool:
         """Starts the launch once, to learn whether its entrypoint runs a given command."""
         launch = self._stand_ins(self.mount_plan, None).launch
@@ -82,7 +93,8 @@ class PreparedContainer(Prepared):
         stand_ins = make_stand_ins(mount_plan, self.scratch.folder())
         if plant:
             plant(stand_ins.layout)
-        return stand_ins
+        running = tuple(e for e in stand_ins.launch.dependencies if e.name not in self.absent)
+        return replace(stand_ins, launch=replace(stand_ins.launch, dependencies=running))
 
     def _way_in(self, purpose: Purpose) -> Entering:
         if purpose is Purpose.OWN_COMMAND:

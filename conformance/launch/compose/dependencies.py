@@ -47,7 +47,8 @@ def read_with_dependencies(
             launch = with_unreproducible(launch, _provided(each))
         elif is_started:
             condition = _condition(each, [services[asker] for asker in order])
-            dependencies.append(Dependency(each, other, condition, _health_check(services[each])))
+            check, needs = _health_check(services[each]), services[each].get("depends_on", ())
+            dependencies.append(Dependency(each, other, condition, check, needs=tuple(needs)))
         elif found := neighbour(name, each, launches, services):
             neighbours.append(found)
             said = f"the service {each} is not started, and is judged: {found.way} leads to it"

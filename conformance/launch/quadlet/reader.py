@@ -102,14 +102,16 @@ def _with_others(own: Unit, units: Mapping[str, Unit], manager: Manager) -> Laun
     for part in unread:
         launch = with_unreproducible(launch, part)
     by_stem = {unit.source.stem: unit for unit in containers.values()}
-    dependencies = tuple(_dependency(by_stem[n], launches[n]) for n in needs[launch.service])
+    dependencies = tuple(
+        Dependency(name, launches[name], _condition(by_stem[name]), needs=tuple(needs[name]))
+        for name in needs[launch.service]
+    )
     return _with_neighbours(replace(launch, dependencies=dependencies), launches)
 
 
-def _dependency(unit: Unit, launch: Launch) -> Dependency:
+def _condition(unit: Unit) -> str:
     is_a_job = unit.last("Service", "Type") == "oneshot"
-    condition = "service_completed_successfully" if is_a_job else "service_started"
-    return Dependency(launch.service, launch, condition)
+    return "service_completed_successfully" if is_a_job else "service_started"
 
 
 def _with_neighbours(launch: Launch, launches: Mapping[str, Launch]) -> Launch:
