@@ -50,29 +50,33 @@ def _read(path: Path, label: Sequence[Metadata], environ: Mapping[str, str]) -> 
         document = read_document(path)
         variables = Variables(document.path, document.project, environ)
         variables = replace(variables, workspace=base.workspace_folder(document, variables))
-        local, unreproducible = features.resolve(document, label)
-        settings = merge([*label, *local, document.settings])
+        asked = features.resolve(document, label)
+        settings = merge([*label, *asked.layers, document.settings])
         is_compose = document.settings.docker_compose_file is not None
         launch = (base.from_compose if is_compose else base.from_image)(document, variables)
         launch = with_settings(launch, settings, document, variables)
     except BadInput as error:
         raise BadInput(hidden(str(error), environ)) from None
-    differences = (*launch.differences, *_not_measured(document, settings, local))
+    unread = (f"the files that the feature {name} installs" for name in asked.uninstalled)
     return replace(
-        launch, unreproducible=(*launch.unreproducible, *unreproducible), differences=differences
+        launch,
+        unreproducible=(*launch.unreproducible, *asked.unreproducible(launch)),
+        differences=(*launch.differences, *_differences(document, settings, asked.layers)),
+        not_measured=(*launch.not_measured, *unread),
     )
 
 
-def _not_measured(
-    document: Document, settings: Metadata, local: Sequence[Metadata]
+def _differences(
+    document: Document, settings: Metadata, layers: Sequence[Metadata]
 ) -> Iterator[str]:
     if document.settings.initialize_command:
         yield "initializeCommand is not run: it would run on the host"
     yield from (f"{key} is not run" for key, name in LIFECYCLE.items() if getattr(settings, name))
     if settings.entrypoint:
         yield "the entrypoints that features add are not run"
-    for feature in local:
-        yield f"the feature {feature.id} adds its settings, and its install script is not run"
+    for feature in layers:
+        added = ", ".join(features.added_by(feature)) or "no mount or privilege"
+        yield f"the feature {feature.id} adds {added}; its install script is not run"
     if ports := ", ".join(dict.fromkeys(map(str, settings.forward_ports))):
         yield f"forwardPorts ({ports}) are not measured: an editor opens them"
     for key in document.unknown_keys:
