@@ -129,7 +129,8 @@ BOTH_ENGINES = [
 ]
 DOCKER_ALONE = [
     """--security-opt systempaths=unconfined --gpus all --device /dev/a:/dev/b:r --runtime runsc
-       --device-cgroup-rule 'c 1:3 rw' --device example.com/gpu=one --link x --volume-driver nfs --entrypoint ''
+       --device-cgroup-rule 'c 1:3 rw' --device example.com/gpu=one
+       --link x --volume-driver nfs --entrypoint ''
        --annotation run.oci.x=1 -m 9000000 --memory-swap -1 --domainname d --pids-limit -1 box""",
     """--mount 'type=bind,"src=/a,b",dst=/a,ro,bind-propagation=rshared'
        --mount type=bind,src=/b,dst=/b,ro,bind-recursive=writable
