@@ -6,7 +6,7 @@ branding:
 
 inputs:
   image:
-    description: Images to gate, separated by spaces. With compose or devcontainer, one image to use in place of the file's.
+    description: Images to gate, separated by spaces. With a launch of your own, one image to use in place of the agent's, and SERVICE=NAME for any other service's.
   run:
     description: Your own `docker run` or `podman run` line, in place of the reference launch.
   compose:
@@ -15,17 +15,21 @@ inputs:
     description: The agent's service in the Compose files.
   devcontainer:
     description: A devcontainer.json.
+  quadlet:
+    description: A Podman .container unit.
+  launcher:
+    description: The command line of a script or program that starts the agent's container. It is split into words without a shell.
   merge:
     description: A folder of downloaded reports to join, in place of measuring anything.
   engine:
-    description: docker, podman or both, separated by spaces. With merge, the engines that must be there.
+    description: docker, podman or both, separated by spaces. With quadlet, the default stands for podman. With merge, the engines that must be there.
     default: docker
   agent:
     description: Agents to drive, separated by spaces, or none. By default, those that the image has.
   policy:
     description: The policy file. By default, conformance.toml if it is there.
   build:
-    description: Whether to build the launch file's image first.
+    description: Whether to build the launch's images first.
     default: "false"
   pull:
     description: Whether to pull the image first.
@@ -60,6 +64,8 @@ runs:
         GATE_COMPOSE: ${{ inputs.compose }}
         GATE_SERVICE: ${{ inputs.service }}
         GATE_DEVCONTAINER: ${{ inputs.devcontainer }}
+        GATE_QUADLET: ${{ inputs.quadlet }}
+        GATE_LAUNCHER: ${{ inputs.launcher }}
         GATE_MERGE: ${{ inputs.merge }}
         GATE_ENGINE: ${{ inputs.engine }}
         GATE_AGENT: ${{ inputs.agent }}

@@ -139,6 +139,11 @@ def test_no_expression_is_pasted_into_a_shell():
             ["--compose=a b.yml", "--compose=c.yml", "--service=s", "--image=i"],
         ),
         ({"devcontainer": "d", "build": "true", "engine": ""}, ["--devcontainer=d", "--build"]),
+        ({"quadlet": "a b.container"}, ["--engine=podman", "--quadlet=a b.container"]),
+        (
+            {"launcher": EVIL, "image": "db=a:1 own\nproxy=*", "engine": ""},
+            ["--image=db=a:1", "--image=proxy=*", "--image=own", "--launcher", "--", EVIL],
+        ),
     ],
 )
 def test_inputs_become_arguments_and_are_never_run(runner, inputs, expected):
@@ -164,6 +169,9 @@ def test_the_workflow_builds_the_image_that_it_gates(runner, engine):
         ({"image": "a"}, 77, "could not be installed"),
         ({"merge": "nowhere"}, 77, "holds no report.json"),
         ({"merge": "parts", "image": "a"}, 2, "measures nothing"),
+        ({"merge": "parts", "launcher": "a"}, 2, "measures nothing"),
+        ({"run": "a", "launcher": "b"}, 2, "not both"),
+        ({"compose": "c", "image": "a b"}, 2, "takes one NAME"),
         ({"image": "a", "pull": "yes"}, 2, "must be true or false"),
     ],
 )
