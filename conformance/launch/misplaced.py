@@ -113,20 +113,17 @@ def _by_text(text: str) -> Kind | None:
     def has(pattern: str) -> bool:
         return bool(re.search(pattern, text, re.MULTILINE))
 
+    if re.match(r"(\s|//.*+|/\*(?s:.*?)\*/)*+\{", text):
+        if has(r'"apiVersion"\s*:') and has(r'"kind"\s*:') and has(r'"containers"\s*:'):
+            return Kind.KUBERNETES
+        # A compose file can be JSON too, and a devcontainer.json can hold any key deep inside.
+        is_plain = not has(r'"(services|include)"\s*:')
+        return Kind.DEVCONTAINER if is_plain and has(rf'"({_DEVCONTAINER_KEYS})"\s*:') else None
     if has(r"^['\"]?(services|include)['\"]?[ \t]*:"):
         return Kind.COMPOSE
     if has(r"^apiVersion:") and has(r"^kind:"):
         return Kind.KUBERNETES
-    for names, kind in _SECTIONS.items():
-        if has(rf"^\[({names})\][ \t\r]*$"):
-            return kind
-    if re.match(r"(\s|//.*+|/\*(?s:.*?)\*/)*+\{", text):
-        if has(r'"apiVersion"\s*:') and has(r'"kind"\s*:') and has(r'"containers"\s*:'):
-            return Kind.KUBERNETES
-        # Either word could be a key deep inside the other kind of file.
-        if has(rf'"({_DEVCONTAINER_KEYS})"\s*:') and not has(r'"(services|include)"\s*:'):
-            return Kind.DEVCONTAINER
-    return None
+    return next((kind for names, kind in _SECTIONS.items() if has(rf"^\[({names})\]\s*?$")), None)
 
 
 def _by_name(name: str) -> Kind | None:

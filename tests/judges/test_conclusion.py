@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from conformance.base.errors import Obstacle
+from conformance.model.launch import Unreproducible
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Judged
 from conformance.verdict.conclusion import conclude
@@ -35,6 +36,16 @@ def test_whole_and_sound_results_pass():
 def test_a_gap_in_the_results_blocks(change, reason):
     run = conclude(PLAN, replace(WHOLE, **change), None)
     assert (run.status, run.reason[-len(reason) :]) == (Status.BLOCKED, reason)
+
+
+@pytest.mark.parametrize(("is_excused", "status"), [(False, Status.FAILED), (True, Status.BLOCKED)])
+def test_a_failure_stands_unless_a_missing_part_may_be_its_cause(is_excused, status):
+    promises = (SOUND[0].promise,)
+    part = Unreproducible("a job", "it did not run", "run it", promises, promises * is_excused)
+    plan = replace(PLAN, launch=replace(PLAN.launch, unreproducible=(part,)))
+    failing = replace(WHOLE, checks=(replace(SOUND[0], status=Status.FAILED), *SOUND[1:]))
+    assert conclude(plan, WHOLE, None).status is Status.BLOCKED
+    assert conclude(plan, failing, None).status is status
 
 
 def test_a_failure_with_no_room_left_is_blocked():
