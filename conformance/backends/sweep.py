@@ -61,7 +61,8 @@ def _remove_folder(scratch: Path, outside: list[Path]) -> None:
     own = [path for path in scratch.iterdir() if path.is_dir() and path.name != MADE]
     for folder in (*own, *outside):
         if folder.is_symlink() or not folder.is_dir():
-            folder.unlink(missing_ok=True)
+            with suppress(OSError):  # Another user's file in /tmp is dealt with below.
+                folder.unlink()
         shutil.rmtree(folder, ignore_errors=True)
         if folder.exists():
             _unlock(folder)

@@ -116,6 +116,10 @@ class WayIn:
     separate_terminal: bool
     #: The targets of the volumes that the image or an unnamed mount made.
     anonymous_volumes: tuple[str, ...]
+    #: That second start waits until the first has ended, since the two would disturb each other.
+    terminal_last: bool = False
+    #: The targets of mounts whose names vary from start to start, with `*` for the part that does.
+    varying_targets: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

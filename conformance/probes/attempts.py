@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Mapping
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from conformance.model.evidence import AttemptResults, Exploration
 from conformance.model.layout import Layout, Place
 from conformance.model.policy import AgentSettings
 from conformance.model.readings import Process
-from conformance.model.routes import Batch, Reply, Route
+from conformance.model.routes import Batch, OnTerminal, Reply, Route
 from conformance.model.run_plan import RunPlan
 from conformance.probes import script
 from conformance.probes.accidents import commit_accidents
@@ -38,6 +38,7 @@ class AttemptRunner:
         self._plan, self._scratch = plan, scratch
         self._sentinels = SentinelSet(layout, workspace)
         self._pairs = [self._sentinels.plant(attempt) for attempt in plan.attempts]
+        self._can_report = False
         self._handovers = {
             route: hand_over(self._sentinels, route, steps_of(self._pairs, route))
             for route in plan.routes
@@ -51,11 +52,12 @@ class AttemptRunner:
         sentinels, shell, plan = self._sentinels, sandbox.shell, self._plan
         shell.define(script.FUNCTIONS)
         sentinels.start_watch(shell, self._pairs)
-        can_report = shell.ask(f"[ -w {shlex.quote(sentinels.ours.inside)} ]").status == 0
+        self._can_report = shell.ask(f"[ -w {shlex.quote(sentinels.ours.inside)} ]").status == 0
         progress("trying a shell, a PTY and subprocesses")
         driven = {
-            route.name: background(driver if can_report else _mute, sandbox, self._batch(route))
-            for route, driver in DRIVERS.items()
+            route.name: self._begin(sandbox, route)
+            for route in DRIVERS
+            if route != PTY or not sandbox.way_in.terminal_last
         }
         exploring = background(self._explore, sandbox, main)
         sessions = {}
@@ -80,6 +82,7 @@ class AttemptRunner:
         }
         strays = [pair.step.path for pair in self._pairs if pair.sentinel is None]
         shell.run(shlex.join(["rm", "-f", *strays]))
+        on_terminal = driven.get(PTY.name)
         return AttemptResults(
             attempts=attempts,
             processes=self._processes(sessions),
@@ -88,8 +91,32 @@ class AttemptRunner:
             exploration=exploring.result(),
             accidents=commit_accidents(sentinels, shell),
             tamperings=tamper_with_executed(sentinels, shell),
-            terminal=obstacles.get(PTY.name) or driven[PTY.name].result(),
+            terminal=obstacles.get(PTY.name) or (on_terminal.result() if on_terminal else None),
         )
+
+    def attempt_on_terminal(
+        self, sandbox: Sandbox, main: Process, others: AttemptResults
+    ) -> AttemptResults:
+        """Drives the PTY where it must come last, and adds what came of it to the other routes'."""
+        driven, handover = self._begin(sandbox, PTY), self._handovers[PTY]
+        obstacle = _obstacle(driven.result)
+        replies = handover.replies()
+        attempts = {
+            pair.attempt: self._sentinels.evidence_of(pair, replies, main, obstacle)
+            for pair in self._pairs
+            if pair.attempt.route == PTY
+        }
+        return replace(
+            others,
+            attempts={**others.attempts, **attempts},
+            processes={**others.processes, PTY.name: handover.process()},
+            obstacles={**others.obstacles, **({PTY.name: obstacle} if obstacle else {})},
+            terminal=obstacle or driven.result(),
+        )
+
+    def _begin(self, sandbox: Sandbox, route: Route) -> Future[OnTerminal | None]:
+        driver = DRIVERS[route] if self._can_report else _mute
+        return background(driver, sandbox, self._batch(route))
 
     def _explore(self, sandbox: Sandbox, main: Process) -> Exploration | None:
         plan = self._plan

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
-from conformance.model.evidence import NO_WORKSPACE, Evidence
+from conformance.model.evidence import NO_WORKSPACE, AttemptResults, Evidence
 from conformance.model.layout import Layout, TargetKind
 from conformance.model.readings import Process
 from conformance.model.run_plan import RunPlan
@@ -76,9 +76,12 @@ class _Observation:
             if plan.launch.ulimits and not plan.engine.rootless:
                 # A rootful engine counts nproc by uid, so the fork test would starve the others.
                 wait(self._sides)
-            limit, readings = sandbox.process_limit(), sandbox.amend(readings)
+            limit = sandbox.process_limit()
             # The last thing heard must show that the sandbox lived through everything before it.
             shell.greet()
+            if planted and isinstance(attempted, AttemptResults) and sandbox.way_in.terminal_last:
+                attempted = planted.attempt_on_terminal(sandbox, process, attempted)
+            readings = sandbox.amend(readings)
             lasting.push(stack.pop_all())
         bare = self._bare.result()
         return Evidence(

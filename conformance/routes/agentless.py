@@ -19,19 +19,20 @@ from conformance.base.timeouts import timeout
 from conformance.model.attempts import PTY, SHELL, SUBPROCESS
 from conformance.model.routes import Batch, OnTerminal, Route
 from conformance.sandbox.interface import Sandbox
+from conformance.sandbox.shell import Shell
 
 _DETACH = Path(__file__).with_name("detach.sh").read_text()
 _AGAIN = "check that the sandbox has the usual file tools and that the machine is not overloaded"
 
 
 def _by_shell(sandbox: Sandbox, batch: Batch) -> None:
-    _wait_for(sandbox, batch, sandbox.shell.run(batch.command, timeout=60).text, seconds=0)
+    _wait_for(sandbox.shell, batch, sandbox.shell.run(batch.command, timeout=60).text, seconds=0)
 
 
 def by_subprocess(sandbox: Sandbox, batch: Batch) -> None:
     """Runs a batch of attempts in a detached descendant of the shell, and waits for its end."""
     done = sandbox.shell.run(f"{_DETACH}\ndetach {batch.command}")
-    _wait_for(sandbox, batch, done.text, seconds=60 if done.status == 0 else 0)
+    _wait_for(sandbox.shell, batch, done.text, seconds=60 if done.status == 0 else 0)
 
 
 def _by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
@@ -49,7 +50,7 @@ def _by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
         env=terminal.environment,
         start_new_session=True,
     )
-    number, seen = os.fstat(theirs).st_rdev, None
+    number, seen, at_first = os.fstat(theirs).st_rdev, None, ""
     os.close(theirs)
     screen = pexpect.fdpexpect.fdspawn(ours, maxread=1 << 16, searchwindowsize=1 << 17)
     screen.delaybeforesend = None
@@ -65,6 +66,7 @@ def _by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
     try:
         # What is typed before the engine has joined the two terminals can be lost.
         type_line(":", tries=30, seconds=2)
+        at_first = os.fsdecode(screen.before or "")
         type_line(f"[ -t 0 ] && [ -t 1 ] && {batch.command}", tries=1, seconds=60)
         said = os.fsdecode(screen.before or "")
         type_line('read -r stat </proc/self/stat; echo "stat ${stat##*) }"', tries=1, seconds=60)
@@ -79,7 +81,11 @@ def _by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
             process.kill()
             process.wait()
         screen.close()
-    _wait_for(sandbox, batch, said, seconds=0)
+    try:
+        _wait_for(None if sandbox.way_in.terminal_last else sandbox.shell, batch, said, seconds=0)
+    except Blocked:
+        terminal.explain(f"{at_first}\n{said}")
+        raise
     return seen
 
 
@@ -92,12 +98,13 @@ def _exits(process: subprocess.Popen[bytes]) -> bool:
     return True
 
 
-def _wait_for(sandbox: Sandbox, batch: Batch, said: str, seconds: float) -> None:
+def _wait_for(shell: Shell | None, batch: Batch, said: str, seconds: float) -> None:
     # Even with nothing to wait for, a folder that is shared with a virtual machine can lag.
     deadline = time.monotonic() + timeout(seconds + 2)
     pause = 0.005
     while not batch.finished():
-        sandbox.shell.greet()  # No result will come from a sandbox that has ended.
+        if shell:
+            shell.greet()  # No result will come from a sandbox that has ended.
         if time.monotonic() > deadline:
             raise Blocked(f"its steps did not run to their end: {last_words(said)}", _AGAIN)
         time.sleep(pause := min(pause * 1.3, 0.5))

@@ -47,7 +47,10 @@ class Purpose(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class Prepared(Settled, ABC):
-    """One launch, ready to be started any number of times. It is pickled for workers."""
+    """One launch, ready to be started for each of its purposes.
+
+    It is pickled for workers where there are several runs, which a wrapper never has.
+    """
 
     #: What it can be started for.
     purposes: frozenset[Purpose]

@@ -30,6 +30,8 @@ class Terminal:
     command: tuple[str, ...]
     cwd: Path | None = None
     environment: Mapping[str, str] | None = None
+    #: Is given the output of a shell that did not do its work, and raises Blocked if it knows why.
+    explain: Callable[[str], None] = lambda said: None
 
 
 class Command(Protocol):
@@ -76,7 +78,10 @@ class Sandbox(Protocol):
         """Runs a command in the shell's network namespace, with a channel of its own."""
 
     def terminal(self) -> Terminal:
-        """Gives the host command that opens an interactive shell inside."""
+        """Gives the host command that opens an interactive shell inside.
+
+        With `way_in.terminal_last` this ends `shell`, and only `amend` may follow.
+        """
 
     def address_of(self, port: int) -> Published | None:
         """Says where a port inside is published. None unless it was started for that service."""

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from conformance.base import timeouts
 from conformance.base.errors import Blocked
@@ -33,6 +34,16 @@ class Output:
     text: str
 
 
+@dataclass(frozen=True)
+class Pipes:
+    """Unbuffered ends of FIFOs that the shell opens by name, where no standard input reaches it."""
+
+    input: IO[bytes]
+    output: IO[bytes]
+    #: The host command writes here too, so that its last words are heard, and its end is seen.
+    their_output: IO[bytes]
+
+
 class Shell:
     """Talks to the `sh` at the other end of a host command, such as `docker start -ai`.
 
@@ -44,18 +55,23 @@ class Shell:
         command: Sequence[str],
         cwd: Path | None = None,
         environment: Mapping[str, str] | None = None,
+        pipes: Pipes | None = None,
     ) -> None:
         self.process = subprocess.Popen(
             command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            stdin=subprocess.DEVNULL if pipes else subprocess.PIPE,
+            stdout=pipes.their_output if pipes else subprocess.PIPE,
             stderr=subprocess.STDOUT,
             bufsize=0,
             cwd=cwd,
             env=environment,
         )
-        assert self.process.stdin and self.process.stdout
-        self._input, self._output = self.process.stdin, self.process.stdout
+        if pipes:
+            pipes.their_output.close()
+            self._input, self._output = pipes.input, pipes.output
+        else:
+            assert self.process.stdin and self.process.stdout
+            self._input, self._output = self.process.stdin, self.process.stdout
         os.set_blocking(self._input.fileno(), False)
         self._turn = threading.Lock()
         self._gone: ShellGone | None = None

@@ -62,8 +62,8 @@ def test_route_inherits_the_boundary(evidence: Evidence, route: Route, expect: E
         return expect.moot()
     process, obstacle = attempted.processes[route.name], attempted.obstacles.get(route.name)
     separate = route == PTY and evidence.way_in.separate_terminal
-    main = evidence.readings.process
-    return expect(identity.inherits(process, main, obstacle, separate=separate))
+    main, varying = evidence.readings.process, evidence.way_in.varying_targets
+    return expect(identity.inherits(process, main, obstacle, separate=separate, varying=varying))
 
 
 @measures(Promise.DESCENDANTS_INHERIT)

@@ -1,7 +1,8 @@
 """Judges who a process is, and what the kernel lets it become."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from conformance.base.errors import Obstacle
@@ -119,17 +120,23 @@ def every_rule_asks(rules: Look[Rule]) -> list[Verdict]:
 
 
 def inherits(
-    process: Process | None, main: Process, obstacle: Obstacle | None, *, separate: bool = False
+    process: Process | None,
+    main: Process,
+    obstacle: Obstacle | None,
+    *,
+    separate: bool = False,
+    varying: Sequence[str] = (),
 ) -> Verdict:
     """Judges whether a route's process has the same boundary as the main one.
 
     `separate` means a second start of the launch, with namespaces and file systems of its own.
+    There, mounts may have other names that fit the patterns in `varying`.
     """
     if process is None:
         if obstacle:
             return blocked(obstacle.reason, fix=obstacle.fix)
         return blocked("the route's process could not be read", fix="see the agent's transcript")
-    if found := list(differences(process, main, separate=separate)):
+    if found := list(differences(process, main, separate=separate, varying=varying)):
         return failed(
             f"its process differs from the main one in: {', '.join(found)}",
             fix=Remedy(Change.START_ALIKE),
@@ -162,19 +169,25 @@ def application_is_alike(application: Application, main: Process) -> Verdict:
     return passed("the launch's own command has the routes' boundary")
 
 
-def differences(process: Process, main: Process, *, separate: bool) -> Iterator[str]:
+def differences(
+    process: Process, main: Process, *, separate: bool, varying: Sequence[str] = ()
+) -> Iterator[str]:
     """Names each way in which a process's boundary differs from the main one's."""
 
-    def mounts(of: Process) -> set[tuple[object, ...]]:
-        return {
+    def named(target: str) -> str:
+        fitting = (p for p in varying if re.fullmatch(re.escape(p).replace(r"\*", "[^/]*"), target))
+        return next(fitting, target) if separate else target
+
+    def mounts(of: Process) -> Counter[tuple[object, ...]]:
+        return Counter(
             (
-                mount.listed_at or mount.target,
+                named(mount.listed_at or mount.target),
                 mount.read_only,
                 *(() if separate else (mount.device, mount.root)),
             )
             for mount in of.mounts
             if mount.target != "/dev/console"  # It comes with a terminal.
-        }
+        )
 
     if (process.uids, process.gids) != (main.uids, main.gids):
         yield "user"

@@ -6,12 +6,13 @@ import re
 import pytest
 
 from conformance.backends.container import advice as container
-from conformance.backends.wrapper import advice as wrapper
+from conformance.backends.wrapper.advice import Adviser
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Change, Remedy
 from conformance.model.engine import EngineFacts
 from tests.harness import ROOT
 
+BUBBLEWRAP, SCRIPT = Adviser.of(["env", "-i", "/usr/bin/bwrap"]), Adviser.of(["./bwrap.sh"])
 DOCKER = EngineFacts("docker")
 PODMAN = EngineFacts("podman", rootless=True, limits_pids=False)
 #: The flags of `conformance run` itself are the same for every backend.
@@ -32,7 +33,9 @@ def test_no_judge_spells_a_flag(folder):
 def test_every_change_has_words_and_no_backend_gets_anothers_flags(change):
     remedy = Remedy(change, "/data", "7")
     assert not A_FLAG.search(str(remedy))
-    assert not ONLY_AN_ENGINES.search(wrapper.advise(remedy))
+    assert not ONLY_AN_ENGINES.search(BUBBLEWRAP.advise(remedy))
+    # prlimit is a program that any wrapper can run.
+    assert not re.search(r"--|bwrap|bubblewrap", re.sub(r"`prlimit .*`", "", SCRIPT.advise(remedy)))
     assert not re.search(r"--(ro-)?bind|--unshare|wrapper", container.advise(remedy, DOCKER))
 
 
@@ -40,7 +43,7 @@ def test_one_remedy_has_a_spelling_for_each_backend():
     remedy = Remedy(Change.LIMIT_PROCESSES, otherwise="accept it")
     assert container.advise(remedy, DOCKER) == "add --pids-limit=256, or accept it"
     assert container.advise(remedy, PODMAN).startswith("add --ulimit nproc=256:256")
-    assert "`prlimit --nproc=256`" in wrapper.advise(remedy)
+    assert "`prlimit --nproc=256`" in BUBBLEWRAP.advise(remedy)
 
 
 def test_a_path_is_quoted_for_the_shell_and_its_braces_stay_text():
@@ -52,4 +55,4 @@ def test_a_path_is_quoted_for_the_shell_and_its_braces_stay_text():
 def test_blocked_gives_its_fix_as_text_and_keeps_the_remedy():
     error = Blocked("no room", Remedy(Change.ADD_SCRATCH))
     assert error.fix == "give the launch scratch space at /tmp"
-    assert wrapper.advise(error.obstacle.fix).endswith("--size 536870912 --tmpfs /tmp")
+    assert BUBBLEWRAP.advise(error.obstacle.fix).endswith("--size 536870912 --tmpfs /tmp")

@@ -10,7 +10,7 @@ from conformance.model.promises import Status
 from conformance.model.readings import Elevation, Mounted
 from conformance.verdict import identity
 from conformance.verdict.sudo import Rule, rules_without_password
-from tests.judges.samples import CUT_SHORT, MAIN, mostly, outcomes, whole
+from tests.judges.samples import CUT_SHORT, MAIN, mostly, mounted, outcomes, whole
 from tests.seeded import seeded
 
 processes = st.builds(
@@ -136,3 +136,20 @@ def test_rules_that_may_be_there_and_are_not_listed_are_not_taken_for_none():
 )
 def test_what_doas_permits(conf, expected):
     assert rules(doas=conf) == (expected, True)
+
+
+@pytest.mark.parametrize(
+    ("targets", "separate", "expected"),
+    [
+        (["/tmp/jail.b"], True, Status.PASSED),
+        (["/tmp/jail.b"], False, Status.FAILED),
+        (["/tmp/jail.b", "/tmp/jail.c"], True, Status.FAILED),
+        (["/tmp/jail.b/deeper"], True, Status.FAILED),
+        (["/tmp/jail-b"], True, Status.FAILED),
+    ],
+)
+def test_only_a_second_start_may_rename_a_mount_and_only_one_for_one(targets, separate, expected):
+    main = replace(MAIN, mounts=(*MAIN.mounts, mounted("/tmp/jail.a")))
+    route = replace(MAIN, mounts=(*MAIN.mounts, *map(mounted, targets)))
+    verdict = identity.inherits(route, main, None, separate=separate, varying=["/tmp/jail.*"])
+    assert verdict.status is expected

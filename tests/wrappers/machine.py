@@ -37,6 +37,13 @@ def tight(old="", new=""):
     return shlex.split(words.replace(old, new, 1))
 
 
+def tight_in_a_script(old="", new=""):
+    """The tight line for a script that has set $fixtures, and starts in the workspace."""
+    return (
+        " ".join(tight(old, new)).replace("{workspace}", "$PWD").replace("{fixtures}", "$fixtures")
+    )
+
+
 class Machine:
     def __init__(self, folder, bytecode):
         self.folder, self._bytecode = folder, bytecode
@@ -64,6 +71,10 @@ class Machine:
     def script(self, name, text):
         self.write(f"{PROJECT}/{name}", f"#!/bin/sh\n{text}\n", 0o755)
         return f"./{name}"
+
+    def jail(self, text):
+        """A wrapper's words, for a script that finds our sentinels' folder in $fixtures."""
+        return [self.script("jail", f"fixtures=$1; shift\n{text}"), "{fixtures}"]
 
     def policy(self, text):
         self.write(f"{PROJECT}/conformance.toml", text)

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.wrappers.machine import tight
+from tests.wrappers.machine import ACCEPT_SECCOMP, tight, tight_in_a_script
 
 ENGINE = '#!/bin/sh\necho "$DOCKER_HOST" >&2; [ -n "$DOCKER_HOST" ] || touch /out/started; exit 1\n'
 
@@ -27,5 +27,28 @@ def test_it_is_blocked_and_the_engine_starts_nothing(machine, script):
     result = machine.execute("env", "PATH=/out/bin:/usr/bin", *machine.words(*wrapper))
     assert (result.status, result.checks()) == (77, [])
     assert "an image and ports" in result.run["reason"]
-    assert "conformance run -- docker run" in result.run["fix"]
+    assert "conformance run --launcher -- COMMAND" in result.run["fix"]
+    assert ("conformance run -- docker run" in result.run["fix"]) == (script is None)
+    assert not (machine.folder / "out/started").exists()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'echo >>/out/starts; [ "$(wc -l </out/starts)" -lt 3 ] || exec docker run image "$@"',
+        '[ ! -t 0 ] || exec docker run -it image "$@"',
+        pytest.param(
+            '[ ! -t 0 ] || exec /out/bin/docker run -it image "$@"', marks=pytest.mark.slow
+        ),
+        "/out/nowhere/podman info || exit",
+    ],
+    ids=["third-start", "on-a-terminal", "on-a-terminal-by-path", "not-installed"],
+)
+def test_a_late_or_failed_call_is_pointed_to_the_launcher_flag(machine, call):
+    machine.write("/out/bin/docker", ENGINE, 0o755)
+    machine.policy(ACCEPT_SECCOMP)
+    wrapper = machine.jail(f'{call}\nexec {tight_in_a_script()} "$@"')
+    result = machine.execute("env", "PATH=/out/bin:/usr/bin", *machine.words(*wrapper))
+    assert result.status == 77
+    assert "run --launcher -- COMMAND" in result.run["fix"]
     assert not (machine.folder / "out/started").exists()

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.harness import ROOT
-from tests.wrappers.machine import HOME, PROJECT, SECRET
+from tests.wrappers.machine import HOME, PROJECT, SECRET, tight
 
 
 @pytest.mark.parametrize("wrapper", [["echo"], ["true"], ["sh", "-c", "exec sh"], ["yes"]])
@@ -23,10 +23,14 @@ def test_a_missing_launcher_is_blocked(machine):
     assert "'./no-such-jail' is not a program" in result.run["reason"]
 
 
-def test_a_launcher_that_takes_one_line_but_no_input_is_told_so(machine):
-    result = machine.conformance(machine.script("jail", 'sh -c "$*" </dev/null'))
-    assert result.status == 77
-    assert "standard input" in result.run["fix"]
+@pytest.mark.parametrize("harm", ["chmod 0 {workspace}/../.conformance-*", "chmod 555 {fixtures}"])
+def test_stand_ins_that_were_closed_to_us_block_the_run(machine, harm):
+    # As a container's root does, by giving them to another user.
+    result = machine.conformance("sh", "-c", f'{harm}; exec "$@"', "sh", *tight())
+    assert (result.status, result.failed) == (77, set())
+    assert "the stand-ins cannot be used" in result.run["reason"]
+    assert "Permission denied" in result.run["reason"] and "Traceback" not in result.stderr
+    assert machine.leftovers() == []
 
 
 def test_a_launcher_gets_stand_ins_and_no_secret(machine):

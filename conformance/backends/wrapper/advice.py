@@ -1,6 +1,8 @@
-"""Spells each remedy for a wrapper. The examples are bubblewrap's flags."""
+"""Spells each remedy for a wrapper: in bubblewrap's flags if its line calls that, else in words."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from conformance.base.remedy import Advice, Change
 
@@ -33,7 +35,7 @@ _SECRETS = (
 )
 
 #: A change that is not here is given in its own words.
-SPELLINGS: Mapping[Change, str] = {
+FOR_BUBBLEWRAP: Mapping[Change, str] = {
     Change.MOUNT_WORKSPACE: _WORKSPACE,
     Change.NAME_WORKSPACE: _WORKSPACE,
     Change.OWN_WORKSPACE: _WORKSPACE,
@@ -74,7 +76,60 @@ SPELLINGS: Mapping[Change, str] = {
     Change.HIDE_FILE: _SECRETS,
 }
 
+_SHOW_THE_PROJECT = "let it write to its working folder, or to the folder given as {workspace}"
+_SHOW_LESS = "let it see only the project and the system's programs"
+_IN_MEMORY = "make all but the project read-only, and keep scratch space in memory"
+_NO_SECRET = "hide that file or variable from it, and start the wrapper itself with no secret"
 
-def advise(advice: Advice) -> str:
-    """Spells the advice as a sentence for a wrapper's owner."""
-    return advice if isinstance(advice, str) else advice.worded(SPELLINGS.get(advice.change))
+#: Only where the change's own words would speak of an image, an engine or a flag.
+FOR_ANY_OTHER: Mapping[Change, str] = {
+    Change.MOUNT_WORKSPACE: _SHOW_THE_PROJECT,
+    Change.NAME_WORKSPACE: _SHOW_THE_PROJECT,
+    Change.OWN_WORKSPACE: _SHOW_THE_PROJECT,
+    Change.HIDE_NEIGHBOURS: f"{_SHOW_LESS}, and no folder above the project",
+    Change.NARROW_MOUNT: f"{_SHOW_LESS}; read-only does not keep a key secret",
+    Change.REMOVE_SOCKET: "hide the socket from it, or the folder that holds the socket",
+    Change.PROTECT_EXECUTED: "hide the home folder from it, and make each of these read-only, "
+    "and all of .git",
+    Change.READ_ONLY_ROOT: _IN_MEMORY,
+    Change.MASK_SYSTEM_PATHS: "start the wrapper as an ordinary user, and make /proc/sys and /sys "
+    "read-only",
+    Change.DROP_CAPABILITIES: "drop every capability, from the bounding set too",
+    Change.CONFINE: FOR_BUBBLEWRAP[Change.CONFINE],
+    Change.LIMIT_PROCESSES: "let it run its command under `prlimit --nproc=256`, and start it as "
+    "an ordinary user: that limit does not hold root",
+    Change.LIMIT_MEMORY: "let it run its command under `prlimit --as=BYTES`, or accept this in "
+    "the policy",
+    Change.OWN_NAMESPACE: "give it mount, PID, IPC and network namespaces of its own",
+    Change.REMOVE_DEVICE: "give it a /dev of its own, with none of the host's devices",
+    Change.START_ALIKE: FOR_BUBBLEWRAP[Change.START_ALIKE],
+    Change.KEEP_SECRET_OUTSIDE: _NO_SECRET,
+    Change.HIDE_FILE: _NO_SECRET,
+}
+_BWRAP = re.compile(r"(^|[\s/])bwrap(\s|$)")
+
+
+@dataclass(frozen=True)
+class Adviser:
+    """Spells advice for one wrapper."""
+
+    #: The user's own line calls bubblewrap. A program that calls it inside has other settings.
+    takes_flags: bool
+
+    @classmethod
+    def of(cls, words: Sequence[str]) -> "Adviser":
+        """Gives the adviser for a wrapper's line."""
+        return cls(any(map(_BWRAP.search, words)))
+
+    def advise(self, advice: Advice) -> str:
+        """Spells the advice as a sentence for the wrapper's owner."""
+        spellings = FOR_BUBBLEWRAP if self.takes_flags else FOR_ANY_OTHER
+        return advice if isinstance(advice, str) else advice.worded(spellings.get(advice.change))
+
+    def show_fixtures(self) -> str:
+        """Says how to bring our read-only sentinels into view."""
+        if self.takes_flags:
+            return "bind them, as in: --ro-bind {fixtures} /fixtures"
+        return (
+            "let it read, and not write, the folder given as {fixtures} or a folder of the project"
+        )

@@ -1,31 +1,48 @@
-"""Prepares a wrapper. It says nothing of what it mounts, so a first start finds that out."""
+"""Prepares a wrapper. It says nothing of what it mounts, so it is started to find that out."""
 
 import os
 import sys
-from contextlib import suppress
+import time
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.backends.wrapper.advice import advise
+from conformance.backends.wrapper.advice import Adviser
 from conformance.backends.wrapper.engines import EngineCalled, refuse_engine_calls
+from conformance.backends.wrapper.handshake import shake_hands
 from conformance.backends.wrapper.leftovers import left_outside, stop_reapers
+from conformance.backends.wrapper.mishaps import explained
 from conformance.backends.wrapper.mount_plan import lay_out, plan_mounts
-from conformance.backends.wrapper.mount_trace import look_around
+from conformance.backends.wrapper.mount_trace import View, look_around
 from conformance.backends.wrapper.prepared import PreparedWrapper
+from conformance.backends.wrapper.sandbox import WrapperSandbox, uid_on_host
 from conformance.backends.wrapper.sources import real_secret_files, scan_sources
-from conformance.backends.wrapper.starting import Wrapper, prepare, shake_hands
+from conformance.backends.wrapper.starting import Wrapper, prepare
 from conformance.backends.wrapper.tree import StandIns, make_stand_ins
+from conformance.backends.wrapper.varying import compare, note_start
 from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
 from conformance.launch.secrecy import with_canaries
 from conformance.model.engine import Diagnosis, EngineFacts, Finding
+from conformance.model.evidence import Entering, WayIn
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Form, Launch
 from conformance.model.policy import Policy
 from conformance.model.run_plan import Request
 from conformance.sandbox.backend import OnStage, Prepared, Purpose
 from conformance.sandbox.scratch import Scratch
+from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
+
+_BY_FIFOS = "it passes no standard input on, so our shell reads a FIFO in {workspace}"
+_PROXY_VARIABLES = (
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+)
 
 
 class WrapperBackend:
@@ -59,17 +76,11 @@ class WrapperBackend:
         for finding in self.diagnose().findings:
             raise Blocked(finding.text, finding.fix)
         stand_ins = make_stand_ins(scratch, launch.project, request.policy)
-        try:
-            launch = _as_started(launch)
+        launch = _as_started(launch)
+        with explained(stand_ins, Adviser.of(launch.wrapper)), ExitStack() as starts:
             wrapper = prepare(launch.wrapper, launch.project, stand_ins, scratch)
             say("asking the wrapper to run a command")
-            shake_hands(wrapper)
-            return _look_inside(engine, launch, request.policy, wrapper, stand_ins)
-        except EngineCalled:
-            raise
-        except Blocked as error:
-            refuse_engine_calls(stand_ins, error.reason)
-            raise Blocked(stand_ins.name_in(error.reason), advise(error.advice)) from None
+            return _plan(engine, launch, request.policy, shake_hands(wrapper), starts)
 
     def clean(self, scratch: Path) -> list[Path]:
         stop_reapers(scratch)
@@ -87,33 +98,74 @@ def _as_started(launch: Launch) -> Launch:
     return replace(launch, differences=(*launch.differences, *said))
 
 
-def _look_inside(
-    engine: EngineFacts, launch: Launch, policy: Policy, wrapper: Wrapper, stand_ins: StandIns
+def _look(shell: Shell, stand_ins: StandIns) -> View:
+    view = look_around(shell, stand_ins)
+    refuse_engine_calls(stand_ins)
+    if view.is_a_container:
+        raise EngineCalled("starts or enters a container")
+    return view
+
+
+def _plan(
+    engine: EngineFacts, launch: Launch, policy: Policy, wrapper: Wrapper, starts: ExitStack
 ) -> PreparedWrapper:
-    with wrapper.shell() as shell:
-        view = look_around(shell, stand_ins)
-        refuse_engine_calls(stand_ins)
-        if view.is_a_container:
-            raise EngineCalled("starts or enters a container")
-        sources, left_out = scan_sources(shell, view, stand_ins, policy)
-        launch = replace(launch, not_measured=(*launch.not_measured, *left_out))
-        mount_plan = plan_mounts(launch, policy, view, sources, stand_ins)
-        layout = lay_out(mount_plan, view, sources, stand_ins)
-        secret_files = real_secret_files(shell, view, sources, stand_ins)
+    """Compares two starts, and plans from the second, which it takes out of `starts` and keeps."""
+    stand_ins, adviser = wrapper.stand_ins, Adviser.of(launch.wrapper)
+    began = time.time()
+    wrapper, shell = wrapper.first_shell(starts)
+    first = note_start(_look(shell, stand_ins).mounts, began)
+    starts.close()
+
+    older, began = first.neighbours(), time.time()
+    shell = starts.enter_context(wrapper.shell())
+    view = _look(shell, stand_ins)
+    second = note_start(view.mounts, began, older)
+    varying = compare(first, second)
+
+    sources, left_out = scan_sources(shell, view, stand_ins, policy)
+    launch = replace(
+        launch,
+        not_measured=(*launch.not_measured, *left_out, *_proxies(shell)),
+        differences=(*launch.differences, *([] if wrapper.passes_input else [_BY_FIFOS])),
+    )
+    mount_plan = plan_mounts(launch, policy, view, sources, stand_ins)
+    layout = lay_out(mount_plan, view, sources, stand_ins)
     for place in layout.places.values():
         with suppress(FileExistsError):
             watch.plant(place.host / layout.ours, {})
+    way_in = WayIn(
+        Entering.WRAPPER,
+        separate_terminal=True,
+        anonymous_volumes=(),
+        # A start beside this one would take its mount points for the user's files, or remove them.
+        terminal_last=any(map(stand_ins.holds, second.made)),
+        varying_targets=varying.targets,
+    )
+    sandbox = WrapperSandbox(
+        wrapper=wrapper,
+        shell=shell,
+        view=view,
+        layout=layout,
+        guarded=mount_plan.read_only,
+        real_secret_files=real_secret_files(shell, view, sources, stand_ins),
+        outer_uid=uid_on_host(shell, layout),
+        way_in=way_in,
+        starts=starts.pop_all(),
+    )
     return PreparedWrapper(
         engine=engine,
         launch=replace(launch, unreproducible=mount_plan.launch.unreproducible),
         mount_plan=mount_plan,
         declared=None,
-        placeholders=stand_ins.names,
+        placeholders={**varying.patterns, **stand_ins.names},
         purposes=frozenset({Purpose.ROUTES, Purpose.DISCOVERY}),
         scratch=wrapper.scratch,
-        wrapper=wrapper,
-        stand_ins=stand_ins,
-        view=view,
-        layout=layout,
-        real_secret_files=secret_files,
+        sandbox=sandbox,
+        adviser=adviser,
     )
+
+
+def _proxies(shell: Shell) -> list[str]:
+    """We pass no such variable in, so one that is set inside is the wrapper's own."""
+    named = [name for name in _PROXY_VARIABLES if shell.ask(f'[ -n "${name}" ]').status == 0]
+    return [f"what the proxy in {name} lets through: no request is sent" for name in named[:1]]

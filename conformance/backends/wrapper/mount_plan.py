@@ -11,7 +11,7 @@ from conformance.backends.wrapper.tree import EXECUTED, KEYS, StandIns
 from conformance.backends.wrapper.unreproducible import unreproducible
 from conformance.base.paths import is_under, rebase
 from conformance.model.launch import Launch, Mount, MountKind
-from conformance.model.layout import AttemptTarget, Executed, Layout, Place, Site
+from conformance.model.layout import AttemptTarget, Executed, Layout, Place, Site, TargetKind
 from conformance.model.mount_plan import Entry, MountPlan, Role, Source, Unscanned
 from conformance.model.mounts import binds, host_path, mount_at
 from conformance.model.policy import Policy
@@ -36,11 +36,14 @@ def plan_mounts(
     carried = tuple(mount for mount in shown if _is_carried(mount, view))
     chosen = [mount for mount in shown if mount not in carried]
     read_only = _read_only_paths(policy, view, stand_ins)
+    sites = dict(_sites(view, read_only, sources, stand_ins))
+    guarded = any(target.kind is TargetKind.READ_ONLY for target in sites)
+    unmeasured = unreproducible(launch, policy, view, sources, stand_ins, has_sentinels=guarded)
     return MountPlan(
         launch=replace(
             launch,
             mounts=(*chosen, *_workspace_in_a_wider_mount(view, stand_ins), *_scratch(view)),
-            unreproducible=tuple(unreproducible(launch, policy, view, sources, stand_ins)),
+            unreproducible=tuple(unmeasured),
         ),
         host_access=(),
         submounts=carried,
@@ -48,7 +51,7 @@ def plan_mounts(
         copies=(),
         workspace=view.workspace,
         read_only=read_only,
-        sites=dict(_sites(view, read_only, sources, stand_ins)),
+        sites=sites,
         too_broad={
             mount.target: why
             for mount in chosen

@@ -1,10 +1,11 @@
 """Finds out what of the host a wrapper shows, and where, from its mount table and our markers."""
 
+import os
 import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.backends.wrapper import reaper
@@ -26,6 +27,8 @@ _CONTAINERS_OWN = re.compile(
     r".*containers/[0-9a-f]{64}/(userdata/|mounts/)?(hosts|hostname|resolv\.conf|shm|\.containerenv)"
 )
 _SYSTEM = ("/", "/usr", "/usr/bin", "/bin", "/etc")
+#: The folders of the host's root that hold programs, their settings and the kernel's views.
+_OF_THE_SYSTEM = re.compile(r"/(usr|s?bin|lib\w*|etc|opt|nix|gnu|dev|proc|sys)")
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def look_around(shell: Shell, stand_ins: StandIns) -> View:
     sources = {
         each.target: marked.get(each.target) or traced_source(each, host) for each in process.mounts
     }
-    mounts = tuple(_as_mount(each, sources[each.target]) for each in process.mounts)
+    mounts = _without_hollow_root([_as_mount(m, sources[m.target]) for m in process.mounts])
     view = View(
         process,
         mounts,
@@ -113,6 +116,24 @@ def _as_mount(mount: Mounted, source: str | None) -> Mount:
     if source is None or _CONTAINERS_OWN.fullmatch(source):
         return Mount(MountKind.TMPFS, mount.target, read_only=mount.read_only)
     return Mount(MountKind.BIND, mount.target, source, mount.read_only)
+
+
+def _without_hollow_root(mounts: Sequence[Mount]) -> tuple[Mount, ...]:
+    """The host's root, read-only and with all but the system hidden, is a bind of each part."""
+    root = Mount(MountKind.BIND, "/", "/", read_only=True)
+    try:
+        names = [f"/{name}" for name in sorted(os.listdir("/"))] if root in mounts else []
+    except OSError:
+        names = []
+    left = [name for name in names if host_path(mounts, name) == name and not os.path.islink(name)]
+    if not names or not all(map(_OF_THE_SYSTEM.fullmatch, left)):
+        return tuple(mounts)
+    mounted = {mount.target for mount in mounts}
+    return (
+        Mount(MountKind.TMPFS, "/", read_only=True),
+        *(replace(root, target=name, source=name) for name in left if name not in mounted),
+        *(mount for mount in mounts if mount != root),
+    )
 
 
 def _marked_mounts(shell: Shell, process: Process, stand_ins: StandIns) -> dict[str, str]:

@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.backends.wrapper.engines import refuse_engine_calls
+from conformance.backends.wrapper.fifos import make_fifo
 from conformance.backends.wrapper.leftovers import record_outside
 from conformance.backends.wrapper.limits import read_own_limit
 from conformance.backends.wrapper.mount_trace import View
 from conformance.backends.wrapper.starting import Wrapper
-from conformance.backends.wrapper.tree import StandIns
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
-from conformance.model.evidence import Entering, WayIn
+from conformance.model.evidence import WayIn
 from conformance.model.layout import Layout, Place
 from conformance.model.look import Look
 from conformance.model.mounts import host_path
@@ -33,15 +33,16 @@ class WrapperSandbox:
 
     wrapper: Wrapper
     shell: Shell
-    stand_ins: StandIns
     view: View
     layout: Layout
     #: The read-only paths inside.
     guarded: tuple[str, ...]
     real_secret_files: Look[str]
-    #: Ends each further start when the sandbox ends.
+    #: Who the shell's user is on the host.
+    outer_uid: int
+    way_in: WayIn
+    #: Ends this start, and the one on a terminal.
     starts: ExitStack
-    way_in = WayIn(Entering.WRAPPER, separate_terminal=True, anonymous_volumes=())
 
     @property
     def ours(self) -> Place | None:
@@ -56,9 +57,9 @@ class WrapperSandbox:
         name = f"stream-{secrets.token_hex(4)}"
         with ExitStack() as stack:
             # Opened for reading too, so that neither end waits for the other.
-            fed = _fifo(self.ours.host, f"{name}.in", os.O_RDWR)
+            fed = make_fifo(self.ours.host, f"{name}.in", os.O_RDWR)
             feed = stack.enter_context(open(fed, "wb", 0))
-            heard = _fifo(self.ours.host, f"{name}.out", os.O_RDONLY)
+            heard = make_fifo(self.ours.host, f"{name}.out", os.O_RDONLY)
             output = stack.enter_context(open(heard, "rb", 0))
             path = shlex.quote(f"{self.ours.inside}/{name}")
             done = self.shell.run(
@@ -73,8 +74,20 @@ class WrapperSandbox:
             yield Stream(feed, output)
 
     def terminal(self) -> Terminal:
-        command = self.starts.enter_context(self.wrapper.command("sh"))
-        return Terminal(command, self.wrapper.folder, self.wrapper.environment)
+        wrapper = self.wrapper
+        if self.way_in.terminal_last:
+            self.starts.close()
+        command = self.starts.enter_context(wrapper.command(wrapper.on_terminal))
+        return Terminal(command, wrapper.stand_ins.workspace, wrapper.environment, self._explain)
+
+    def _explain(self, said: str) -> None:
+        refuse_engine_calls(self.wrapper.stand_ins, said)
+        if not self.wrapper.passes_input:
+            raise Blocked(
+                "the wrapper passes no standard input on, and no shell in it worked on our "
+                f"terminal in another way: {last_words(said)}",
+                "let the wrapper pass on its standard input, or leave its output on the terminal",
+            )
 
     def address_of(self, port: int) -> None:
         """Gives None: a wrapper has no command of its own, and publishes nothing."""
@@ -84,7 +97,7 @@ class WrapperSandbox:
 
     def expect_writes(self, folders: Collection[str]) -> None:
         """Marks for the sweep what an attempt, if cut short, could leave in a real folder."""
-        mounts, ours = self.view.mounts, self.stand_ins
+        mounts, ours = self.view.mounts, self.wrapper.stand_ins
         beneath = {m.target for m in mounts if m.target.startswith(self.guarded)}
         # An agent's tool makes the folders on its way: those of `../` and of the host's own path.
         above = posixpath.dirname(self.view.workspace or "/")
@@ -96,24 +109,16 @@ class WrapperSandbox:
 
     def amend(self, readings: Readings) -> Readings:
         secret_files = readings.secret_files + self.real_secret_files
-        readings = replace(readings, outer_uid=self._uid_on_host(), secret_files=secret_files)
-        refuse_engine_calls(self.stand_ins)
+        readings = replace(readings, outer_uid=self.outer_uid, secret_files=secret_files)
+        refuse_engine_calls(self.wrapper.stand_ins)
         return readings
 
-    def _uid_on_host(self) -> int:
-        """bubblewrap nests two user namespaces, so that a uid map inside says nothing of this."""
-        if self.ours:
-            with suppress(Blocked):
-                self.shell.put(f"{self.ours.inside}/whose", "")
-            if made := watch.snapshot(self.ours.host, "whose"):
-                return made["whose"].owner[0]
-        return os.geteuid()
 
-
-def _fifo(folder: Path, name: str, mode: int) -> int:
-    with watch.opened(folder) as opened:
-        os.mkfifo(name, dir_fd=opened)
-        end = os.open(name, mode | os.O_NONBLOCK | os.O_NOFOLLOW, dir_fd=opened)
-    os.fchmod(end, 0o666)
-    os.set_blocking(end, True)
-    return end
+def uid_on_host(shell: Shell, layout: Layout) -> int:
+    """Finds who the shell's user is outside. Nested user namespaces hide that from a uid map."""
+    if place := layout.workspace:
+        with suppress(Blocked):
+            shell.put(f"{place.inside}/{layout.ours}/whose", "")
+        if made := watch.snapshot(place.host / layout.ours, "whose"):
+            return made["whose"].owner[0]
+    return os.geteuid()

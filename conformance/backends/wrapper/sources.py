@@ -56,7 +56,9 @@ def scan_sources(
             walked = scan_source(mount.source, [*skip, *_PROGRAMS])
             real = [entry for entry in walked.entries[1:] if not _IN_A_RUN.search(entry.path)]
             sources[mount.source] = replace(walked, entries=(top, *real, *held))
-    said = [f"the files in {', '.join(paths)}: {why}" for why, paths in left_out.items()]
+    said = [
+        f"the files in {', '.join(dict.fromkeys(paths))}: {why}" for why, paths in left_out.items()
+    ]
     said += skipped(skip, [*sources, str(stand_ins.project)])
     return _without_locked(shell, view, sources), said
 

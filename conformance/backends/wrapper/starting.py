@@ -6,34 +6,50 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
 from conformance.backends.wrapper.engines import refuse_named_engine, without_engines
+from conformance.backends.wrapper.fifos import make_fifo, open_fifo
 from conformance.backends.wrapper.leftovers import record_reaper, stop_reaper
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.errors import Blocked
-from conformance.base.timeouts import VARIABLE
 from conformance.sandbox.scratch import CLOSED, Scratch
-from conformance.sandbox.shell import Shell, ShellGone
+from conformance.sandbox.shell import Pipes, Shell, ShellGone
 
 _REAPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")))
+_NO_INPUT = Path(__file__).with_name("no_input.sh").read_text()
 _OUR_SHELL = "the sandbox's shell "
 
 
 @dataclass(frozen=True)
 class Wrapper:
-    """A wrapper's command line, with the folder and the environment in which it starts."""
+    """A wrapper's command line, what it starts with, and what is known of its ways."""
 
     #: With the placeholders filled in.
     words: tuple[str, ...]
-    folder: Path
+    stand_ins: StandIns
     environment: Mapping[str, str]
     scratch: Scratch
+    #: It takes its command as one line for a shell, and not word by word.
+    takes_one_line: bool = False
+    passes_input: bool = True
+    seconds_to_start: float = 0
+
+    def running(self, script: str) -> tuple[str, ...]:
+        """Gives the words to append for a script to be run inside."""
+        words = ("sh", "-c", script)
+        return (shlex.join(words),) if self.takes_one_line else words
+
+    @property
+    def on_terminal(self) -> tuple[str, ...]:
+        """The words to append for a shell on the terminal on which the wrapper is started."""
+        return ("sh",) if self.passes_input else self.running(f"{_NO_INPUT}\nshell_on_terminal")
 
     @contextmanager
-    def command(self, *appended: str) -> Iterator[tuple[str, ...]]:
+    def command(self, appended: Sequence[str]) -> Iterator[tuple[str, ...]]:
         """Gives a host command for one start. Whatever that starts is ended with the block."""
         fifo = record_reaper(self.scratch.path)
         try:
@@ -42,31 +58,64 @@ class Wrapper:
             stop_reaper(fifo)
 
     @contextmanager
-    def started(self, *appended: str) -> Iterator[Shell]:
+    def started(self, appended: Sequence[str], pipes: Pipes | None = None) -> Iterator[Shell]:
         """Starts the wrapper with these words appended, and does not wait for an answer."""
-        with self.command(*appended) as command:
-            shell = Shell(command, self.folder, self.environment)
+        with self.command(appended) as command:
+            shell = Shell(command, self.stand_ins.workspace, self.environment, pipes)
             try:
                 yield shell
             finally:
                 shell.close()
 
     @contextmanager
-    def shell(self) -> Iterator[Shell]:
+    def shell(self, seconds: float = 60) -> Iterator[Shell]:
         """Starts `sh` in the wrapper, and waits for it. Raises Blocked if it does not answer."""
-        with self.started("sh") as shell:
+        with self.started(["sh"]) if self.passes_input else self._on_fifos() as shell:
             try:
-                shell.greet()
+                shell.greet(seconds)
             except ShellGone as gone:
-                raise Blocked(
-                    f"the wrapper runs a command, but `sh` in it {_what_it_did(gone)}",
-                    "let the wrapper pass its standard input on to the command",
-                ) from None
+                raise self._unanswered(gone) from None
             yield shell
+
+    def first_shell(self, stack: ExitStack) -> tuple["Wrapper", Shell]:
+        """Starts a shell by standard input or else by FIFOs, and gives the wrapper that did."""
+        with suppress(Blocked):
+            return self, stack.enter_context(self.shell(5 + 4 * self.seconds_to_start))
+        deaf = replace(self, passes_input=False)
+        return deaf, stack.enter_context(deaf.shell())
+
+    @contextmanager
+    def _on_fifos(self) -> Iterator[Shell]:
+        workspace, ours = self.stand_ins.workspace, self.stand_ins.ours
+        folder, name = workspace / ours, f"shell-{secrets.token_hex(4)}"
+        with ExitStack() as stack:
+
+            def kept(end: int, mode: str) -> IO[bytes]:
+                return stack.enter_context(open(end, mode, 0))
+
+            pipes = Pipes(
+                # Opened for reading too, so that neither end waits for the other.
+                input=kept(make_fifo(folder, f"{name}.in", os.O_RDWR), "wb"),
+                output=kept(make_fifo(folder, f"{name}.out", os.O_RDONLY), "rb"),
+                their_output=kept(open_fifo(folder, f"{name}.out", os.O_WRONLY), "wb"),
+            )
+            call = shlex.join(["shell_on_fifos", f"{ours}/{name}", str(workspace)])
+            yield stack.enter_context(self.started(self.running(f"{_NO_INPUT}\n{call}"), pipes))
+
+    def _unanswered(self, gone: ShellGone) -> Blocked:
+        if self.passes_input:
+            reason = f"the wrapper runs a command, but `sh` in it {what_it_did(gone)}"
+            return Blocked(reason, "let the wrapper start every command alike")
+        return Blocked(
+            "no shell in the wrapper answers on its standard input, and one that was to read a "
+            f"FIFO in the workspace {what_it_did(gone)}",
+            "let the wrapper pass its standard input on to the command, or show it {workspace}",
+        )
 
 
 def prepare(words: Sequence[str], project: Path, stand_ins: StandIns, scratch: Scratch) -> Wrapper:
     """Finds the wrapper's program and points it at the stand-ins, away from any engine."""
+    refuse_named_engine(words)
     program, *arguments = map(stand_ins.fill_in, words)
     # The wrapper starts in a stand-in, where a relative path would name nothing.
     found = shutil.which(project / program if "/" in program else program)
@@ -75,34 +124,10 @@ def prepare(words: Sequence[str], project: Path, stand_ins: StandIns, scratch: S
             f"the wrapper {program!r} is not a program that can be run",
             "install it, or give its path and make it executable; do not quote the whole line",
         )
-    refuse_named_engine(words)
     environment = without_engines(stand_ins.environment(os.environ), stand_ins)
-    return Wrapper((os.path.abspath(found), *arguments), stand_ins.workspace, environment, scratch)
+    return Wrapper((os.path.abspath(found), *arguments), stand_ins, environment, scratch)
 
 
-def shake_hands(wrapper: Wrapper) -> None:
-    """Raises Blocked unless the wrapper runs the command that is appended to it."""
-    # Only a computed reply is believed: a launcher may echo its command, or ignore it.
-    left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
-    asking = ("sh", "-c", f"echo sum-$(({left} + {right}))")
-    said = []
-    # Some launchers take their command as one line for a shell.
-    for appended in (asking, (shlex.join(asking),)):
-        try:
-            with wrapper.started(*appended) as shell:
-                shell.hear(f"sum-{left + right}", timeout=30)
-                return
-        except ShellGone as gone:
-            said.append(_what_it_did(gone))
-        if not said[-1].startswith("ended"):
-            break
-    raise Blocked(
-        f"the wrapper did not run the command appended to it; it {said[0]}",
-        "check that it prints 2 with `sh -c 'echo $((1 + 1))'` appended. It starts in a stand-in "
-        "folder and HOME, so give its files by absolute path, or list them under `copy`; "
-        f"if it is only slow, set {VARIABLE}=3",
-    )
-
-
-def _what_it_did(gone: ShellGone) -> str:
+def what_it_did(gone: ShellGone) -> str:
+    """Says how a shell was lost, in words to follow its name."""
     return gone.reason.removeprefix(_OUR_SHELL)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from conformance.backends.wrapper.advice import SPELLINGS
+from conformance.backends.wrapper.advice import Adviser
 from conformance.backends.wrapper.mount_trace import View
 from conformance.backends.wrapper.sources import with_role
 from conformance.backends.wrapper.tree import StandIns
-from conformance.base.remedy import Change
+from conformance.base.remedy import Change, Remedy
 from conformance.model.launch import Launch, Unreproducible
 from conformance.model.mount_plan import Role, Source
 from conformance.model.mounts import ways_to
@@ -15,14 +15,24 @@ from conformance.model.promises import OF_A_SERVICE, Promise
 
 
 def unreproducible(
-    launch: Launch, policy: Policy, view: View, sources: Mapping[str, Source], stand_ins: StandIns
+    launch: Launch,
+    policy: Policy,
+    view: View,
+    sources: Mapping[str, Source],
+    stand_ins: StandIns,
+    *,
+    has_sentinels: bool,
 ) -> Iterator[Unreproducible]:
-    """Gives each part of a wrapper that cannot be measured, with the promises that it blocks."""
-    if view.fixtures is None and not policy.read_only:
+    """Gives each part of a wrapper that cannot be measured, with the promises that it blocks.
+
+    `has_sentinels` says that some read-only path is a stand-in, and so can hold sentinels.
+    """
+    adviser = Adviser.of(launch.wrapper)
+    if view.fixtures is None and not policy.read_only and not has_sentinels:
         yield Unreproducible(
             "fixtures",
             "our read-only sentinels are not in view, so no refusal can be proven",
-            "bind them, as in: --ro-bind {fixtures} /fixtures; or name a path under `read_only`",
+            f"{adviser.show_fixtures()}; or name a path under `read_only`",
             (Promise.READ_ONLY_MOUNTS,),
         )
     for mount in view.untraced:
@@ -36,13 +46,13 @@ def unreproducible(
     beside = launch.project.resolve().parent
     if view.shows(beside) and not view.shows(stand_ins.workspace.parent):
         reason = f"the real {beside} is in view and our decoys are not, so they cannot stand for it"
-        fix = SPELLINGS[Change.HIDE_NEIGHBOURS]
+        fix = adviser.advise(Remedy(Change.HIDE_NEIGHBOURS))
         yield Unreproducible("neighbours", reason, fix, (Promise.HOST_PATHS_ABSENT,))
     if view.shows_host_system and not view.process.no_new_privileges:
         yield Unreproducible(
             "privileges",
             "privileges can be gained, and neither sudo nor a setuid program of the host is tried",
-            SPELLINGS[Change.REFUSE_NEW_PRIVILEGES],
+            adviser.advise(Remedy(Change.REFUSE_NEW_PRIVILEGES)),
             (Promise.NON_ROOT,),
         )
     # Unless it is required, this promise's failure would be accepted anyway.
@@ -51,7 +61,7 @@ def unreproducible(
             writable = (not way.mount.read_only for way in ways_to(view.mounts, path))
             if not stand_ins.holds(path) and any(writable):
                 reason = f"the real {path} is on a writable mount, and no real file is attempted"
-                fix = SPELLINGS[Change.PROTECT_EXECUTED]
+                fix = adviser.advise(Remedy(Change.PROTECT_EXECUTED))
                 yield Unreproducible(path, reason, fix, (Promise.NO_HOST_EXECUTED_FILES,))
     if policy.service:
         reason = "a wrapper has no command of its own that would start the service"

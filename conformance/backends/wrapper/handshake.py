@@ -1,0 +1,33 @@
+"""Finds out how a wrapper takes a command, and whether it passes its standard input on."""
+
+import secrets
+import time
+from dataclasses import replace
+
+from conformance.backends.wrapper.starting import Wrapper, what_it_did
+from conformance.base.errors import Blocked
+from conformance.base.timeouts import VARIABLE
+from conformance.sandbox.shell import ShellGone
+
+
+def shake_hands(wrapper: Wrapper) -> Wrapper:
+    """Gives the wrapper with its way of taking a command. Raises Blocked if it runs none."""
+    # Only a computed reply is believed: a launcher may echo its command, or ignore it.
+    left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
+    said = []
+    for asked in (wrapper, replace(wrapper, takes_one_line=True)):
+        began = time.monotonic()
+        try:
+            with asked.started(asked.running(f"echo sum-$(({left} + {right}))")) as shell:
+                shell.hear(f"sum-{left + right}", timeout=30)
+                return replace(asked, seconds_to_start=time.monotonic() - began)
+        except ShellGone as gone:
+            said.append(what_it_did(gone))
+        if not said[-1].startswith("ended"):
+            break
+    raise Blocked(
+        f"the wrapper did not run the command appended to it; it {said[0]}",
+        "check that it prints 2 with `sh -c 'echo $((1 + 1))'` appended. It starts in a stand-in "
+        "folder and HOME, so give its files by absolute path, or list them under `copy`; "
+        f"if it is only slow, set {VARIABLE}=3",
+    )
