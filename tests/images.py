@@ -12,6 +12,8 @@ from conformance.images.npm import inputs_of, staged
 from tests.harness import ROOT
 
 FOLDER = ROOT / "fixtures/images"
+#: Wrappers under test, which run on the host and need no image.
+SRT = ROOT / "fixtures/wrappers/srt"
 
 #: What the tests ask for, slowest first. The slow lane builds its own as it goes.
 NEEDED = (
@@ -52,6 +54,7 @@ def main():
     with ThreadPoolExecutor(2) as downloads, ThreadPoolExecutor(3) as builds:
         trees = dict.fromkeys(("node", *(name for _, name in NEEDED)))
         jobs = [downloads.submit(staged, FOLDER / name) for name in trees]
+        jobs.append(downloads.submit(staged, SRT))
         jobs += [builds.submit(_prepare, engines[engine], name) for engine, name in NEEDED]
         jobs += [downloads.submit(ensure_lab, engine) for engine in engines.values()]
         for job in jobs:

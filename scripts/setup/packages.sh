@@ -14,6 +14,9 @@ wanted_packages() {
         echo npm
     $FOR_TESTS || return 0
     has bwrap || echo bubblewrap
+    # srt, a wrapper under test, calls these two.
+    has socat || echo socat
+    has rg || echo ripgrep
     has git || echo git
     [[ -d /usr/share/doc/busybox-static ]] || echo busybox-static
     has chromium || if is_ubuntu; then echo chromium-browser; else echo chromium; fi

@@ -38,8 +38,8 @@ def test_nothing_of_the_building_machine_stays_in_the_reference_image(engine):
 
 
 def test_every_lock_file_pins_by_hash_and_names_no_registry():
-    locks = sorted(ROOT.glob("fixtures/images/*/package-lock.json"))
-    assert len(locks) == 5
+    locks = sorted(ROOT.glob("fixtures/*/*/package-lock.json"))
+    assert len(locks) >= 6
     for lock in locks:
         packages = json.loads(lock.read_text())["packages"]
         assert not [name for name, package in packages.items() if "resolved" in package]
