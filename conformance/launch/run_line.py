@@ -1,4 +1,4 @@
-"""Reads a `docker run` or `podman run` line."""
+"""Reads a `docker run` or `podman run` line, and hands a Compose line to its reader."""
 
 import posixpath
 import re
@@ -31,11 +31,15 @@ _ENGINE_SETTINGS = re.compile(
     r"DOCKER_(HOST|CONTEXT|CONFIG)|CONTAINER_(HOST|CONNECTION)|CONTAINERS_.*"
 )
 _HARMLESS_GLOBALS = ("-D", "--debug", "-l", "--log-level", "--syslog", "--noout")
-_SUBCOMMANDS = ("run", "container")
+_SUBCOMMANDS = ("run", "create", "container", "compose")
 
 
-def read_run_line(words: Sequence[str], cwd: Path, environ: Mapping[str, str]) -> Launch:
-    """Reads the words that follow `--` into a launch. A single word is split as a shell would."""
+def read_run_line(
+    words: Sequence[str], cwd: Path, environ: Mapping[str, str], service: str | None = None
+) -> Launch:
+    """Reads the words that follow `--` into a launch. A single word is split as a shell would.
+
+    `service` is the agent's, in a Compose line."""
     launch = Launch(image="", form=Form.RUN_LINE, project=cwd, origin="the run line")
     with _complaints_about(launch, environ):
         _check_limits(words)
@@ -47,6 +51,10 @@ def read_run_line(words: Sequence[str], cwd: Path, environ: Mapping[str, str]) -
         rest = deque(words)
         launch, assigned = _read_prefix(launch, rest)
         launch = _read_engine(launch, rest)
+        if rest.popleft() == "compose":
+            return _read_compose(launch, list(rest), service, {**environ, **assigned})
+        if service:
+            raise BadInput("--service goes with --compose, --launcher or a `docker compose` line")
         flags, positional = split_flags(rest)
         launch = with_flags(launch, flags, {**environ, **assigned})
         return _with_image(launch, positional)
@@ -101,12 +109,16 @@ def _read_prefix(launch: Launch, rest: deque[str]) -> tuple[Launch, dict[str, st
 
 
 def _read_engine(launch: Launch, rest: deque[str]) -> Launch:
-    """Takes the engine, its own flags, and `run`."""
+    """Takes the engine and its own flags, and leaves the subcommand."""
     if not rest:
         raise BadInput(f"it is empty; {_EXAMPLE}")
     engine = posixpath.basename(rest.popleft())
+    if engine.removesuffix("-compose") not in ENGINES:
+        other = "pass --launcher if it calls one of them, or else --wrapper"
+        raise BadInput(f"it starts with {engine[:40]!r}; {_EXAMPLE}, or {other}")
     if engine not in ENGINES:
-        raise BadInput(f"it starts with {engine[:40]!r}; {_EXAMPLE}, or pass --wrapper")
+        engine = engine.removesuffix("-compose")
+        rest.appendleft("compose")
     while rest and rest[0].startswith("-"):
         word = rest.popleft()
         name = word.partition("=")[0] if word.startswith("--") else word[:2]
@@ -116,12 +128,23 @@ def _read_engine(launch: Launch, rest: deque[str]) -> Launch:
             launch = with_unreproducible(launch, _other_engine(f"{engine} {name}"))
     if rest and rest[0] == "container":
         rest.popleft()
-    subcommand = rest.popleft() if rest else ""
-    if subcommand == "compose":
-        raise BadInput("for a compose file, pass --compose FILE")
-    if subcommand != "run":
+    if not rest or rest[0] not in ("run", "create", "compose"):
         raise BadInput(f"`run` does not follow {engine}; {_EXAMPLE}")
     return replace(launch, engine=engine)
+
+
+def _read_compose(
+    line: Launch, words: list[str], service: str | None, environ: Mapping[str, str]
+) -> Launch:
+    from conformance.launch.compose.command_line import read_compose_line
+
+    launch = read_compose_line(words, service, line.project, environ)
+    return replace(
+        launch,
+        engine=line.engine,
+        differences=(*line.differences, *launch.differences),
+        unreproducible=(*line.unreproducible, *launch.unreproducible),
+    )
 
 
 def _other_engine(what: str) -> Unreproducible:

@@ -25,14 +25,29 @@ def config(
     options: Sequence[str], services: Sequence[str], environ: Mapping[str, str], text: str = ""
 ) -> dict[str, Any]:
     """Gives the project as Compose resolves it, or raises Complaint. `text` is the file `-`."""
-    # The plugin is found through this process's home folder, whatever HOME the files are read with.
-    plugins = os.environ.get("DOCKER_CONFIG") or str(Path.home() / ".docker")
+    words = [*options, "config", "--format=json", "--", *services]
+    return parsed(printed(words, environ, text))
+
+
+def settings_folder() -> Path:
+    """Gives the folder through which the plugin is found, whatever HOME files are read with."""
+    return Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker")
+
+
+def printed(
+    words: Sequence[str],
+    environ: Mapping[str, str],
+    text: str = "",
+    *,
+    through: Sequence[str] = (),
+) -> str:
+    """Runs Compose, as the last words of `through`, and gives its output or raises Complaint."""
     seconds = timeout(60)
     try:
         done = subprocess.run(
-            [*_program(), *options, "config", "--format=json", "--", *services],
+            [*through, *_program(), *words],
             input=text,
-            env={"DOCKER_CONFIG": plugins, **environ, **_NEVER_FETCH},
+            env={"DOCKER_CONFIG": str(settings_folder()), **environ, **_NEVER_FETCH},
             capture_output=True,
             timeout=seconds,
             encoding="utf-8",
@@ -47,9 +62,14 @@ def config(
         raise Blocked(f"Compose cannot be run: {error.strerror}", _DOCTOR) from None
     if done.returncode > 0:
         raise Complaint(done.stderr)
+    return done.stdout
+
+
+def parsed(output: str) -> dict[str, Any]:
+    """Reads the project that `config --format=json` printed."""
     try:
         # It doubles every dollar sign, so that its output is a compose file again.
-        return dict(json.loads(done.stdout.replace("$$", "$")))
+        return dict(json.loads(output.replace("$$", "$")))
     except (ValueError, TypeError):
         raise Blocked("Compose's `config` printed no project", _DOCTOR) from None
 

@@ -14,7 +14,7 @@ from conformance.launch.compose.document import listed
 from conformance.launch.compose.env_files import read_env_file
 from conformance.launch.compose.program import Complaint, config
 from conformance.launch.compose.service import Resolved
-from conformance.launch.compose.sources import Sources, gather
+from conformance.launch.compose.sources import Sources, gather, named_env_files
 from conformance.launch.compose.variables import Variables
 from conformance.launch.secrecy import hidden
 from conformance.model.launch import Launch, with_difference, with_unreproducible
@@ -35,18 +35,22 @@ def read_compose(
     beside: Sequence[str] | None = (),
     whole_project: bool = True,
     default_name: str | None = None,
+    folder: Path | None = None,
 ) -> Launch:
     """Reads one service, with those that it starts with and those that it can reach.
 
     `beside` names other services that start too: None means all that have no profile.
-    `whole_project` says that the user starts the rest as well, as a bare `up` does."""
+    `whole_project` says that the user starts the rest as well, as a bare `up` does.
+    `folder` is the project's, where that is not the first file's."""
     environ = _as_in_a_shell(environ)
-    sources = Sources([file for path in files for file in _files(path, environ)])
+    sources = Sources([file for path in files for file in _files(path, environ)], folder)
     try:
         gather(sources, environ)
         name = _choose(service, sources)
         others = _unprofiled(sources) if beside is None else [_choose(b, sources) for b in beside]
         options = [f"--file={path}" for path in sources.files]
+        options += [f"--project-directory={folder}"] if folder else []
+        options += [f"--env-file={path}" for path in named_env_files(environ)]
         options += _naming(default_name, sources, environ)
         variables = Variables(sources, environ)
         running = _running(name, sources, environ) if whole_project else []
@@ -60,6 +64,22 @@ def read_compose(
         text = explain(str(error), sources) if isinstance(error, Complaint) else str(error)
         raise BadInput(hidden(text, _known(sources, environ))) from None
     return _noting_overrides(replace(launch, files=sources.paths()), sources.files)
+
+
+def read_printed(file: Path, model: Mapping[str, Any]) -> Resolved:
+    """Takes a project that Compose has resolved. `file` holds what its `config` printed."""
+    sources = Sources([file])
+    gather(sources, {})
+    return Resolved(model, sources, Variables(sources, {}))
+
+
+def usual_folder(start: Path, environ: Mapping[str, str]) -> Path:
+    """Finds the folder whose files a bare `docker compose` reads: the nearest that has some."""
+    start = Path(os.path.abspath(start))
+    having = (each for each in (start, *start.parents) if _files(each, environ) != [each])
+    if found := next(having, None):
+        return found
+    raise BadInput(f"there is no {_USUAL_NAMES[0]} in {start} or above it; name one with -f")
 
 
 def _known(sources: Sources, environ: Mapping[str, str]) -> dict[str, str]:
@@ -136,7 +156,7 @@ def _naming(default: str | None, sources: Sources, environ: Mapping[str, str]) -
     ):
         return []
     # Compose takes the folder's name, and refuses one that has no Latin letter or digit.
-    name = re.sub(r"[^a-z0-9_-]", "", (default or sources.files[0].parent.name).lower())
+    name = re.sub(r"[^a-z0-9_-]", "", (default or sources.folder.name).lower())
     return [f"--project-name={name.lstrip('_-') or 'project'}"]
 
 

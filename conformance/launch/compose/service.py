@@ -44,8 +44,9 @@ def read_service(name: str, project: Resolved, earlier: Mapping[str, Launch]) ->
     launch = Launch(
         image=service.get("image") or f"{project.model['name']}-{name}",
         form=Form.COMPOSE,
-        project=first.parent,
+        project=project.sources.folder,
         origin=str(first),
+        service=name,
         build=read_build(service["build"], project.variables) if "build" in service else None,
         entrypoint=_words(service.get("entrypoint")),
         command=_words(service.get("command")) or None,

@@ -39,6 +39,8 @@ class Sources:
     """What a project's compose files and env files say, before Compose resolves them."""
 
     files: Sequence[Path]
+    #: What --project-directory names.
+    named_folder: Path | None = None
     documents: list[Document] = field(default_factory=list)
     #: Each service's definitions, where a later one overrides an earlier one.
     services: dict[str, list[Definition]] = field(default_factory=dict)
@@ -48,6 +50,11 @@ class Sources:
     service_values: dict[str, str] = field(default_factory=dict, repr=False)
     #: The env files that are there, and those that a service names.
     env_files: list[Path] = field(default_factory=list)
+
+    @property
+    def folder(self) -> Path:
+        """What relative paths start from."""
+        return self.named_folder or self.files[0].parent
 
     def paths(self) -> tuple[str, ...]:
         """Lists every file that was read, and every env file that would be if it were there."""
@@ -72,13 +79,16 @@ class _Scope:
 
 def gather(sources: Sources, environ: Mapping[str, str]) -> None:
     """Reads every file of the project into `sources`, which keeps them even where this raises."""
-    folder = sources.files[0].parent
-    named = [
-        Path(name).absolute() for name in environ.get("COMPOSE_ENV_FILES", "").split(",") if name
-    ]
+    env_files = named_env_files(environ) or (sources.folder / ".env",)
     walk = _Walk(sources, environ)
-    walk.project(sources.files, _Scope(folder, tuple(named) or (folder / ".env",)), ())
+    walk.project(sources.files, _Scope(sources.folder, env_files), ())
     walk.check_expansion()
+
+
+def named_env_files(environ: Mapping[str, str]) -> tuple[Path, ...]:
+    """Gives the files that take the place of `.env`."""
+    names = environ.get("COMPOSE_ENV_FILES", "").split(",")
+    return tuple(Path(name).absolute() for name in names if name)
 
 
 class _Walk:
