@@ -30,8 +30,10 @@ def arguments(launch: Launch, engine: EngineFacts | None = None) -> list[str]:
 def command_line(launch: Launch, engine: str | EngineFacts, wrap: bool = False) -> str:
     """Spells a launch as a line to paste, with no secret and no value from outside the line."""
     launch = with_canaries(launch)
-    if launch.form is Form.WRAPPER:
+    if launch.wrapper:
         return _quoted(list(launch.wrapper))
+    if launch.form is Form.LAUNCHER:
+        launch = replace(launch, user=launch.exec_user or launch.user)
     engine = EngineFacts(engine) if isinstance(engine, str) else engine
     groups = [[engine.name, "run"], *_shown_left_out(launch), *_flags(launch, engine)]
     groups += [*_shown_variables(launch), _image_and_command(launch)]

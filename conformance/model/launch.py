@@ -183,7 +183,7 @@ class Launch:
     #: The engine that a run line names.
     engine: str | None = None
     build: Build | None = None
-    #: For Form.WRAPPER: the launcher, which is then all that there is.
+    #: The command of a wrapper, or of a launcher that gave no launch. It is then all that there is.
     wrapper: tuple[str, ...] = ()
     #: For Form.LAUNCHER: a folder of ours that holds, each under its whole path, the decoys and
     #: the launcher's own new files that its binds showed.

@@ -105,8 +105,8 @@ class MountPlan:
     #: Host mounts under a source, each reproduced as a bind.
     submounts: tuple[Mount, ...]
     entries: tuple[Entry, ...]
-    #: Real paths whose content is copied.
-    copies: tuple[str, ...]
+    #: Each file or folder that is copied, with the real path whose stand-in gets its content.
+    copies: tuple[tuple[str, str], ...]
     workspace: str | None
     read_only: tuple[str, ...]
     sites: Mapping[AttemptTarget, Site]

@@ -54,6 +54,15 @@ class Service:
 
 
 @dataclass(frozen=True)
+class LauncherSettings:
+    """What a launcher needs before it launches: its first-time calls, and answers."""
+
+    #: Each is the arguments of one call.
+    before: tuple[tuple[str, ...], ...] = ()
+    input: str = ""
+
+
+@dataclass(frozen=True)
 class Policy:
     """What the owner says of a launch: its paths, agents and service, and what may fail."""
 
@@ -69,6 +78,7 @@ class Policy:
     accept: tuple[Acceptance, ...] = ()
     agents: Mapping[str, AgentSettings] = field(default_factory=dict)
     service: Service | None = None
+    launcher: LauncherSettings | None = None
 
     def enforces(self, promise: Promise) -> bool:
         """Says whether a failure of the promise needs an acceptance."""

@@ -1,11 +1,11 @@
 """What the user asked to have measured, and the plan that is made of each run of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from conformance.base.errors import Obstacle
+from conformance.base.errors import Blocked, Obstacle
 from conformance.model.agents import FoundAgent
 from conformance.model.attempts import AGENTLESS_ROUTES, Attempt, attempts_of
 from conformance.model.engine import EngineFacts
@@ -43,6 +43,15 @@ class Request:
     seed: int = 0
     #: Only a run line names the engine, so it is whatever that program is on this machine.
     engine_is_the_lines: bool = False
+    #: By engine: the launch that a launcher asked for, or why there is none.
+    captured: Mapping[str, Launch | Obstacle] = field(default_factory=dict)
+
+    def on(self, engine: str) -> "Request":
+        """Gives it with that engine's launch. Raises Blocked if a launcher gave none."""
+        launch = self.captured.get(engine, self.launch)
+        if isinstance(launch, Obstacle):
+            raise Blocked(launch.reason, launch.fix)
+        return replace(self, launch=launch)
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,22 @@ from typing import Any, TypeVar
 from msgspec import Struct, field, structs
 
 from conformance.launch.mounts import normalized
-from conformance.launch.secrecy import hidden_words
-from conformance.model.policy import Acceptance, AgentSettings, Policy, Service, Upload
+from conformance.launch.secrecy import hidden, hidden_words
+from conformance.model.policy import (
+    Acceptance,
+    AgentSettings,
+    LauncherSettings,
+    Policy,
+    Service,
+    Upload,
+)
 from conformance.model.promises import Promise
 from conformance.policy.table import Strings, Table, Values, read_table, suggestion
 
 DEFAULT_NAME = "conformance.toml"
 _METHODS = ("PUT", "POST", "PATCH")
+#: What a terminal holds before anything reads it.
+_MOST_INPUT = 1000
 M = TypeVar("M")
 
 
@@ -38,6 +47,12 @@ class _PolicyKeys(_TopKeys):
     accept: tuple[Values, ...] = ()
     agents: Values = field(default={}, name="agent")
     service: Values | None = None
+    launcher: Values | None = None
+
+
+class _LauncherKeys(_Keys):
+    before: tuple[Strings, ...] = ()
+    input: str = ""
 
 
 class _AcceptKeys(_Keys):
@@ -90,6 +105,7 @@ def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> P
         accept=tuple(_acceptance(top.inner(v, "accept", n)) for n, v in enumerate(keys.accept)),
         agents={name: _agent(agents, name, agent_names) for name in keys.agents},
         service=None if keys.service is None else _service(top.inner(keys.service, "service")),
+        launcher=None if keys.launcher is None else _launcher(top.inner(keys.launcher, "launcher")),
     )
 
 
@@ -100,6 +116,9 @@ def as_data(policy: Policy) -> dict[str, Any]:
     data["agent"] = data.pop("agents")
     for name, settings in policy.agents.items():
         data["agent"][name]["command"] = hidden_words(settings.command)
+    if policy.launcher:
+        before = tuple(map(hidden_words, policy.launcher.before))
+        data["launcher"] = {"before": before, "input": hidden(policy.launcher.input) or None}
     plain: dict[str, Any] = json.loads(json.dumps(_without_unset(data), default=str))
     return plain | ({"read_only": []} if policy.read_only == () else {})
 
@@ -156,6 +175,13 @@ def _agent(agents: Table, name: str, known: Collection[str]) -> AgentSettings:
         extensions=tuple(_inside(table, "extensions", each) for each in keys.extensions),
         routes=tuple(route.removeprefix(f"{name}.") for route in keys.routes),
     )
+
+
+def _launcher(table: Table) -> LauncherSettings:
+    keys = table.convert(_LauncherKeys)
+    if len(keys.input.encode()) > _MOST_INPUT:
+        raise table.error("input", f"input is longer than the limit of {_MOST_INPUT:,} bytes")
+    return keys.into(LauncherSettings)
 
 
 def _service(table: Table) -> Service:

@@ -97,6 +97,8 @@ def _mismatch(key: str, value: object, kind: object) -> str:
         return f"{key} is missing"
     if kind == tuple[Values, ...]:
         return f"each {key} must be a table under its own [[{key}]] line"
+    if kind == tuple[Strings, ...]:
+        return f'{key} must be a list of lists of strings, none empty: {key} = [["..."]]'
     kinds = get_args(kind) if isinstance(kind, UnionType) else (kind,)
     if Strings not in kinds:
         return f"{key} must be {' or '.join(_KINDS[each] for each in kinds if each in _KINDS)}"

@@ -9,6 +9,7 @@ from conformance.base.errors import BadInput, Blocked
 from conformance.model.launch import Build, Form, Launch
 
 _BUILD_FILES = ("Containerfile", "Dockerfile")
+_BUILT_FROM_THE_FOLDER = (Form.REFERENCE, Form.RUN_LINE)
 _AN_HOUR = 3600
 
 
@@ -19,7 +20,9 @@ def obtain_image(engine: Engine, launch: Launch, *, build: bool, pull: bool) -> 
     """
     recipe = _recipe(launch) if build else None
     if recipe is not None:
-        _build(engine, launch.image, recipe, pull)
+        for place, (name, each) in enumerate((*recipe.earlier, (launch.image, recipe))):
+            # A later one may be built on an earlier one, which no registry has.
+            _build(engine, name, each, pull and place == 0)
     elif pull:
         _pull(engine, launch.image)
     elif build:
@@ -28,14 +31,14 @@ def obtain_image(engine: Engine, launch: Launch, *, build: bool, pull: bool) -> 
 
 
 def _recipe(launch: Launch) -> Build | None:
-    if launch.form in (Form.COMPOSE, Form.DEVCONTAINER, Form.QUADLET):
+    if launch.form not in _BUILT_FROM_THE_FOLDER:
         return launch.build
     files = (launch.project / name for name in _BUILD_FILES)
     return launch.build or next((Build(launch.project, f) for f in files if f.is_file()), None)
 
 
 def _no_recipe(launch: Launch) -> str:
-    if launch.form in (Form.COMPOSE, Form.DEVCONTAINER, Form.QUADLET):
+    if launch.form not in _BUILT_FROM_THE_FOLDER:
         return f"{launch.origin} gives it no `build`"
     return f"{launch.project} has no Containerfile or Dockerfile"
 

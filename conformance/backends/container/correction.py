@@ -10,7 +10,7 @@ from conformance.base.text import one_line
 from conformance.launch.arguments import command_line
 from conformance.launch.reference import PROCESS_LIMIT, UID
 from conformance.model.engine import EngineFacts
-from conformance.model.launch import Flag, Launch, Port, lifts_masks, switched_off
+from conformance.model.launch import Flag, Form, Launch, Port, lifts_masks, switched_off
 from conformance.model.mount_plan import MountPlan
 from conformance.model.mounts import host_path
 from conformance.model.promises import Promise, Status
@@ -41,7 +41,7 @@ def corrected(
 ) -> str | None:
     """Gives a run line mended of the failures. None if no flag helps, or no one line says it."""
     failures = _failures(checks)
-    if not failures or launch.dependencies:
+    if not failures or launch.dependencies or launch.form is Form.LAUNCHER:
         return None
     launch = _pasteable(launch, engine)
     workspace = mount_plan.workspace

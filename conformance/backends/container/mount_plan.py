@@ -17,6 +17,7 @@ from conformance.model.mount_plan import Entry, MountPlan, Role, Source
 from conformance.model.mounts import binds, host_path, mount_at, ways_to
 from conformance.model.policy import Policy
 from conformance.stand_ins.breadth import too_broad
+from conformance.stand_ins.captured import Captured
 from conformance.stand_ins.host_runs import pointed_to
 from conformance.stand_ins.placement import host_targets, read_only_targets, unwatched_aliases
 from conformance.stand_ins.roles import describe
@@ -48,7 +49,8 @@ def plan_mounts(
     beneath, unscanned = submounts(launch.mounts, engine)
     mounts = (*launch.mounts, *beneath)
     skip = [os.path.realpath(path) for path in policy.skip]
-    real = {path: scan_source(path, skip) for path in _real_sources(mounts)}
+    captured = Captured(launch, _real_sources(mounts))
+    real = {path: captured.source(path, skip) for path in _real_sources(mounts)}
     sources = {m.source: _made_up(m, workspace) for m in binds(mounts) if m.planted} | real
     further, unread = pointed_to(real, _files_of(launch, policy), skip) if aimed else ([], [])
     read_only = _read_only_paths(launch, policy, workspace) if aimed else ()
@@ -64,6 +66,7 @@ def plan_mounts(
         m.target: too_broad(
             m, sources[m.source], covers, workspace, spelled.get(m.target, ""), launch.environment
         )
+        or captured.too_broad(m, covers, workspace)
         for m in binds(launch.mounts)
     }
     missing = tuple(mount for mount in binds(launch.mounts) if sources[mount.source].missing)
@@ -87,7 +90,7 @@ def plan_mounts(
         entries=_entries(
             named | sources, further, launch, [launch.workdir or workdir, workspace or ""]
         ),
-        copies=tuple(copies),
+        copies=(*((path, path) for path in copies), *captured.copies),
         workspace=workspace,
         read_only=read_only,
         sites=sites,

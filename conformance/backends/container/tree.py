@@ -73,7 +73,7 @@ class _Tree:
         plans = [*self.others.values(), self._plan]
         entries = {e.path: (e, plan) for plan in plans for e in plan.entries if not e.absent_from}
         secret = {self.at(path) for path, (e, _) in entries.items() if e.role & Role.GIT_CREDENTIAL}
-        copies = dict.fromkeys(path for plan in plans for path in plan.copies)
+        copies = dict.fromkeys(each for plan in plans for each in plan.copies)
         for entry, _ in entries.values():
             self._make_entry(entry)
         for plan in plans:
@@ -85,10 +85,10 @@ class _Tree:
         if BESIDE in sites:
             plant_neighbours(self.at(sites[BESIDE].host) / self._ours, self._nonce)
         # Copies come last: they may hold links, and nothing of ours is made through a link.
-        for path in copies:
+        for _, path in copies:
             self.at(path).parent.mkdir(parents=True, exist_ok=True)
-        for path in copies:
-            copy_into(Path(path), self.at(path), secret)
+        for content, path in copies:
+            copy_into(Path(content), self.at(path), secret)
         for _, (entry, plan) in sorted(entries.items(), reverse=True):
             imitate(self.at(entry.path), entry, plan.launch)
 

@@ -1,0 +1,159 @@
+"""Makes one launch, with its neighbours, of the containers that a launcher asked for."""
+
+import os
+import posixpath
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.launch.compose.neighbours import neighbour
+from conformance.launch.compose.storage import with_volumes_from
+from conformance.launch.flag_effects import with_flags
+from conformance.launch.mounts import MOUNT_PROMISES, with_driver
+from conformance.launcher.builds import recipe_for
+from conformance.launcher.choosing import agents_session
+from conformance.launcher.state import Container, State, id_of, is_id
+from conformance.model.launch import (
+    Dependency,
+    Flag,
+    Form,
+    Launch,
+    Mount,
+    MountKind,
+    Neighbour,
+    Unreproducible,
+    with_difference,
+    with_unreproducible,
+)
+from conformance.model.promises import Promise
+from conformance.stand_ins.captured import holds_a_login
+
+_PRIVILEGED = Unreproducible(
+    "the launcher's `exec --privileged`",
+    "the launcher's set-up is not run, and a privileged step could change any mount",
+    "drop --privileged from that `exec`, or do its work in the image",
+    (*MOUNT_PROMISES, Promise.READ_ONLY_ROOT, Promise.NO_CAPABILITIES),
+)
+
+
+def assemble(agent: Container, state: State, project: Path) -> Launch:
+    """Gives the agent's launch. What ran beside it, and is in its reach, comes with it."""
+    others = {each.title: each for each in agent.beside if each.title != agent.title}
+    session = agents_session(agent)
+    launches: dict[str, Launch] = {}
+    for title, each in (*others.items(), (agent.title, agent)):
+        launch = session.launch if session and each is agent else each.launch
+        launches[title] = _settled(launch, each, state, others, launches)
+    launch = launches[agent.title]
+    if any(each.options.on("privileged") for each in agent.sessions if each is not session):
+        launch = with_unreproducible(launch, _PRIVILEGED)
+    # Compose says which services the agent's needs. Of the rest, it may need any that it reaches.
+    needed = {each.name: each for each in launch.dependencies if each.name in others}
+    dependencies = [replace(each, launch=launches[name]) for name, each in needed.items()]
+    neighbours = []
+    for found in _in_reach(agent.title, launches):
+        if found.shares and not others[found.name].service:
+            kind, _, owner = (found.launch.network or "").partition(":")
+            needs = (owner,) * (kind == "service")
+            dependencies.append(Dependency(found.name, found.launch, needs=needs))
+        elif found.name not in needed:
+            neighbours.append(found)
+            said = (
+                f"the service {found.name} is not started, and is judged: {found.way} leads to it"
+            )
+            launch = with_difference(launch, said)
+    return replace(
+        _with_copies(launch, agent),
+        project=project,
+        service=agent.title,
+        dependencies=tuple(dependencies),
+        neighbours=tuple(neighbours),
+    )
+
+
+def _in_reach(agent: str, launches: Mapping[str, Launch]) -> Iterator[Neighbour]:
+    modes = {
+        title: {"network_mode": each.network or "", "pid": each.pid or "", "ipc": each.ipc or ""}
+        for title, each in launches.items()
+    }
+    found = (neighbour(agent, title, launches, modes) for title in launches if title != agent)
+    return filter(None, found)
+
+
+def _settled(
+    launch: Launch,
+    made: Container,
+    state: State,
+    others: Mapping[str, Container],
+    earlier: Mapping[str, Launch],
+) -> Launch:
+    """With what its names stand for: images, networks, volumes and other containers."""
+    image = state.image(launch.image)
+    launch = replace(launch, form=Form.LAUNCHER, image=image, build=recipe_for(image, state))
+    launch = _with_containers(launch, {t: c for t, c in others.items() if t in earlier}, earlier)
+    launch = _with_networks(launch, made, state)
+    mounts = []
+    for mount in launch.mounts:
+        is_made = mount.kind is MountKind.VOLUME and mount.source in state.volumes
+        real = with_driver(mount, *state.volumes[mount.source], None) if is_made else mount
+        if isinstance(real, Unreproducible):
+            launch, real = with_unreproducible(launch, real), mount
+        mounts.append(real)
+    own = launch.dependencies if made.title not in others else ()
+    return replace(launch, mounts=tuple(mounts), dependencies=own, origin="the launcher")
+
+
+def _with_containers(
+    launch: Launch, known: Mapping[str, Container], earlier: Mapping[str, Launch]
+) -> Launch:
+    """Another container's network and volumes are no longer unknown, where we saw it made."""
+
+    def title_of(reference: str) -> str | None:
+        same = (t for t, c in known.items() if reference == c.name or is_id(reference, c.id))
+        return next(same, None)
+
+    def without(flag: Flag, what: str) -> Launch:
+        return replace(
+            launch,
+            left_out=tuple(each for each in launch.left_out if each != flag),
+            unreproducible=tuple(each for each in launch.unreproducible if each.what != what),
+        )
+
+    sources = [flag for flag in launch.left_out if flag.name == "--volumes-from"]
+    if all(title_of((flag.value or "").partition(":")[0]) for flag in sources):
+        for flag in sources:
+            name, colon, mode = (flag.value or "").partition(":")
+            written = f"{title_of(name)}{colon}{mode}"
+            launch = with_volumes_from(without(flag, flag.name), written, earlier)
+    for flag in launch.left_out:
+        kind, _, name = (flag.value or "").partition(":")
+        if (flag.name, kind) == ("--network", "container") and (owner := title_of(name)):
+            launch = replace(without(flag, f"--network {flag.value}"), network=f"service:{owner}")
+            launch = replace(launch, internal_network=earlier[owner].internal_network)
+    return launch
+
+
+def _with_networks(launch: Launch, made: Container, state: State) -> Launch:
+    is_on_the_default = launch.network in (None, "default") and not launch.networks
+    names = ["bridge"] * is_on_the_default + made.joined
+    given = launch.network
+    launch = with_flags(launch, [Flag("--network", name) for name in names], {})
+    by_id = {id_of(name): network for name, network in state.networks.items()}
+    networks = tuple(
+        state.networks.get(each.name, by_id.get(each.name, each)) if each.external else each
+        for each in launch.networks
+    )
+    return replace(launch, networks=networks, network=launch.network if made.joined else given)
+
+
+def _with_copies(launch: Launch, made: Container) -> Launch:
+    """A login that is copied in is as good as mounted. Any other copy is left out."""
+    for source, target in made.copied:
+        if holds_a_login(f"{launch.captured}{os.path.realpath(source)}"):
+            place = posixpath.join("/conformance-copied", target.lstrip("/"), Path(source).name)
+            mount = Mount(MountKind.BIND, place, source, read_only=True)
+            said = f"what `cp` puts at {target} is measured as a read-only mount at {place}"
+            launch = with_difference(replace(launch, mounts=(*launch.mounts, mount)), said)
+        else:
+            launch = with_difference(launch, f"what `cp` puts at {target} is left out")
+    return launch

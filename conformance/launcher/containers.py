@@ -1,0 +1,131 @@
+"""Records what a launcher does with containers: `run`, `create`, `start`, `exec` and the rest."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import replace
+
+from conformance.launch.flag_effects import with_flags
+from conformance.launch.options import Options
+from conformance.launch.sessions import EXEC_SWITCHES, EXEC_VALUED
+from conformance.launcher.calls import Call, Reply
+from conformance.launcher.reading import Reader
+from conformance.launcher.shim import INPUT
+from conformance.launcher.state import Container, Session, State
+from conformance.model.launch import Flag, Launch, MountKind
+
+_VALUED = "t/time timeout s/signal detach-keys"
+_LIMITS = "m/memory memory-swap pids-limit"
+
+
+class Containers:
+    """The container commands of the recording engine."""
+
+    def __init__(self, state: State, reader: Reader) -> None:
+        self._state, self._reader = state, reader
+
+    def create(self, call: Call, line: Sequence[str], *, starts: bool) -> Reply:
+        """Answers `run` and `create`. `line` is the whole call."""
+        launch = self._reader.launch(call, line)
+        values = [(flag.name, flag.value or "") for flag in launch.left_out]
+        labels = dict(value.partition("=")[::2] for name, value in values if name == "--label")
+        made = self.add(dict(values).get("--name", ""), launch, labels)
+        files = {value: made.id for name, value in values if name == "--cidfile"}
+        if not starts or _has(launch, "--detach"):
+            if starts:
+                self._state.use(made, stays=True)
+            return Reply(f"{made.id}\n", files=files)
+        return replace(self.run(made, call), files=files)
+
+    def add(self, name: str, launch: Launch, labels: dict[str, str]) -> Container:
+        """Notes a new container, with the image and the volumes that it brings into being."""
+        state = self._state
+        state.note_image(state.image(launch.image))
+        for mount in launch.mounts:
+            if mount.kind is MountKind.VOLUME and mount.source:
+                state.volumes.setdefault(mount.source, ("local", {}))
+        return state.add(name, launch, labels)
+
+    def run(self, made: Container, call: Call) -> Reply:
+        """Runs a container in the foreground, where it ends at once and prints nothing."""
+        launch, takes_input = made.launch, _has(made.launch, "--interactive")
+        made.attached = takes_input and (call.on_terminal or _has(launch, "--tty"))
+        # A sidecar is often put in the background by the launcher itself, and not by --detach.
+        is_named = any(flag.name == "--name" for flag in launch.left_out)
+        stays = is_named and bool(launch.networks) and not made.attached
+        self._state.use(made, stays=stays, interactive=made.attached)
+        made.removed = _has(launch, "--rm") and not stays
+        return Reply(reads_input=takes_input)
+
+    def exec(self, call: Call, words: Sequence[str]) -> Reply:
+        """Answers `exec`."""
+        options = Options(words, EXEC_VALUED, EXEC_SWITCHES, mixed=False)
+        made = self._state.container("".join(options.rest[:1]))
+        wants = options.on("interactive") and (call.on_terminal or options.on("tty"))
+        self.enter(made, options, call, interactive=wants)
+        return Reply(reads_input=options.on("interactive"))
+
+    def enter(self, made: Container, options: Options, call: Call, *, interactive: bool) -> None:
+        """Notes an `exec`, whose command follows the container's name among its words."""
+        interactive = interactive and not options.on("detach")
+        if interactive:
+            self._reader.kept(made.launch)
+        launch = self._reader.entered(made.launch, options, call)
+        made.sessions.append(Session(tuple(options.rest[1:]), options, launch, interactive))
+        self._state.use(made, stays=True, interactive=interactive)
+
+    def attach(self, made: Container) -> None:
+        """Notes that a container's own command is given the terminal."""
+        self._reader.kept(made.launch)
+        made.attached = True
+        self._state.use(made, stays=False, interactive=True)
+
+    def change(self, command: str, words: Sequence[str]) -> Reply:
+        """Answers `start`, `attach`, `wait`, `stop`, `rm` and the like."""
+        options = Options(words, _VALUED, "f/force a/attach i/interactive")
+        known = {each.name for each in self._state.existing}
+        is_forced = command == "rm" and options.on("force")
+        for reference in options.rest:
+            if is_forced and reference not in known and len(reference) not in (12, 64):
+                continue
+            made = self._state.container(reference)
+            in_front = options.on("attach") or options.on("interactive")
+            if command == "attach" or (command == "start" and in_front):
+                self.attach(made)
+                return Reply()
+            if command in ("start", "restart"):
+                self._reader.kept(made.launch)
+                self._state.use(made, stays=True)
+            else:
+                made.running = False
+                made.removed = command == "rm" or (_has(made.launch, "--rm") and command != "wait")
+        printed = ["0"] * len(options.rest) if command == "wait" else options.rest
+        return Reply("".join(f"{each}\n" for each in printed))
+
+    def update(self, words: Sequence[str]) -> Reply:
+        """Answers `update`, of which only the limits matter."""
+        options = Options(words, f"{_LIMITS} restart cpus c/cpu-shares")
+        limits = [each.rpartition("/")[2] for each in _LIMITS.split()]
+        flags = [Flag(f"--{name}", value) for name, value in options.given if name in limits]
+        for made in map(self._state.container, options.rest[-1:]):
+            made.launch = with_flags(made.launch, flags, {})
+        return Reply()
+
+    def copy(self, call: Call, words: Sequence[str]) -> Reply:
+        """Answers `cp`. What goes into a container is kept, and nothing comes out of one."""
+        source, target, *_ = (*Options(words).rest, "", "")
+        name, into, inside = target.partition(":")
+        if not into or name.startswith(("/", ".")):
+            return Reply()
+        made = self._state.container(name)
+        if source == "-":
+            return Reply(reads_input=True)
+        path = posixpath.normpath(posixpath.join(call.cwd, source))
+        if call.context:
+            path = f"/tmp/{INPUT}{len(made.copied)}"
+            self._reader.adopt(call.context, path)
+        made.copied.append((self._reader.keep(path), posixpath.normpath(f"/{inside.lstrip('/')}")))
+        return Reply()
+
+
+def _has(launch: Launch, switch: str) -> bool:
+    return Flag(switch) in launch.left_out

@@ -1,0 +1,67 @@
+"""Says what a made-up machine and made-up answers could have changed of a captured launch."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from conformance.launch.secrecy import hidden
+from conformance.launcher.choosing import agents_session
+from conformance.launcher.state import Container, State
+from conformance.launcher.terminal import Ending
+from conformance.model.launch import Launch
+
+_MOST_NAMED = 6
+_ELSEWHERE = (
+    "what the launcher adds on another machine: here it saw a usual developer's decoy keys, logins "
+    "and sockets, had no network, and saw only the names of your own files outside the project"
+)
+
+
+def doubts(agent: Container, launch: Launch, state: State, ending: Ending) -> Iterator[str]:
+    """Gives the sentences for `not_measured`."""
+    yield _ELSEWHERE
+    if state.asked:
+        yield (
+            f"what the launcher does with real answers to {_some(f'`{q}`' for q in state.asked)}: "
+            "ours were made up, for an engine that holds only images and what the launcher made"
+        )
+    if state.refused:
+        yield f"what the launcher does where {_some(state.refused)} is not refused"
+    judged = {agent.title, *(each.name for each in launch.dependencies)}
+    judged |= {each.name for each in launch.neighbours}
+    if others := [each for each in state.containers if each.title not in judged]:
+        named = _some(f"{each.title} ({each.launch.image})" for each in others)
+        yield (
+            f"the launcher's other containers, and what it does with their real output: {named}. "
+            "If the agent's is among them, name it with --service"
+        )
+    if steps := [each.command for each in agent.sessions if each is not agents_session(agent)]:
+        yield f"what the launcher's other `exec` calls change or print: {_some(map(_brief, steps))}"
+    if ending.status is None:
+        yield "what the launcher would have done next: it had not ended, and was stopped"
+    elif ending.status:
+        yield f"what the launcher would have done had it not ended with status {ending.status}"
+
+
+def unconfined(why: str) -> str:
+    """Says what a launcher can still reach without bubblewrap."""
+    return (
+        f"the launcher was not confined, as {why}. It had stand-ins for HOME, the project, its own "
+        "folder, engines and sudo. It could still use the network, reach real files, sockets and "
+        "programs by their whole paths, and leave a daemon; at those paths it saw no decoy"
+    )
+
+
+def left_out(folders: Sequence[str]) -> str:
+    """Says which parts of the project the launcher did not see."""
+    return f"what the launcher does with what lies in {_some(folders)}: it was not given that"
+
+
+def _brief(command: Sequence[str]) -> str:
+    text = " ".join(hidden(shlex.join(command)).split())
+    return f"`{text[:50]}{'...' * (len(text) > 50)}`"
+
+
+def _some(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - _MOST_NAMED} more" if distinct[_MOST_NAMED:] else ""
+    return ", ".join(distinct[:_MOST_NAMED]) + more
