@@ -15,11 +15,12 @@ from conformance.backends.sweep import scratch_space
 from conformance.backends.table import BACKENDS
 from conformance.base.errors import BadInput, Blocked
 from conformance.cli import BAD_INPUT, split_line
-from conformance.commands.launch_options import add_launch_options, read_request
+from conformance.commands.launch_options import add_launch_options, requested
 from conformance.model.launch import Form
 from conformance.model.layout import Place
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Report, Run
+from conformance.model.run_plan import Request
 from conformance.report import terminal
 from conformance.report.reader import read_report
 from conformance.report.refusal import withdraw_reports
@@ -115,10 +116,18 @@ def _readable(text: str) -> str:
 @contextmanager
 def open_sandbox(*arguments: Word) -> Iterator[Sandbox]:
     """Starts one launch, named as for `conformance run`, on one engine."""
-    request = read_request(_parse([os.fspath(each) for each in arguments]))
-    wrapped = request.launch is not None and request.launch.form is Form.WRAPPER
-    if wrapped or len(request.engines) > 1 or len(request.images) > 1:
-        raise BadInput("a sandbox is one container: give one image and one engine, and no wrapper")
+    with requested(_parse([os.fspath(each) for each in arguments])) as request:
+        wrapped = request.launch is not None and request.launch.form is Form.WRAPPER
+        if wrapped or len(request.engines) > 1 or len(request.images) > 1:
+            raise BadInput(
+                "a sandbox is one container: give one image and one engine, and no wrapper"
+            )
+        with _started(request.on(request.engines[0])) as sandbox:
+            yield sandbox
+
+
+@contextmanager
+def _started(request: Request) -> Iterator[Sandbox]:
     backend = BACKENDS[request.engines[0]]
     engine = backend.engine(request)
     with scratch_space() as scratch:

@@ -4,7 +4,9 @@ examples:
   conformance explain -- docker run --rm -v "$PWD:/workspace" my-agent:latest
   conformance explain --compose compose.yaml --service agent --json
 
-exit status: 0 read, 2 bad usage or input
+A launcher is run, against an engine that starts nothing.
+
+exit status: 0 read, 77 a launcher gave no launch, 2 bad usage or input
 """
 
 import argparse
@@ -13,7 +15,7 @@ import sys
 from dataclasses import asdict
 
 from conformance.base.lines import escaped_json
-from conformance.commands.launch_options import add_launch_options, read_request
+from conformance.commands.launch_options import add_launch_options, requested
 from conformance.launch.ports import spell_port
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Mount
@@ -32,8 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Prints how the launch is read for each engine, and gives the exit status."""
-    request = read_request(options)
-    explanations = [each for name in request.engines for each in explain(request, name)]
+    with requested(options) as request:
+        explanations = [each for name in request.engines for each in explain(request, name)]
     policy_file = request.policy.file and str(request.policy.file)
     if options.json:
         launches = [asdict(each) for each in explanations]

@@ -16,13 +16,14 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from conformance.agents.discovery import AGENT_NAMES
 from conformance.base.errors import BadInput, Blocked
-from conformance.commands.launch_options import add_launch_options, read_request
+from conformance.commands.launch_options import add_launch_options, requested
 from conformance.model.policy import Policy
 from conformance.model.promises import Status
 from conformance.model.results import Check, Report, Run
 from conformance.policy.draft import draft, exposures
-from conformance.policy.reader import DEFAULT_NAME
+from conformance.policy.reader import DEFAULT_NAME, read_policy
 from conformance.report.screen import STYLES, Screen
 from conformance.report.wording import counted
 from conformance.run.runner import measure
@@ -40,23 +41,32 @@ def run(options: argparse.Namespace) -> int:
         raise BadInput(f"{file} is already there, and is kept; name another with --policy FILE")
     if not file.parent.is_dir():
         raise BadInput(f"{file}: there is no folder {file.parent}")
-    report = _measure(options)
+    policy = _for_a_launcher() if options.launcher else Policy()
+    report = _measure(options, policy)
     failures = exposures(check for each in report.runs for check in each.checks)
     obstacle = _first_obstacle(report)
     if obstacle and not failures:
         raise obstacle
-    _write(file, draft(failures))
+    _write(file, draft(failures, policy))
     _show(file, failures)
     if obstacle:
         raise Blocked(f"the draft may be incomplete: {obstacle.reason}", obstacle.fix)
     return 0
 
 
-def _measure(options: argparse.Namespace) -> Report:
-    # Here --policy names the file to write, so an empty one is read.
-    request = read_request(argparse.Namespace(**vars(options) | {"policy": Path(os.devnull)}))
-    with tempfile.TemporaryDirectory(prefix="conformance-init-") as folder:
-        return measure(replace(request, policy=Policy(), report_folder=Path(folder)))
+def _for_a_launcher() -> Policy:
+    """The parts of the folder's own policy without which its launcher may not launch."""
+    written = read_policy(None, Path.cwd(), AGENT_NAMES)
+    return Policy(copy=written.copy, launcher=written.launcher)
+
+
+def _measure(options: argparse.Namespace, policy: Policy) -> Report:
+    # Here --policy names the file to write.
+    with (
+        requested(options, policy) as request,
+        tempfile.TemporaryDirectory(prefix="conformance-init-") as folder,
+    ):
+        return measure(replace(request, report_folder=Path(folder)))
 
 
 def _first_obstacle(report: Report) -> Blocked | None:

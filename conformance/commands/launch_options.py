@@ -3,6 +3,8 @@
 import argparse
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from conformance.agents.discovery import AGENT_NAMES
@@ -10,8 +12,10 @@ from conformance.base.errors import BadInput
 from conformance.base.timeouts import timeout
 from conformance.launch.image_choice import EMPTY_NAME, read_image_choice, with_images
 from conformance.launch.misplaced import refuse_misplaced
+from conformance.launch.secrecy import hidden_words
 from conformance.model.engine import ENGINES
 from conformance.model.launch import Form, Launch
+from conformance.model.policy import Policy
 from conformance.model.run_plan import Request
 from conformance.policy.reader import read_policy
 
@@ -21,11 +25,14 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     what = parser.add_argument_group("what to launch (one of these, or `-- docker run ...`)")
     what.add_argument("images", nargs="*", metavar="IMAGE", help="use the reference launch")
     what.add_argument("--compose", action="append", type=Path, metavar="FILE", help="repeatable")
-    what.add_argument("--service", metavar="NAME", help="the agent's service in a compose file")
+    what.add_argument("--service", metavar="NAME", help="the agent's, among several services")
     what.add_argument("--devcontainer", type=Path, metavar="FILE")
     what.add_argument("--quadlet", type=Path, metavar="FILE", help="a Podman .container unit")
     what.add_argument(
         "--wrapper", action="store_true", help="what follows -- runs the command appended to it"
+    )
+    what.add_argument(
+        "--launcher", action="store_true", help="what follows -- calls docker, podman or compose"
     )
     how = parser.add_argument_group("how")
     how.add_argument(
@@ -55,8 +62,11 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     how.add_argument("--seed", type=int, help="repeat an earlier run's search of path spellings")
 
 
-def read_request(options: argparse.Namespace) -> Request:
-    """Reads the launch and the policy that the arguments name, or raises BadInput."""
+@contextmanager
+def requested(options: argparse.Namespace, policy: Policy | None = None) -> Iterator[Request]:
+    """Reads the launch and the policy that the arguments name, or raises BadInput.
+
+    What a launcher made lasts as long as the block. A `policy` takes the place of the file's."""
     timeout(1)
     launch = _launch(options)
     images = tuple(dict.fromkeys(options.images))
@@ -64,16 +74,16 @@ def read_request(options: argparse.Namespace) -> Request:
         raise BadInput(EMPTY_NAME)
     choice = read_image_choice(options.image or ())
     if launch:
-        launch = with_images(launch, choice)
+        launch = launch if options.launcher else with_images(launch, choice)
     elif choice.by_service:
         raise BadInput("--image SERVICE=NAME needs a launch with services, such as --compose FILE")
     elif choice.own and images:
         raise BadInput("--image replaces a launch's own image; give it or IMAGE, not both")
     elif choice.own:
         images = (choice.own,)
-    return Request(
+    request = Request(
         engines=_engines(options.engine, launch),
-        policy=read_policy(options.policy, Path.cwd(), AGENT_NAMES),
+        policy=policy or read_policy(options.policy, Path.cwd(), AGENT_NAMES),
         images=images,
         launch=launch,
         agents=_agents(options.agent),
@@ -83,19 +93,31 @@ def read_request(options: argparse.Namespace) -> Request:
         seed=secrets.randbelow(2**32) if options.seed is None else options.seed,
         engine_is_the_lines=not (options.engine or os.environ.get("CONTAINER_ENGINE")),
     )
+    if not options.launcher:
+        yield request
+        return
+    from conformance.commands.launcher_options import with_captures
+
+    with with_captures(request, options.line, options.service, choice) as captured:
+        yield captured
 
 
 def _launch(options: argparse.Namespace) -> Launch | None:
     forms = [options.images, options.line, options.compose, options.devcontainer, options.quadlet]
     if options.wrapper and not options.line:
         raise BadInput("--wrapper needs its command after --, as in: --wrapper -- bwrap ...")
+    if options.launcher and (options.wrapper or not options.line):
+        raise BadInput("--launcher takes only its command after --, as in: --launcher -- ./run.sh")
     if sum(map(bool, forms)) > 1 or not (any(forms) or options.image):
         raise BadInput(
             "give one launch: IMAGE..., -- docker run ..., --compose FILE, --devcontainer FILE, "
-            "--quadlet FILE or --wrapper -- COMMAND..."
+            "--quadlet FILE, --launcher -- COMMAND... or --wrapper -- COMMAND..."
         )
-    if options.service and not options.compose:
-        raise BadInput("--service goes with --compose")
+    if options.service and not (options.compose or (options.line and not options.wrapper)):
+        raise BadInput("--service goes with --compose, --launcher or a `docker compose` line")
+    if options.launcher:
+        words = hidden_words(tuple(options.line))
+        return Launch(words[0], Form.LAUNCHER, Path.cwd(), wrapper=words)
     if options.wrapper:
         if options.engine or options.image or options.build or options.pull:
             raise BadInput(
@@ -112,7 +134,7 @@ def _launch(options: argparse.Namespace) -> Launch | None:
     if options.line:
         from conformance.launch.run_line import read_run_line
 
-        return read_run_line(options.line, Path.cwd(), os.environ)
+        return read_run_line(options.line, Path.cwd(), os.environ, options.service)
     if options.compose:
         from conformance.launch.compose import read_compose
 

@@ -4,6 +4,7 @@ examples:
   conformance run my-agent:latest --engine docker --engine podman
   conformance run -- docker run --rm -v "$PWD:/workspace" my-agent:latest
   conformance run --compose compose.yaml --service agent
+  conformance run --launcher -- ./run-agent.sh
 
 exit status: 0 passed, 1 failed, 77 blocked (not measured), 2 bad usage or input
 """
@@ -11,7 +12,7 @@ exit status: 0 passed, 1 failed, 77 blocked (not measured), 2 bad usage or input
 import argparse
 
 from conformance.base.errors import BadInput
-from conformance.commands.launch_options import add_launch_options, read_request
+from conformance.commands.launch_options import add_launch_options, requested
 from conformance.report import folder
 from conformance.run.runner import measure
 
@@ -25,9 +26,9 @@ def run(options: argparse.Namespace) -> int:
     """Measures the launch, writes and prints the report, and gives its verdict's exit status."""
     # Whatever stops the reading, an earlier run's green report must not pass for this one's.
     folder.withdraw(options.report_dir)
-    request = read_request(options)
-    folder.begin(request.report_folder)
-    report = measure(request, meanwhile=folder.warm_up)
+    with requested(options) as request:
+        folder.begin(request.report_folder)
+        report = measure(request, meanwhile=folder.warm_up)
 
     from conformance.report import terminal
 

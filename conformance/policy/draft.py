@@ -2,10 +2,11 @@
 
 import json
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from conformance.base.paths import is_under
 from conformance.base.text import one_line
+from conformance.model.policy import Policy
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
 
@@ -29,9 +30,22 @@ def exposures(checks: Iterable[Check]) -> list[Check]:
     return sorted(needed, key=lambda check: list(Promise).index(check.promise))
 
 
-def draft(failures: Iterable[Check]) -> str:
-    """Gives the text of a policy that accepts each failure that can be, with blank reasons."""
-    return "\n".join([_HEADING, *map(_entry, failures)])
+def draft(failures: Iterable[Check], needed: Policy | None = None) -> str:
+    """Gives the text of a policy that accepts each failure that can be, with blank reasons.
+
+    It keeps the `copy` and the `[launcher]` with which the launch was measured."""
+    return "\n".join([_HEADING, *_kept(needed or Policy()), *map(_entry, failures)])
+
+
+def _kept(policy: Policy) -> Iterator[str]:
+    def listed(words: Iterable[object]) -> str:
+        return f"[{', '.join(_string(str(each)) for each in words)}]"
+
+    if policy.copy:
+        yield f"copy = {listed(policy.copy)}\n"
+    if settings := policy.launcher:
+        before = ", ".join(map(listed, settings.before))
+        yield f"[launcher]\nbefore = [{before}]\ninput = {_string(settings.input)}\n"
 
 
 def _includes(wide: Check, narrow: Check) -> bool:

@@ -28,7 +28,7 @@ def launches_of(request: Request, engine: EngineFacts) -> tuple[Launch, ...]:
 
 def explain(request: Request, name: str) -> list[Explanation]:
     """Says how one backend reads each launch. It starts nothing, and needs no engine."""
-    backend = BACKENDS[name]
+    backend, request = BACKENDS[name], request.on(name)
     try:
         engine, absent = backend.engine(request), ""
     except Blocked as error:

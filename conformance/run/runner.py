@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from threading import BoundedSemaphore
@@ -60,7 +61,8 @@ def _measure(request: Request, scratch: Scratch, meanwhile: Callable[[], None]) 
     # Libraries look into one another, and break on a half-loaded one. So only this thread
     # imports, and each library is loaded before the threads that use it are started.
     for name in request.engines:
-        BACKENDS[name].load(request)
+        with suppress(Blocked):
+            BACKENDS[name].load(request.on(name))
     planning = [background(_plan_engine, request, name, scratch) for name in request.engines]
     from conformance.suite.session import judge
 
@@ -79,6 +81,7 @@ def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Planned 
     """A blocked run stands for each launch that cannot be prepared."""
     backend = BACKENDS[name]
     try:
+        request = request.on(name)
         engine = backend.engine(request)
     except Blocked as error:
         absent = EngineFacts(name)
