@@ -6,6 +6,7 @@ import os
 import shlex
 import socket
 import subprocess
+import sys
 import tarfile
 import threading
 from contextlib import ExitStack, closing, suppress
@@ -15,10 +16,12 @@ from pathlib import Path
 import docker as docker_py
 import pytest
 
+from conformance.images import ensure_base
 from conformance.launch.run_line import read_run_line
 from conformance.launcher.api import archive
 from conformance.launcher.api.server import serving
 from conformance.launcher.calls import Reply
+from tests.harness import conformance
 
 ID = "c0" * 32
 
@@ -324,3 +327,56 @@ def test_the_end_leaves_no_thread_and_loses_no_request_that_had_arrived(api):
         api.stack.close()
     assert threading.active_count() < before
     assert (api.lines(), api.unspelled) == (["create box", "stop a"], [])
+
+
+LAUNCHER = """
+import os, sys, docker
+client = docker.from_env()
+volumes = [f"{os.getcwd()}:/workspace"]
+if "--leaky" in sys.argv and os.path.isdir(keys := os.path.expanduser("~/.ssh")):
+    volumes.append(f"{keys}:/keys:ro")
+box = client.containers.run(
+    sys.argv[1], "sleep infinity", detach=True, volumes=volumes, user="1000:1000", read_only=True,
+    cap_drop=["ALL"], security_opt=["no-new-privileges"], pids_limit=256,
+    tmpfs={"/tmp": "rw,nosuid,nodev,size=512m"},
+)
+box.exec_run("sh", stdin=True, tty=True, user="0" * ("--leaky" in sys.argv))
+box.remove(force=True)
+"""
+WITH_A_SIDECAR = """
+import docker
+client = docker.from_env()
+client.networks.create("inner", internal=True)
+proxy = client.containers.run("proxy", name="proxy", network="inner", detach=True)
+proxy.attach(), proxy.wait()
+client.containers.run("box", network="inner")
+"""
+
+
+def given(command, script, folder, *arguments):
+    """Runs a command of ours on a Python launcher, in a new project and with a decoy HOME."""
+    project, home = folder / "project", folder / "home"
+    for each in (project, home):
+        each.mkdir()
+    project.chmod(0o777)
+    (project / "launch.py").write_text(script)
+    launcher = [sys.executable, "launch.py", *arguments]
+    return conformance(
+        *command, "--launcher", "--", *launcher, cwd=project, env={"HOME": str(home)}
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "failed"),
+    [([], 0, set()), (["--leaky"], 1, {"non-root", "narrow-mounts"})],
+    ids=["sound", "leaky"],
+)
+def test_a_python_launcher_is_measured(docker, tmp_path, arguments, status, failed):
+    result = given(["run", "--agent=none"], LAUNCHER, tmp_path, ensure_base(docker), *arguments)
+    assert (result.status, result.failed, result.blocked) == (status, failed, set())
+
+
+def test_a_sidecar_that_is_watched_over_stays_beside_the_agent(tmp_path):
+    result = given(["explain"], WITH_A_SIDECAR, tmp_path)
+    assert "docker run --network=inner box" in result.stdout
+    assert "proxy: docker run --name proxy" in result.stdout

@@ -100,7 +100,8 @@ class Containers:
         self._attaching.append(container)
         try:
             request.http.take_over(on_terminal)
-            if self._await_start(request, container):
+            # Without input, it only follows the logs, as launchers do for a sidecar too.
+            if self._await_start(request, container) and request.http.is_on("stdin"):
                 reply = request.client.call("attach", container)
                 request.http.write(_output(reply, on_terminal))
         finally:
@@ -108,14 +109,18 @@ class Containers:
             self.wake()
 
     def _wait(self, request: Request, name: str) -> None:
-        container = request.client.inspect("container", name)["Id"]
+        found = request.client.inspect("container", name)
+        container = found["Id"]
         # Docker's client starts the container only once it has the head of this response.
         request.http.begin(200, "application/json")
         if not self._await_start(request, container):
             return
         with self._changed:
             self._changed.wait_for(lambda: container not in self._attaching)
-        printed = request.client.call("wait", container).out.strip()
+        # `wait` ends a container, and a launcher may only be watching over its agent's sidecar.
+        networks = found.get("NetworkSettings", {}).get("Networks") or ()
+        may_be_sidecar = any(each not in ("bridge", "host", "none") for each in networks)
+        printed = "" if may_be_sidecar else request.client.call("wait", container).out.strip()
         status = int(printed) if printed.isdecimal() else 0
         content = status if request.is_libpod else {"StatusCode": status, "Error": None}
         request.http.write(json.dumps(content).encode() + b"\n")
