@@ -214,6 +214,11 @@ def test_dockers_client_attaches_and_waits_before_the_start_and_is_recorded_afte
     assert api.lines() == ["create -i --rm box", f"start {ID}", f"attach {ID}", f"wait {ID}"]
 
 
+def test_podmans_client_gets_through_a_run(api):
+    done = api.cli("podman", "run", "-i", "--rm", "box")
+    assert (done.returncode, done.stdout, api.unspelled) == (7, "said\n", [])
+
+
 def test_docker_py_gets_through_a_launch(api):
     with api.client() as client:
         with pytest.raises(docker_py.errors.NotFound):

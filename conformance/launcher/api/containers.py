@@ -49,7 +49,7 @@ class Containers:
             (f"POST {one}/attach", self._attach),
             (f"POST {one}/wait", self._wait),
             (f"POST {one}/(stop|kill)", _stop),
-            (f"POST {one}/shouldrestart", lambda request: request.reply(404)),
+            (f"POST {one}/shouldrestart", lambda request, name: request.reply(404)),
             (f"DELETE {one}", _remove),
             (f"GET {one}/logs", _logs),
             (f"HEAD {one}/archive", _describe_path),
