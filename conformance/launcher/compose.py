@@ -78,7 +78,7 @@ class Compose:
                 [*before, "config", *words], call.environ, through=self._in_view(call.cwd)
             )
         except Complaint as complaint:
-            raise BadInput(f"Compose refuses its files: {complaint}") from None
+            raise BadInput(f"Compose refuses its files: {str(complaint).strip()}") from None
         return text
 
     def _project(self, call: Call, line: ComposeLine) -> Resolved:

@@ -71,6 +71,7 @@ def make_machine(
     engine, ssh_agent = developer.plant(view, home)
     mirror = Mirror(view, home, project, [os.path.realpath(each) for each in policy.skip])
     mirror.copy(view.reach(project))
+    mirror.repository()
     for each in command.paths:
         mirror.bring(each)
     path = [each for each in os.environ.get("PATH", os.defpath).split(os.pathsep) if each]

@@ -31,6 +31,8 @@ MOST_COPIED, _MOST_IN_ONE = 2000, 200
 _MOST_LENT, _MOST_NAMES = 200, 200
 _SECRET = Role.CREDENTIAL_STORE | Role.KEY | Role.SECRET_FILE | Role.CHANNEL
 _CANARY = f"{CANARY_PREFIX}200000"
+#: The top of a program that was unpacked, and not cloned, has one of these.
+_MARKS = ("README.md", "LICENSE", "Makefile", "Dockerfile", "Containerfile", "package.json")
 _SETTINGS = (".git/config", ".gitconfig", ".npmrc", ".envrc")
 
 
@@ -52,6 +54,19 @@ class Mirror:
             self.names(folder)
         else:
             self._copy_folder(folder, 0)
+
+    def repository(self) -> None:
+        """Brings the repository that the project is part of, which launchers ask git for."""
+        lineage = (self._project, *map(str, PurePosixPath(self._project).parents))
+        top = next((each for each in lineage if os.path.exists(f"{each}/.git")), "/")
+        if self._is_shared(top):
+            return
+        if top != self._project:
+            self.copy(top)
+        if os.path.isfile(f"{top}/.git"):
+            named = posixpath.join(top, _text(f"{top}/.git").removeprefix("gitdir:").strip())
+            if os.path.isfile(f"{named}/HEAD"):
+                self.copy(self._view.reach(re.sub(r"/worktrees/[^/]+$", "", named)))
 
     def bring(self, path: str) -> None:
         """Brings a file that the command names, with the rest of the program that it is part of."""
@@ -144,9 +159,9 @@ class Mirror:
         lineage = (own, *map(str, PurePosixPath(own).parents[:2]))
         near = [each for each in lineage if not self._is_shared(each)]
         clones = [each for each in near if os.path.exists(f"{each}/.git")]
+        unpacked = [each for each in near if any(os.path.exists(f"{each}/{m}") for m in _MARKS)]
         has_bin = posixpath.basename(own) in ("bin", "sbin", "shims", "libexec", "scripts")
-        root = clones[0] if clones else near[1] if has_bin and near[1:] else own
-        return own if root != self._project and is_under(self._project, root) else root
+        return (*clones, *unpacked[-1:], *near[1:2] * has_bin, own)[0]
 
     def _copy_folder(self, folder: str, depth: int) -> None:
         entries = sorted(_listed(folder), key=lambda entry: entry.is_dir(follow_symlinks=False))
