@@ -94,7 +94,8 @@ def _namespaces(body: Fields) -> Iterator[str]:
         mode, value = namespace.text("nsmode"), namespace.text("value")
         if mode not in ("", "default") and not (mode == "bridge" and networks):
             yield f"--{flag}={'ns' if mode == 'path' else mode}" + f":{value}" * bool(value)
-    for name, network in body.named_parts("networks"):
+    # The client sends them in another order each time.
+    for name, network in sorted(body.named_parts("networks"), key=lambda pair: pair[0]):
         network.ignore("static_ips static_mac interface_name")
         yield f"--network={'bridge' if name == 'default' else name}"
         yield from flags("network-alias", network.texts("aliases"))
