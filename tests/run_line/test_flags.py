@@ -189,7 +189,7 @@ def test_the_api_socket_flag_is_a_mounted_socket():
         ("docker run", "names no image"),
         ("docker run -v", "--volume needs a value"),
         ("docker ps", "`run` does not follow docker"),
-        ("docker compose run agent", "--compose FILE"),
+        ("docker compose run agent", "there is no compose.yaml"),
         ("bwrap --ro-bind / /", "--wrapper"),
         ("docker run --read-only=maybe a", "--read-only takes true or false"),
         ("docker run --pids-limit many a", "--pids-limit: expected a whole number"),
