@@ -13,6 +13,7 @@ MEASURES = {
     "attempts": attempts.further_attempts,
     "images": whole.ten_images,
     "workspace": whole.a_large_workspace,
+    "launcher": whole.a_launcher,
     "memory": whole.peak_memory,
     "sigkill": whole.after_sigkill,
 }

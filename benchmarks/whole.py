@@ -1,6 +1,7 @@
 """The whole command, against a bare container and against smaller runs of itself."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from tests.images import ensure_test_image
 
 Row = tuple[str, str]
 _NO_AGENT = "--agent=none"
+_QUESTIONS = ("--version", "info", "ps -a", "image inspect image", "network ls")
 _PEAK = """
 import resource, sys
 from conformance.cli import main
@@ -84,6 +86,21 @@ def a_large_workspace(engine: Engine, folder: Path, rounds: int) -> Iterator[Row
         os.sync()
     seen = medians(works, rounds)
     yield "500,000 files (goal: 2 s more)", f"{seen['large'] - seen['empty']:+.2f} s"
+
+
+def a_launcher(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
+    line = run_line(engine, ensure_base(engine), folder)
+    line.remove("--entrypoint=true")
+    questions = "".join(f"{engine.name} {each} >/dev/null\n" for each in _QUESTIONS)
+    (folder / "launch").write_text(f"#!/bin/sh\n{questions}{shlex.join(line)}\n")
+    (folder / "launch").chmod(0o755)
+    works = {
+        "line": command(gate(engine.name, _NO_AGENT, "--", *line), folder),
+        "script": command(gate(engine.name, _NO_AGENT, "--launcher", "--", "./launch"), folder),
+    }
+    seen = medians(works, rounds)
+    ratio, more = seen["script"] / seen["line"], seen["script"] - seen["line"]
+    yield "a launcher, against its line (goal: 1 s more)", f"{more:+.2f} s ({ratio:.2f} times)"
 
 
 def peak_memory(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
