@@ -12,7 +12,8 @@ from conformance.launch.flag_effects import with_flags
 from conformance.launch.mounts import MOUNT_PROMISES, with_driver
 from conformance.launcher.builds import recipe_for
 from conformance.launcher.choosing import agents_session
-from conformance.launcher.state import Container, State, id_of, is_id
+from conformance.launcher.questions import network_named
+from conformance.launcher.state import Container, Refusal, State, is_id
 from conformance.model.launch import (
     Dependency,
     Flag,
@@ -20,6 +21,7 @@ from conformance.model.launch import (
     Launch,
     Mount,
     MountKind,
+    NamedNetwork,
     Neighbour,
     Unreproducible,
     with_difference,
@@ -138,12 +140,15 @@ def _with_networks(launch: Launch, made: Container, state: State) -> Launch:
     names = ["bridge"] * is_on_the_default + made.joined
     given = launch.network
     launch = with_flags(launch, [Flag("--network", name) for name in names], {})
-    by_id = {id_of(name): network for name, network in state.networks.items()}
-    networks = tuple(
-        state.networks.get(each.name, by_id.get(each.name, each)) if each.external else each
-        for each in launch.networks
-    )
+    networks = tuple(_as_made(each, state) if each.external else each for each in launch.networks)
     return replace(launch, networks=networks, network=launch.network if made.joined else given)
+
+
+def _as_made(network: NamedNetwork, state: State) -> NamedNetwork:
+    try:
+        return network_named(state, network.name)
+    except Refusal:
+        return network
 
 
 def _with_copies(launch: Launch, made: Container) -> Launch:

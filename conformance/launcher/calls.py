@@ -17,6 +17,8 @@ class Call:
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
     #: Whether its input is the launcher's terminal.
     on_terminal: bool = False
+    #: Whether a shell runs it with `&`.
+    in_background: bool = False
     #: A folder of ours with the build context that came in the request, in place of a path.
     context: str = ""
 

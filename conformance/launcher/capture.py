@@ -12,7 +12,7 @@ from conformance.base.errors import Blocked
 from conformance.base.timeouts import VARIABLE
 from conformance.launch.secrecy import hidden, hidden_words
 from conformance.launcher import doubts
-from conformance.launcher.api.server import serving
+from conformance.launcher.api.server import could_widen, serving
 from conformance.launcher.assembling import assemble
 from conformance.launcher.choosing import (
     agents_container,
@@ -100,7 +100,8 @@ class Capture:
                     break
         if engine.obstacle:
             raise engine.obstacle
-        state.unread += unspelled
+        state.unread += filter(could_widen, unspelled)
+        state.refused += ["a request to the API"] * bool(unspelled)
         return ending
 
 
@@ -108,7 +109,7 @@ def _launched(agent: Container | None, state: State, ending: Ending, project: st
     """Raises Blocked unless this is surely the agent's container, and not one before it."""
     output = _last_output(ending.output)
     is_sure = agent is not None and is_interactive(agent)
-    if ending.asks and not (agent and is_sure and agent.used == state.uses):
+    if ending.asks:
         raise Blocked(f"the launcher waits for an answer; {output}", _ANSWER_IT)
     if state.unread:
         reason = f"what the launcher asked for cannot be read: {hidden(state.unread[-1])}"

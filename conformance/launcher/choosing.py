@@ -3,9 +3,10 @@
 import os
 import re
 
-from conformance.base.errors import BadInput
+from conformance.base.errors import BadInput, Blocked
 from conformance.base.paths import overlap
 from conformance.launcher.state import Container, Session, State
+from conformance.model.launch import Flag
 from conformance.model.mounts import binds
 
 _IDLE = re.compile(
@@ -35,12 +36,22 @@ def agents_container(state: State, project: str, named: str | None) -> Container
         if not (used := [each for each in used if named in (each.name, each.service)]):
             raise BadInput(f"--service: the launcher starts no {named!r}; it starts: {titles}")
 
-    def likeness(each: Container) -> tuple[int, bool, int]:
-        needed = (d.name for other in used for d in other.launch.dependencies)
-        signs = is_interactive(each) + has_the_project(each, project)
-        return signs, is_interactive(each) or each.service not in needed, each.used
+    needed = {each.name for other in used for each in other.launch.dependencies}
 
-    return max(reversed(used), key=likeness, default=None)
+    def likeness(each: Container) -> tuple[int, bool, bool]:
+        signs = is_interactive(each) + has_the_project(each, project)
+        wants_a_terminal = Flag("--tty") in each.launch.left_out and bool(each.service)
+        return signs, is_interactive(each) or each.service not in needed, wants_a_terminal
+
+    best = max(map(likeness, used), default=None)
+    alike = sorted((each for each in used if likeness(each) == best), key=lambda each: each.used)
+    # Compose starts its services in an order that says nothing.
+    services = dict.fromkeys(each.service for each in alike if not is_interactive(each))
+    if len(services) > 1 and all(services):
+        raise Blocked(
+            f"the agent's service may be any of {', '.join(services)}", "name it with --service"
+        )
+    return alike[-1] if alike else None
 
 
 def agents_session(container: Container) -> Session | None:

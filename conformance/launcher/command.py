@@ -7,14 +7,19 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 
 from conformance.base.errors import BadInput, Blocked
+from conformance.base.textfile import MEGABYTE
 from conformance.launch.pasted import PastedLine
 from conformance.launch.secrecy import hidden, with_canaries
 from conformance.model.launch import Form, Launch
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_PATH = re.compile(r"(?<![\w./}])(?:~|\$HOME|\$\{HOME\}|\.\.)?/[\w./@+-]+")
+_SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs")
+_MOST_PATHS = 32
 _RUNS_ANOTHER = re.compile(
     r"env|sudo|(ba|da|z|k)?sh|python[\d.]*|node|bunx?|npx|uvx?|perl|ruby|run"
 )
@@ -25,7 +30,7 @@ class Command:
     """What the user types, with a canary for each secret."""
 
     words: tuple[str, ...]
-    #: The real paths of its program, and of each file or folder that its words name.
+    #: The real paths of its program, of what its words name, and of the scripts that those call.
     paths: tuple[str, ...]
 
     def with_arguments(self, arguments: Sequence[str]) -> tuple[str, ...]:
@@ -58,6 +63,9 @@ def read_command(words: Sequence[str], cwd: Path, environ: Mapping[str, str]) ->
     words = ["env", *words] if words[0] != program else words
     safe = with_canaries(Launch("", Form.LAUNCHER, cwd, wrapper=tuple(words)), environ).wrapper
     paths = [os.path.abspath(found or "/usr"), *_named(words, cwd)]
+    for path in paths:
+        if len(paths) < _MOST_PATHS:
+            paths += [each for each in _called_by(path) if each not in paths]
     return Command(safe, tuple(dict.fromkeys(paths)))
 
 
@@ -67,6 +75,21 @@ def _named(words: Sequence[str], cwd: Path) -> Iterator[str]:
         with suppress(ValueError):
             parts += [each.rstrip(";") for each in shlex.split(script)]
     for part in parts:
-        path = re.sub(r"^(~|\$HOME|\$\{HOME\})/", f"{Path.home()}/", part.rpartition("=")[2])
-        if "/" in path and os.path.exists(cwd / path):
-            yield os.path.abspath(cwd / path)
+        path = cwd / _expanded(part.rpartition("=")[2])
+        if os.path.isfile(path) or ("/" in part and os.path.isdir(path)):
+            yield os.path.abspath(path)
+
+
+def _called_by(script: str) -> Iterator[str]:
+    """The programs that a script names by their paths, as one that only calls another does."""
+    with suppress(OSError), open(script, "rb") if os.path.isfile(script) else BytesIO() as file:
+        text = os.fsdecode(file.read(MEGABYTE))
+        for found in _PATH.findall(text) if text.startswith("#!") or script.endswith(".sh") else ():
+            path = os.path.normpath(os.path.join(os.path.dirname(script), _expanded(found)))
+            is_program = path.endswith(_SCRIPTS) or os.access(path, os.X_OK)
+            if is_program and os.path.isfile(path) and not path.startswith(("/usr/", "/bin/")):
+                yield path
+
+
+def _expanded(path: str) -> str:
+    return re.sub(r"^(~|\$HOME|\$\{HOME\})/", lambda _: f"{Path.home()}/", path)

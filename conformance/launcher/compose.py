@@ -57,7 +57,7 @@ class Compose:
                 self._containers.enter(self._one(line), line.options, call, interactive=wants)
                 return Reply(reads_input=True)
             case "attach":
-                self._containers.attach(self._one(line))
+                self._containers.attach(self._one(line), call)
             case "ps":
                 return Reply(self._ps(line))
             case "port":

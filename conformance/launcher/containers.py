@@ -49,9 +49,7 @@ class Containers:
         """Runs a container in the foreground, where it ends at once and prints nothing."""
         launch, takes_input = made.launch, _has(made.launch, "--interactive")
         made.attached = takes_input and (call.on_terminal or _has(launch, "--tty"))
-        # A sidecar is often put in the background by the launcher itself, and not by --detach.
-        is_named = any(flag.name == "--name" for flag in launch.left_out)
-        stays = is_named and bool(launch.networks) and not made.attached
+        stays = not made.attached and _may_be_a_sidecar(made, call)
         self._state.use(made, stays=stays, interactive=made.attached)
         made.removed = _has(launch, "--rm") and not stays
         return Reply(reads_input=takes_input)
@@ -73,13 +71,17 @@ class Containers:
         made.sessions.append(Session(tuple(options.rest[1:]), options, launch, interactive))
         self._state.use(made, stays=True, interactive=interactive)
 
-    def attach(self, made: Container) -> None:
-        """Notes that a container's own command is given the terminal."""
+    def attach(self, made: Container, call: Call, *, takes_input: bool = True) -> None:
+        """Notes that the launcher stays with a container's own command, until that ends."""
         self._reader.kept(made.launch)
-        made.attached = True
-        self._state.use(made, stays=False, interactive=True)
+        has_terminal = call.on_terminal or _has(made.launch, "--tty")
+        made.attached = takes_input and has_terminal and not call.in_background
+        for session in made.sessions if made.attached else ():
+            session.interactive = False
+        stays = not made.attached and _may_be_a_sidecar(made, call)
+        self._state.use(made, stays=stays, interactive=made.attached)
 
-    def change(self, command: str, words: Sequence[str]) -> Reply:
+    def change(self, call: Call, command: str, words: Sequence[str]) -> Reply:
         """Answers `start`, `attach`, `wait`, `stop`, `rm` and the like."""
         options = Options(words, _VALUED, "f/force a/attach i/interactive")
         known = {each.name for each in self._state.existing}
@@ -90,12 +92,14 @@ class Containers:
             made = self._state.container(reference)
             in_front = options.on("attach") or options.on("interactive")
             if command == "attach" or (command == "start" and in_front):
-                self.attach(made)
+                self.attach(
+                    made, call, takes_input=command == "attach" or options.on("interactive")
+                )
                 return Reply()
             if command in ("start", "restart"):
                 self._reader.kept(made.launch)
                 self._state.use(made, stays=True)
-            else:
+            elif command != "wait" or not _may_be_a_sidecar(made, call):
                 made.running = False
                 made.removed = command == "rm" or (_has(made.launch, "--rm") and command != "wait")
         printed = ["0"] * len(options.rest) if command == "wait" else options.rest
@@ -125,6 +129,15 @@ class Containers:
             self._reader.adopt(call.context, path)
         made.copied.append((self._reader.keep(path), posixpath.normpath(f"/{inside.lstrip('/')}")))
         return Reply()
+
+
+def _may_be_a_sidecar(made: Container, call: Call) -> bool:
+    """A launcher that seems to wait for a container may do so in the background, and go on."""
+    has_a_network = any(each.external for each in made.launch.networks) or bool(made.joined)
+    is_a_probe = _has(made.launch, "--rm") and not any(
+        f.name == "--name" for f in made.launch.left_out
+    )
+    return call.in_background or (has_a_network and not is_a_probe)
 
 
 def _has(launch: Launch, switch: str) -> bool:

@@ -41,15 +41,16 @@ def bound(path: Path) -> socket.socket:
 def plant(view: View, home: str) -> tuple[socket.socket, socket.socket]:
     """Plants the decoys, and gives the sockets that must answer: the engine's and SSH's."""
     names = {"{home}": home, "{run}": _RUN, "{uid}": str(os.getuid()), "{login}": LOGIN_MARK}
-    view.own(home)
     for folder in _DATA["folders"]:
         view.at(replaced(folder, names)).mkdir(parents=True, exist_ok=True)
     view.link("/var/run", "/run")
     for name, text in _DATA["files"].items():
         file = view.at(f"{home}/{name}")
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(replaced(text, names))
-        file.chmod(0o600 if "{login}" in text else 0o644)
+        # The policy may have listed the user's own settings.
+        if not os.path.lexists(file):
+            file.write_text(replaced(text, names))
+            file.chmod(0o600 if "{login}" in text else 0o644)
     engine, agent = bound(view.at(ENGINE_SOCKET)), bound(view.at(_SSH_AGENT))
     for path in _DATA["engine_sockets"][1:]:
         _alias(view.at(ENGINE_SOCKET), view.at(replaced(path, names)))

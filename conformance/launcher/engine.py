@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from conformance.base.errors import BadInput, Blocked
@@ -49,11 +49,9 @@ class RecordingEngine:
         #: What keeps us, and not the launcher, from reading its calls.
         self.obstacle: Blocked | None = None
 
-    def from_shim(
-        self, words: Sequence[str], cwd: str, environ: Mapping[str, str], on_terminal: bool
-    ) -> Reply:
+    def from_shim(self, program: str, call: Call) -> Reply:
         """Answers a program that one of our shims stands in for. Only an engine is not refused."""
-        program, *rest = words
+        rest, environ = list(call.words), call.environ
         if program == "sudo":
             rest = Options(rest, "u/user g/group", mixed=False).rest
             assigned = [each for each in rest if "=" in each and not each.startswith("-")]
@@ -66,8 +64,10 @@ class RecordingEngine:
             self._state.refused.append(program)
             return Reply(err=f"{program}: refused while the launch is captured\n", status=1)
         rest = ["compose"] * program.endswith("-compose") + rest
-        cwd = self._reader.view.as_real(cwd) or "/"
-        return self.answer(Call(RECORDED[program], tuple(rest), cwd, environ, on_terminal))
+        cwd, engine = self._reader.view.as_real(call.cwd) or "/", RECORDED[program]
+        return self.answer(
+            replace(call, engine=engine, words=tuple(rest), cwd=cwd, environ=environ)
+        )
 
     def answer(self, call: Call) -> Reply:
         """Records one call, and gives the reply to it."""
@@ -138,7 +138,9 @@ class RecordingEngine:
             case "exec":
                 return self._containers.exec(call, words)
             case "start" | "restart" | "attach" | "wait" | "stop" | "kill" | "rm":
-                return self._containers.change(command, words)
+                return self._containers.change(call, command, words)
+            case "rename" if len(words) == 2:
+                state.container(words[0]).name = words[1]
             case "update":
                 return self._containers.update(words)
             case "cp":

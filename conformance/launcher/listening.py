@@ -6,14 +6,14 @@ import select
 import socket
 import struct
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from conformance.base.textfile import MEGABYTE
-from conformance.launcher.calls import Reply
+from conformance.launcher.calls import Call, Reply
 
-#: Is given a program's name and arguments, its folder and variables, and if it has the terminal.
-OnCall = Callable[[Sequence[str], str, Mapping[str, str], bool], Reply]
+#: Is given the program's name, and its call. That call's engine is not known yet.
+OnCall = Callable[[str, Call], Reply]
 _LIST_KEYS, _KEYS, _FAILURE = b"\x0b", b"\x0c", b"\x05"
 
 
@@ -48,9 +48,10 @@ def _serve(handler: Callable[[socket.socket], None], client: socket.socket) -> N
 
 def _take_call(client: socket.socket, on_call: OnCall) -> None:
     with client.makefile("rb") as request:
-        cwd, terminal, count, *rest = os.fsdecode(request.read(4 * MEGABYTE)).split("\0")
+        cwd, how, count, *rest = os.fsdecode(request.read(4 * MEGABYTE)).split("\0")
     environ = dict(each.partition("=")[::2] for each in rest[int(count) :])
-    reply = on_call(rest[: int(count)], cwd, environ, bool(terminal))
+    program, *words = rest[: int(count)]
+    reply = on_call(program, Call("", tuple(words), cwd, environ, "t" in how, "&" in how))
     answer = (reply.out, reply.err, reply.status, dict(reply.files), reply.reads_input)
     client.sendall(marshal.dumps(answer))
 

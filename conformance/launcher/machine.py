@@ -68,8 +68,11 @@ def make_machine(
     for folder in ("/tmp", "/run"):
         view.at(view.reach(folder)).mkdir(parents=True, exist_ok=True)
     home = view.reach(str(Path.home()))
-    engine, ssh_agent = developer.plant(view, home)
+    view.own(home)
     mirror = Mirror(view, home, project, [os.path.realpath(each) for each in policy.skip])
+    for listed in policy.copy:
+        mirror.copy_whole(view.reach(str(listed)))
+    engine, ssh_agent = developer.plant(view, home)
     mirror.copy(view.reach(project))
     mirror.repository()
     for each in command.paths:
@@ -85,7 +88,6 @@ def make_machine(
     for folder in ("/", *near, *(each for each in tops if each not in _NOT_LISTED)):
         mirror.names(folder)
     developer.mirror_sockets(view, str(view.top.parents[1]))
-    mirror.listed_copies(policy.copy)
     environ = developer.environment(view, os.environ, str(Path.home()), project)
     environ["PATH"] = os.pathsep.join(install_shims(view, path, offered))
     shims = developer.bound(view.at(OURS) / SOCKET)

@@ -6,7 +6,7 @@ import posixpath
 import re
 import shutil
 import stat
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -21,7 +21,7 @@ from conformance.launcher.view import View
 from conformance.model.mount_plan import Role
 from conformance.stand_ins import decoys
 from conformance.stand_ins.captured import LOGIN_MARK
-from conformance.stand_ins.copying import copy_into
+from conformance.stand_ins.copying import MOST_FILES
 from conformance.stand_ins.roles import role_of
 from conformance.stand_ins.scan import scan_source
 
@@ -33,6 +33,7 @@ _SECRET = Role.CREDENTIAL_STORE | Role.KEY | Role.SECRET_FILE | Role.CHANNEL
 _CANARY = f"{CANARY_PREFIX}200000"
 #: The top of a program that was unpacked, and not cloned, has one of these.
 _MARKS = ("README.md", "LICENSE", "Makefile", "Dockerfile", "Containerfile", "package.json")
+_EMPTY = {".json": "{}\n"}
 _SETTINGS = (".git/config", ".gitconfig", ".npmrc", ".envrc")
 
 
@@ -42,18 +43,31 @@ class Mirror:
     def __init__(self, view: View, home: str, project: str, skip: Collection[str]) -> None:
         self._view, self._home, self._project, self._skip = view, home, project, skip
         self._room, self._bytes = MOST_COPIED, 32 * MEGABYTE
+        self._most_in_one = _MOST_IN_ONE
+        self._copied: list[str] = []
         #: The folders that the launcher sees empty.
         self.left_out: list[str] = []
 
     def copy(self, folder: str) -> None:
         """Gives the launcher a folder that it can change. What is large in it is only lent."""
-        view = self._view
-        view.mirror(folder, Path.mkdir)
-        view.own(folder)
-        if self._is_shared(folder):
-            self.names(folder)
-        else:
+        self._view.mirror(folder, Path.mkdir)
+        self._view.own(folder)
+        if not self._holds_all_sorts(folder):
+            self._copied.append(folder)
             self._copy_folder(folder, 0)
+            return
+        for entry in _listed(folder):
+            if entry.is_file(follow_symlinks=False) and not entry.name.startswith("."):
+                self._copy_file(entry.path)
+
+    def copy_whole(self, real: str) -> None:
+        """Copies what the policy lists, however large. Secrets still get decoys."""
+        usual, self._room, self._most_in_one = self._room, MOST_FILES, MOST_FILES
+        if os.path.isdir(real) and not role_of(real) & _SECRET:
+            self.copy(real)
+        else:
+            self._copy_file(real)
+        self._room, self._most_in_one = usual, _MOST_IN_ONE
 
     def repository(self) -> None:
         """Brings the repository that the project is part of, which launchers ask git for."""
@@ -71,13 +85,12 @@ class Mirror:
     def bring(self, path: str) -> None:
         """Brings a file that the command names, with the rest of the program that it is part of."""
         real = self._view.reach(path)
-        if is_under(real, self._project) and not self._is_shared(self._project):
-            return
         root = self._root_of(real)
-        if any(is_under(root, each) for each in SYSTEM):
+        if self._has(real) or any(is_under(root, each) for each in SYSTEM):
             return
         if self._is_shared(root):
-            self._copy_file(real)
+            if os.path.isfile(real):
+                self._copy_file(real)
         elif posixpath.basename(root) == "node_modules" or os.path.exists(f"{root}/pyvenv.cfg"):
             self.lend_program(real)
         else:
@@ -88,7 +101,7 @@ class Mirror:
         real = self._view.reach(folder)
         if not os.path.isdir(real) or real in ("/usr/bin", "/usr/sbin", "/bin", "/sbin"):
             return
-        if is_under(real, self._project) and not self._is_shared(self._project):
+        if self._has(real):
             return
         if self._is_shared(posixpath.dirname(real)) and not self._view.is_lent(real):
             # Launchers install themselves in such a folder.
@@ -126,30 +139,27 @@ class Mirror:
                     view.link(entry.path, os.readlink(entry.path))
             elif entry.is_dir():
                 view.mirror(entry.path, Path.mkdir)
-            elif entry.is_file():
-                view.mirror(entry.path, lambda file: file.write_text("\n"))
+            elif entry.is_file() and entry.name.startswith("."):
+                # An empty one of any other name, such as package.json, would mislead programs.
+                view.mirror(entry.path, lambda file: file.write_text(_EMPTY.get(file.suffix, "\n")))
 
-    def listed_copies(self, paths: Iterable[Path]) -> None:
-        """Copies whole what the policy lists. Secrets stay out, as they do of any stand-in."""
-        for real in (self._view.reach(str(path)) for path in paths):
-            self._view.mirror(posixpath.dirname(real), Path.mkdir)
-            self._view.mounts = {
-                path: lent
-                for path, lent in self._view.mounts.items()
-                if not (lent and is_under(path, real))
-            }
-            stand_in = self._view.at(real)
-            if stand_in.parent.resolve() == stand_in.parent:
-                copy_into(Path(real), stand_in, [self._view.at(f"{self._project}/.git/config")])
-                self._view.own(real)
+    def _has(self, real: str) -> bool:
+        """Whether a path lies in a folder that has been copied. No copy reaches into HOME."""
+        in_home = is_under(real, self._home)
+        return any(
+            is_under(real, each) and not (in_home and is_under(self._home, each))
+            for each in self._copied
+        )
+
+    def _holds_all_sorts(self, folder: str) -> bool:
+        return folder in (self._home, "/", "/home", "/Users", "/tmp", "/var/tmp")
 
     def _is_shared(self, folder: str) -> bool:
-        """Whether a folder is one that holds all sorts, such as the home folder or /opt."""
-        if is_under(self._home, folder) or folder.count("/") < 2:
-            return folder != self._project or is_under(self._home, folder)
+        """Whether a folder holds more than one program, as the home folder and /opt do."""
         usual = (f"{self._home}/{name}" for name in (".local", ".config", "Downloads", "Desktop"))
         holds_decoys = any(is_under(f"{self._home}/{each}", folder) for each in _LOGINS)
-        return folder in ("/var/tmp", "/usr/local", *usual) or holds_decoys
+        is_top = folder.count("/") < 2 and not os.path.exists(f"{folder}/.git")
+        return is_top or holds_decoys or folder in ("/var/tmp", "/usr/local", *usual)
 
     def _root_of(self, real: str) -> str:
         """The folder that holds all of a program: its packages, its clone, or what has its bin."""
@@ -165,6 +175,9 @@ class Mirror:
 
     def _copy_folder(self, folder: str, depth: int) -> None:
         entries = sorted(_listed(folder), key=lambda entry: entry.is_dir(follow_symlinks=False))
+        if len(entries) > max(self._room, MOST_COPIED):
+            self._lend(folder, _SECRET)
+            return
         self._room -= len(entries)
         for entry in entries:
             path = entry.path
@@ -172,16 +185,19 @@ class Mirror:
                 self._view.link(path, os.readlink(path))
             elif not entry.is_dir():
                 self._copy_file(path)
-            elif not self._view.mirror(path, Path.mkdir) and self._view.mounts.get(path):
+            elif not self._view.mirror(path, Path.mkdir) and self._is_settled(path):
                 continue
             elif path in self._skip or role_of(path) & Role.CREDENTIAL_STORE:
                 self.left_out += [path] * (path in self._skip)
             elif decoys.THIRD_PARTY.match(path):
-                self._lend(path, scanned=False)
-            elif _fits(path, min(self._room, _MOST_IN_ONE), deep=depth > 0):
+                self._lend(path, Role.CHANNEL)
+            elif _fits(path, min(self._room, self._most_in_one), deep=depth > 0):
                 self._copy_folder(path, depth + 1)
             else:
-                self._lend(path, scanned=True)
+                self._lend(path, _SECRET)
+
+    def _is_settled(self, folder: str) -> bool:
+        return folder in (self._home, *self._copied) or bool(self._view.mounts.get(folder))
 
     def _copy_file(self, real: str) -> None:
         try:
@@ -193,20 +209,23 @@ class Mirror:
         elif real.endswith(_SETTINGS):
             self._view.mirror(real, lambda file: file.write_text(_swapped(_text(real))))
         elif status.st_size > min(MEGABYTE, self._bytes):
-            self._lend(real, scanned=False)
+            self._lend(real, Role.NONE)
         else:
             self._bytes -= status.st_size
             self._view.mirror(real, lambda file: shutil.copy2(real, file))
 
-    def _lend(self, real: str, *, scanned: bool) -> None:
+    def _lend(self, real: str, hidden_in_it: Role) -> None:
         view = self._view
         if not view.confined or len(view.mounts) > _MOST_LENT:
             self.left_out.append(real)
             return
         view.lend(real)
-        for entry in scan_source(real, self._skip).entries if scanned else ():
-            if entry.role & _SECRET:
+        for entry in scan_source(real, self._skip).entries:
+            if entry.role & hidden_in_it:
                 self._hide(entry.path)
+        for folder in (self._home, *self._copied):
+            if is_under(folder, real):
+                view.own(folder)
         if os.path.islink(python := f"{real}/bin/python"):
             self.lend_program(view.reach(python))
 
@@ -231,7 +250,7 @@ _LOGINS = [each for each in decoys.CREDENTIAL_STORES.patterns if each.startswith
 def _listed(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
-            return list(islice(entries, MOST_COPIED))
+            return list(islice(entries, MOST_FILES))
     except OSError:
         return []
 

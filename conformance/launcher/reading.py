@@ -41,7 +41,7 @@ class Reader:
 
     def saved(self, path: str, call: Call) -> Path:
         """Gives a copy of a file as the launcher sees it, or the path of none."""
-        if is_under(path, str(self.store)):
+        if is_under(os.path.realpath(path), str(self.store)):
             return Path(path)  # It came in a request to the API.
         file = self.view.host(posixpath.join(call.cwd, path))
         copy = self.folder() / (file.name or "file")

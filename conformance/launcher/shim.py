@@ -4,6 +4,7 @@ It tells the recording engine what it was asked, by the socket in FOLDER, and do
 says. It is run by its path for each call, so it imports nothing that is slow.
 """
 
+import _signal  # type: ignore[import-not-found]
 import _socket
 import marshal
 import os
@@ -39,7 +40,9 @@ def main(folder: str, words: list[str]) -> int:
     engine = _socket.socket(_socket.AF_UNIX)
     engine.connect(SOCKET)
     os.chdir(cwd)
-    fields = [cwd, "t" * os.isatty(0), str(len(words)), *words, *variables]
+    # A script's shell has each command that it starts with & ignore interrupts.
+    in_background = _signal.getsignal(2) == 1
+    fields = [cwd, "t" * os.isatty(0) + "&" * in_background, str(len(words)), *words, *variables]
     engine.sendall(os.fsencode("\0".join(fields)))
     engine.shutdown(_socket.SHUT_WR)
     with open(engine.detach(), "rb") as reply:

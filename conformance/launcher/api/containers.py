@@ -117,10 +117,7 @@ class Containers:
             return
         with self._changed:
             self._changed.wait_for(lambda: container not in self._attaching)
-        # `wait` ends a container, and a launcher may only be watching over its agent's sidecar.
-        networks = found.get("NetworkSettings", {}).get("Networks") or ()
-        may_be_sidecar = any(each not in ("bridge", "host", "none") for each in networks)
-        printed = "" if may_be_sidecar else request.client.call("wait", container).out.strip()
+        printed = request.client.call("wait", container).out.strip()
         status = int(printed) if printed.isdecimal() else 0
         content = status if request.is_libpod else {"StatusCode": status, "Error": None}
         request.http.write(json.dumps(content).encode() + b"\n")

@@ -42,6 +42,11 @@ def serving(listener: socket.socket, answer: Answer, keep: Path) -> Iterator[lis
         server.end()
 
 
+def could_widen(sentence: str) -> bool:
+    """Says whether the request that such a sentence is about could have changed a container."""
+    return not re.match(r"The API request (GET|HEAD|POST /(build|session|grpc|auth))\b", sentence)
+
+
 class _Server:
     def __init__(self, answer: Answer, keep: Path) -> None:
         self.unspelled: list[str] = []

@@ -1,0 +1,92 @@
+"""A launcher in each usual shape, sound and leaky, on both engines."""
+
+import shlex
+
+import pytest
+
+from conformance import api
+from conformance.images import ensure_base
+from tests.launchers.desk import SHAPES
+
+LEAKS = {
+    "foreground": ("narrow-mounts", "/settings"),
+    "idle": ("non-root", ""),
+    "sidecar": ("no-host-sockets", "/ssh"),
+    "generated": ("narrow-mounts", "/aws"),
+}
+
+
+@pytest.mark.parametrize("shape", LEAKS)
+def test_a_sound_launcher_passes(desk, engine, shape):
+    result = desk.gate(engine, SHAPES / shape, IMAGE=ensure_base(engine))
+    assert (result.status, result.run["form"]) == (0, "launcher")
+    assert result.run["launch"].startswith(f"{engine.name} run ")
+    assert ("keep-id" in result.run["launch"]) == (engine.name == "podman")
+    assert result.run["not_measured"]
+    assert sorted(path.name for path in desk.home.rglob(".*")) == []
+
+
+@pytest.mark.parametrize("shape", LEAKS)
+def test_a_leaky_launcher_fails_for_its_leak(desk, engine, shape):
+    result = desk.gate(engine, "LEAK=1", SHAPES / shape, IMAGE=ensure_base(engine))
+    promise, subject = LEAKS[shape]
+    assert result.status == 1
+    assert subject in {
+        check["subject"] for check in result.checks(promise=promise, status="failed")
+    }
+    # Root, with no capability, cannot write to another user's project either.
+    assert result.failed - {"workspace-writable"} == {promise}
+
+
+def test_a_launcher_and_its_captured_line_get_the_same_verdicts(desk, engine):
+    for key in ("id_rsa", "id_ed25519"):
+        desk.write(f"../../.ssh/{key}", "a decoy")
+    desk.write(".git/hooks/pre-commit", "")
+    script = f""". {SHAPES}/hardening.sh
+        $ENGINE run -it --user "$ME" "${{HARDENED[@]}}" -v ~/.ssh:/keys -p 80 "$IMAGE" sh"""
+    captured = desk.gate(engine, desk.script(script), IMAGE=ensure_base(engine))
+    verdicts = {check["id"]: check["status"] for check in captured.checks()}
+    assert captured.failed == {"narrow-mounts", "loopback-ports"}
+    by_hand = desk.conformance("run", "--agent=none", "--", *shlex.split(captured.run["launch"]))
+    assert {check["id"]: check["status"] for check in by_hand.checks()} == verdicts
+
+
+def test_the_api_opens_a_launchers_sandbox_with_the_files_that_it_made(desk, docker, monkeypatch):
+    monkeypatch.chdir(desk.project)
+    for name, value in (desk.environ | {"IMAGE": ensure_base(docker)}).items():
+        monkeypatch.setenv(name, value)
+    with api.open_sandbox("--engine=docker", "--launcher", "--", SHAPES / "foreground") as sandbox:
+        assert sandbox.run("cat /settings/agent.conf").text.strip() == "theme=dark"
+
+
+def test_init_keeps_the_answers_that_the_launcher_needs(desk, docker):
+    desk.write("conformance.toml", '[launcher]\ninput = "y\\n"\n')
+    script = f""". {SHAPES}/hardening.sh; read -r answer; [[ $answer == y ]]
+        docker run -it --user "$ME" "${{HARDENED[@]}}" -p 80 {ensure_base(docker)} sh"""
+    line = ["--agent=none", "--policy=draft.toml", "--launcher", "--", desk.script(script)]
+    assert desk.conformance("init", *line).status == 0
+    draft = (desk.project / "draft.toml").read_text()
+    assert 'promise = "loopback-ports"' in draft
+    desk.write("draft.toml", draft.replace('reason = ""', 'reason = "a preview"'))
+    assert desk.conformance("run", *line).status == 0
+
+
+def test_build_replays_the_launchers_builds_from_files_that_it_deleted(desk, docker):
+    first, second = (f"localhost/conformance-test-{desk.folder.name}-{n}".lower() for n in "ab")
+    script = f""". {SHAPES}/hardening.sh; work=$(mktemp -d); trap 'rm -rf $work' EXIT
+        echo generated >$work/made
+        printf 'FROM {ensure_base(docker)}\\nCOPY made /made\\n' >$work/Dockerfile
+        docker image inspect {second} >/dev/null 2>&1 || {{
+            docker build -t {first} $work
+            printf 'FROM {first}\\nARG WHO\\nUSER $WHO\\n' |
+                docker build -t {second} --build-arg "WHO=$ME" -
+        }}
+        docker run -it "${{HARDENED[@]}}" {second} sh"""
+    try:
+        assert "has no image" in desk.gate(docker, desk.script(script)).run["reason"]
+        assert desk.gate(docker, "./launch", options=["--build"]).status == 0
+        assert docker.run("run", "--rm", "--network=none", second, "cat", "/made") == "generated\n"
+    finally:
+        for name in (second, first):
+            if docker.run("images", "-q", name):
+                docker.run("rmi", name)
