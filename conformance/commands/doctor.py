@@ -44,7 +44,7 @@ def _compose() -> Diagnosis:
     try:
         return Diagnosis(" ".join(find_compose()))
     except Blocked as error:
-        return Diagnosis("only --compose needs it", (Finding(error.reason, error.fix),))
+        return Diagnosis("only compose files need it", (Finding(error.reason, error.fix),))
 
 
 def _show(name: str, state: str, diagnosis: Diagnosis) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 from conformance import api
 from conformance.images import ensure_base
+from tests.harness import ROOT
 from tests.launchers.desk import SHAPES
 
 LEAKS = {
@@ -90,3 +91,13 @@ def test_build_replays_the_launchers_builds_from_files_that_it_deleted(desk, doc
         for name in (second, first):
             if docker.run("images", "-q", name):
                 docker.run("rmi", name)
+
+
+def test_the_manuals_example_fails_for_its_third_line(desk, docker):
+    page = (ROOT / "docs/launcher.md").read_text()
+    text = page.partition("```bash\n")[2].partition("```")[0]
+    lines = text.replace("my-agent:latest", ensure_base(docker)).splitlines(keepends=True)
+    desk.write("run-agent.sh", "".join(lines), 0o755)
+    assert desk.gate(docker, "./run-agent.sh").failed == {"narrow-mounts"}
+    desk.write("run-agent.sh", "".join(lines[:2] + lines[3:]), 0o755)
+    assert desk.gate(docker, "./run-agent.sh").status == 0
