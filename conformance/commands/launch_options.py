@@ -39,7 +39,7 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
         "--engine",
         action="append",
         choices=ENGINES,
-        help="repeatable; default: CONTAINER_ENGINE, else the one that the launch calls, else podman",
+        help="repeatable; default: CONTAINER_ENGINE, else the launch's own, else podman",
     )
     how.add_argument(
         "--agent",

@@ -64,7 +64,7 @@ from_conda_forge() {
 }
 
 advise_on_tools() {
-    has_compose || say "no Compose v2, which only --compose needs: conformance doctor says how to get it"
+    has_compose || say "no Compose v2, which only compose files need: conformance doctor says how to get it"
     ! needs_actionlint || say "no actionlint, which one test needs: put it or micromamba on PATH"
     ! needs_quadlet || say "no Quadlet generator in $TOOLS, so its tests need Podman 5's: put micromamba on PATH"
 }
