@@ -47,7 +47,7 @@ def too_broad(
     if names_credentials(path) or names_credentials(spelled):
         return "is a credential store"
     serves_as = _usual_place(mount.target, environment)
-    if not is_workspace and _serves_as_credentials(path, serves_as):
+    if not is_workspace and _serves_as_credentials(path, serves_as, source.missing):
         return "serves as a credential store"
     roles = Role.CREDENTIAL_STORE if is_workspace else Role.CREDENTIAL_STORE | Role.KEY
     for entry in shown:
@@ -76,7 +76,7 @@ def _usual_place(target: str, environment: Sequence[Variable]) -> str:
     return target
 
 
-def _serves_as_credentials(source: str, target: str) -> bool:
+def _serves_as_credentials(source: str, target: str, is_missing: bool) -> bool:
     """Whatever the host calls it, it is put where programs look for them. A mask is empty."""
     is_store = names_credentials(target)
     try:
@@ -84,6 +84,9 @@ def _serves_as_credentials(source: str, target: str) -> bool:
             return is_store and os.path.getsize(source) > 0
         counts = names_credentials if is_store else decoys.CREDENTIAL_STORES.match
         return any(counts(f"{target}/{name}") for name in os.listdir(source))
+    except FileNotFoundError:
+        # Otherwise a launcher made it, and it is judged where that is kept.
+        return is_store and is_missing
     except OSError:
         return is_store
 
