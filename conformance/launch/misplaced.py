@@ -13,7 +13,7 @@ from conformance.base.quoting import quoted
 from conformance.model.engine import ENGINES
 
 _READ = 64 * 1024
-_SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 #: ELF, and Mach-O for one architecture or several.
 _EXECUTABLES = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 #: What a run line can start with.
@@ -75,8 +75,8 @@ def refuse_misplaced(
     """Raises BadInput if one of these names a file of another kind than its place takes.
 
     `line` is what follows `--`, where that should be a run line."""
-    # A bare word is an image, even beside a script of the same name.
-    for image in (each for each in images if re.search(r"[./A-Z]", each)):
+    # A name such as agent or team/agent is an image's, even beside a script of the same name.
+    for image in (each for each in images if re.search(r"[.A-Z]|^/", each)):
         _refuse(image, None, "an image")
     for file in compose:
         _refuse(str(file), Kind.COMPOSE, Kind.COMPOSE)
@@ -104,7 +104,7 @@ def kind_of(path: Path) -> Kind | None:
         return Kind.PROGRAM
     text = data.decode("utf-8-sig", errors="replace")
     # A script may hold any other kind of file. A compose file may begin with Compose's own `#!`.
-    if re.match(r"#!(?!.*compose)", text) or path.suffix in _SCRIPTS:
+    if re.match(r"#!(?!.*compose)", text) or path.suffix in SCRIPTS:
         return Kind.SCRIPT
     return _by_text(text) or _by_name(path.name)
 

@@ -1,7 +1,6 @@
 """Makes one launch, with its neighbours, of the containers that a launcher asked for."""
 
 import os
-import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from conformance.launch.mounts import MOUNT_PROMISES, with_driver
 from conformance.launcher.builds import recipe_for
 from conformance.launcher.choosing import agents_session
 from conformance.launcher.questions import network_named
+from conformance.launcher.shim import INPUT
 from conformance.launcher.state import Container, Refusal, State, is_id
 from conformance.model.launch import (
     Dependency,
@@ -153,12 +153,12 @@ def _as_made(network: NamedNetwork, state: State) -> NamedNetwork:
 
 def _with_copies(launch: Launch, made: Container) -> Launch:
     """A login that is copied in is as good as mounted. Any other copy is left out."""
-    for source, target in made.copied:
+    for number, (source, target) in enumerate(made.copied, 1):
+        what = f"what the launcher {'pipes in' if INPUT in source else f'copies to {target}'}"
         if holds_a_login(f"{launch.captured}{os.path.realpath(source)}"):
-            place = posixpath.join("/conformance-copied", target.lstrip("/"), Path(source).name)
-            mount = Mount(MountKind.BIND, place, source, read_only=True)
-            said = f"what `cp` puts at {target} is measured as a read-only mount at {place}"
+            mount = Mount(MountKind.BIND, f"/copied-in/{number}", source, read_only=True)
+            said = f"{what} is measured as a read-only mount at {mount.target}"
             launch = with_difference(replace(launch, mounts=(*launch.mounts, mount)), said)
         else:
-            launch = with_difference(launch, f"what `cp` puts at {target} is left out")
+            launch = with_difference(launch, f"{what} is left out")
     return launch

@@ -1,8 +1,9 @@
 """Records a launcher's `build`, so that --build can make the same image on the real engine."""
 
-import os
 import posixpath
+import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from conformance.launch.options import Options
 from conformance.launcher.calls import Call
 from conformance.launcher.reading import Reader
 from conformance.launcher.shim import INPUT
-from conformance.launcher.state import State, tagged
+from conformance.launcher.state import State, id_of, tagged
 from conformance.model.launch import Build, Flag
-from conformance.stand_ins.copying import copy_into
+from conformance.stand_ins.captured import has_a_decoy, holds_a_decoy
 
 _PASSED_ON = ("label", "network", "shm-size", "add-host")
 #: The image holds the same with or without these, and some would write or send something.
@@ -58,13 +59,32 @@ def kept(build: Build, call: Call, reader: Reader) -> Build:
     build = replace(build, inline=build.inline or text)
     if build.context.is_relative_to(reader.store):
         return build
-    real, made = Path(reader.view.resolved(str(build.context))), reader.folder()
-    if not reader.view.keep(str(real), made):
+    real = Path(reader.view.resolved(str(build.context)))
+    if not reader.view.keep(str(real), reader.folder()):
         return replace(build, context=real)
-    whole = reader.folder() / "context"
-    for part in filter(os.path.isdir, (real, made)):
-        copy_into(part, whole, ())
+    whole = reader.folder()
+    if real.is_dir():
+        # Secrets come too: whether the image gets them is part of what is measured.
+        with suppress(shutil.Error):
+            shutil.copytree(real, whole, symlinks=True, dirs_exist_ok=True)
+    reader.view.keep(str(real), whole)
     return replace(build, context=whole)
+
+
+def record(
+    tags: Sequence[str], build: Build, labels: dict[str, str], state: State, store: Path
+) -> None:
+    """Notes a build. One that takes in a decoy gets a tag of ours, so that it spoils no image."""
+    texts = [build.inline or "", *(each.value or "" for each in build.arguments)]
+    is_ours = build.context.is_relative_to(store)
+    is_spoilt = any(map(has_a_decoy, texts)) or (is_ours and holds_a_decoy(str(build.context)))
+    if is_spoilt and not state.has_every_image:
+        ours = f"localhost/conformance-captured:{id_of(tags[0])[:12]}"
+        state.images |= dict.fromkeys(map(tagged, tags), ours)
+        tags = [ours]
+    for tag in tags:
+        state.note_image(tag, labels)
+    state.builds.append((list(tags), build))
 
 
 def recipe_for(image: str, state: State) -> Build | None:

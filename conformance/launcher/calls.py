@@ -34,6 +34,8 @@ class Reply:
     files: Mapping[str, str] = field(default_factory=dict)
     #: Whether the client reads its input to the end, so that a pipe into it does not break.
     reads_input: bool = False
+    #: The CONTAINER:PATH that this input goes to. The client then tells of it, as a `cp`.
+    input_goes_to: str = ""
 
 
 Answer = Callable[[Call], Reply]

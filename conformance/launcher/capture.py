@@ -16,7 +16,8 @@ from conformance.launcher.api.server import could_widen, serving
 from conformance.launcher.assembling import assemble
 from conformance.launcher.choosing import (
     agents_container,
-    has_the_project,
+    agents_session,
+    has_it_all,
     is_interactive,
     is_nested,
 )
@@ -69,7 +70,7 @@ class Capture:
         # A launch may mount the temporary folder, where these decoys would pass for its own.
         shutil.rmtree(view.top, ignore_errors=True)
         ending = replace(ending, output=view.as_real(ending.output))
-        agent = _launched(agents_container(state, project, self.service), state, ending, project)
+        agent = _launched(state, ending, project, self.service)
         launch = assemble(agent, state, self.project)
         said = [*doubts.doubts(agent, launch, state, ending)]
         said += [doubts.left_out(machine.left_out)] if machine.left_out else []
@@ -79,6 +80,9 @@ class Capture:
             launch = replace(launch, files=tuple(filter(os.path.isfile, self.command.paths)))
         typed = shlex.join(hidden_words(self.command.words))
         launch = with_difference(launch, f"{agent.title} was captured from the launcher: {typed}")
+        if session := agents_session(agent):
+            entered = doubts.brief(session.command)
+            launch = with_difference(launch, f"it is entered as its `exec` of {entered} enters it")
         return replace(launch, not_measured=tuple(map(hidden, said)))
 
     def _run(self, machine: Machine, state: State, reader: Reader) -> Ending:
@@ -88,6 +92,7 @@ class Capture:
             listening(machine.shims, engine.from_shim, machine.ssh_agent),
             serving(machine.engine, engine.answer, reader.store) as unspelled,
         ):
+            failed = ""
             for words in (*map(self.command.with_arguments, settings.before), self.command.words):
                 state.begin()
                 ending = run_on_terminal(
@@ -96,6 +101,9 @@ class Capture:
                     settings.input,
                     lambda: (engine.last_call, state.last_session),
                 )
+                # A first-time call that failed is often why the next one does.
+                ending = replace(ending, output=failed + ending.output)
+                failed = ending.output * bool(ending.status)
                 if ending.asks:
                     break
         if engine.obstacle:
@@ -105,29 +113,44 @@ class Capture:
         return ending
 
 
-def _launched(agent: Container | None, state: State, ending: Ending, project: str) -> Container:
-    """Raises Blocked unless this is surely the agent's container, and not one before it."""
+def _launched(state: State, ending: Ending, project: str, named: str | None) -> Container:
+    """Gives the agent's container. Raises Blocked if it may be only one that comes before that."""
     output = _last_output(ending.output)
-    is_sure = agent is not None and is_interactive(agent)
     if ending.asks:
         raise Blocked(f"the launcher waits for an answer; {output}", _ANSWER_IT)
     if state.unread:
         reason = f"what the launcher asked for cannot be read: {hidden(state.unread[-1])}"
         raise Blocked(f"{reason}; {output}", "check that the launcher works; " + _SET_IT_UP)
-    if agent is None or not (is_sure or ending.status == 0 or has_the_project(agent, project)):
-        what = "launched nothing" if agent is None else f"started only {agent.launch.image}"
+    agent = agents_container(state, project, named)
+    if agent is None or not (named or _was_the_launch(agent, state, ending, project)):
+        what = f"started only {agent.title} ({agent.launch.image})" if agent else "launched nothing"
+        fixes = ["if that is the agent's container, name it with --service"] * bool(agent)
         if ending.status is None:
-            fix = f"it has no network. If it is only slow, set {VARIABLE}=3; or {_ANSWER_IT}"
-            raise Blocked(f"the launcher {what}, and did not end in time; {output}", fix)
-        wraps = "; if it needs no engine, pass --wrapper in place of --launcher" * (not state.asked)
+            fixes += [f"it has no network, and no container runs; if it is slow, set {VARIABLE}=3"]
+            reason = f"the launcher {what}, and did not end in time; {output}"
+            raise Blocked(reason, "; ".join(fixes))
+        if "Read-only file system" in ending.output:
+            fixes.append("list the folder that it writes to under `copy` in the policy")
+        if not state.has_every_image:
+            fixes.append("with --build no image is there, so it must build its own")
+        if "bwrap" in ending.output or "bubblewrap" in ending.output:
+            fixes.append("if it needs no engine, pass --wrapper in place of --launcher")
         reason = f"the launcher {what}, and ended with status {ending.status}; {output}"
-        raise NoLaunch(reason, _SET_IT_UP + wraps)
+        raise NoLaunch(reason, "; ".join([*fixes, _SET_IT_UP]))
     if is_nested(agent):
         raise Blocked(
             f"the launch is nested: the agent's container starts inside {agent.title}; {output}",
             "gate the inner line on an engine of this machine: conformance run -- docker run ...",
         )
     return agent
+
+
+def _was_the_launch(agent: Container, state: State, ending: Ending, project: str) -> bool:
+    """A launcher may fail after the agent's session. One that complains may have failed before."""
+    if is_interactive(agent) or ending.status == 0:
+        return True
+    is_over = ending.status is not None and not agent.running
+    return is_over and has_it_all(agent, project) and ending.spoke < state.last_use
 
 
 def _last_output(output: str) -> str:

@@ -7,18 +7,18 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from io import BytesIO
+from itertools import islice
 from pathlib import Path
 
 from conformance.base.errors import BadInput, Blocked
-from conformance.base.textfile import MEGABYTE
+from conformance.launch.misplaced import SCRIPTS
 from conformance.launch.pasted import PastedLine
 from conformance.launch.secrecy import hidden, with_canaries
+from conformance.launcher.withholding import read
 from conformance.model.launch import Form, Launch
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PATH = re.compile(r"(?<![\w./}])(?:~|\$HOME|\$\{HOME\}|\.\.)?/[\w./@+-]+")
-_SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs")
 _MOST_PATHS = 32
 _RUNS_ANOTHER = re.compile(
     r"env|sudo|(ba|da|z|k)?sh|python[\d.]*|node|bunx?|npx|uvx?|perl|ruby|run"
@@ -32,6 +32,8 @@ class Command:
     words: tuple[str, ...]
     #: The real paths of its program, of what its words name, and of the scripts that those call.
     paths: tuple[str, ...]
+    #: Every path that those scripts spell out.
+    mentioned: tuple[str, ...]
 
     def with_arguments(self, arguments: Sequence[str]) -> tuple[str, ...]:
         """Gives the same launcher, with its variables and its interpreter, and other arguments."""
@@ -63,10 +65,12 @@ def read_command(words: Sequence[str], cwd: Path, environ: Mapping[str, str]) ->
     words = ["env", *words] if words[0] != program else words
     safe = with_canaries(Launch("", Form.LAUNCHER, cwd, wrapper=tuple(words)), environ).wrapper
     paths = [os.path.abspath(found or "/usr"), *_named(words, cwd)]
+    mentioned: list[str] = []
     for path in paths:
-        if len(paths) < _MOST_PATHS:
-            paths += [each for each in _called_by(path) if each not in paths]
-    return Command(safe, tuple(dict.fromkeys(paths)))
+        mentioned += (spelled := _mentioned_in(path))
+        called = (each for each in spelled if _is_program(each) and each not in paths)
+        paths += islice(called, max(_MOST_PATHS - len(paths), 0))
+    return Command(safe, tuple(dict.fromkeys(paths)), tuple(dict.fromkeys(mentioned)))
 
 
 def _named(words: Sequence[str], cwd: Path) -> Iterator[str]:
@@ -78,17 +82,21 @@ def _named(words: Sequence[str], cwd: Path) -> Iterator[str]:
         path = cwd / _expanded(part.rpartition("=")[2])
         if os.path.isfile(path) or ("/" in part and os.path.isdir(path)):
             yield os.path.abspath(path)
+        elif program := shutil.which(part):
+            yield os.path.abspath(program)
 
 
-def _called_by(script: str) -> Iterator[str]:
-    """The programs that a script names by their paths, as one that only calls another does."""
-    with suppress(OSError), open(script, "rb") if os.path.isfile(script) else BytesIO() as file:
-        text = os.fsdecode(file.read(MEGABYTE))
-        for found in _PATH.findall(text) if text.startswith("#!") or script.endswith(".sh") else ():
-            path = os.path.normpath(os.path.join(os.path.dirname(script), _expanded(found)))
-            is_program = path.endswith(_SCRIPTS) or os.access(path, os.X_OK)
-            if is_program and os.path.isfile(path) and not path.startswith(("/usr/", "/bin/")):
-                yield path
+def _mentioned_in(script: str) -> list[str]:
+    text = read(script) if os.path.isfile(script) and os.access(script, os.R_OK) else ""
+    found = _PATH.findall(text) if text.startswith("#!") or script.endswith(SCRIPTS) else ()
+    folder = os.path.dirname(script)
+    return list({os.path.normpath(os.path.join(folder, _expanded(each))): 0 for each in found})
+
+
+def _is_program(path: str) -> bool:
+    """Whether a script may call it, as one does that only hands over to the real launcher."""
+    can_run = path.endswith(SCRIPTS) or os.access(path, os.X_OK)
+    return can_run and os.path.isfile(path) and not path.startswith(("/usr/", "/bin/"))
 
 
 def _expanded(path: str) -> str:

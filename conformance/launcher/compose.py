@@ -54,8 +54,9 @@ class Compose:
                 return self._run(call, line)
             case "exec":
                 wants = call.on_terminal and line.options.last("interactive") != "false"
-                self._containers.enter(self._one(line), line.options, call, interactive=wants)
-                return Reply(reads_input=True)
+                made = self._one(line)
+                self._containers.enter(made, line.options, call, interactive=wants)
+                return Reply(reads_input=True, input_goes_to=f"{made.id}:/")
             case "attach":
                 self._containers.attach(self._one(line), call)
             case "ps":
@@ -91,9 +92,8 @@ class Compose:
     def _read(self, name: str, project: Resolved, call: Call) -> Launch:
         launch = read_with_dependencies(name, (), (), project)
         if launch.build and not self._state.has_every_image:
-            self._state.builds.append(
-                ([launch.image], builds.kept(launch.build, call, self._reader))
-            )
+            build = builds.kept(launch.build, call, self._reader)
+            builds.record([launch.image], build, {}, self._state, self._reader.store)
         saved = (
             f"seccomp={self._reader.saved(each[8:], call)}"
             if each.startswith("seccomp=/")

@@ -60,7 +60,7 @@ class Containers:
         made = self._state.container("".join(options.rest[:1]))
         wants = options.on("interactive") and (call.on_terminal or options.on("tty"))
         self.enter(made, options, call, interactive=wants)
-        return Reply(reads_input=options.on("interactive"))
+        return Reply(reads_input=options.on("interactive"), input_goes_to=f"{made.id}:/")
 
     def enter(self, made: Container, options: Options, call: Call, *, interactive: bool) -> None:
         """Notes an `exec`, whose command follows the container's name among its words."""
@@ -122,7 +122,7 @@ class Containers:
             return Reply()
         made = self._state.container(name)
         if source == "-":
-            return Reply(reads_input=True)
+            return Reply(reads_input=True, input_goes_to=target)
         path = posixpath.normpath(posixpath.join(call.cwd, source))
         if call.context:
             path = f"/tmp/{INPUT}{len(made.copied)}"

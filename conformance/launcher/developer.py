@@ -24,7 +24,7 @@ _SSH_AGENT = _DATA["ssh_agent"].format(run=_RUN)
 #: These choose an engine, or move the folders that hold our decoys.
 _DROPPED = re.compile(
     r"DOCKER_(HOST|CONTEXT|CONFIG|TLS\w*|CERT_PATH)|CONTAINER_(HOST|CONNECTION)|CONTAINERS_\w+"
-    r"|BUILDKIT_HOST|XDG_\w+_HOME|GNUPGHOME|OLDPWD|TMP|TEMP"
+    r"|BUILDKIT_HOST|XDG_\w+_HOME|GNUPGHOME|OLDPWD|TMP|TEMP|GIT_(DIR|WORK_TREE|INDEX_FILE)"
 )
 
 
@@ -42,19 +42,19 @@ def plant(view: View, home: str) -> tuple[socket.socket, socket.socket]:
     """Plants the decoys, and gives the sockets that must answer: the engine's and SSH's."""
     names = {"{home}": home, "{run}": _RUN, "{uid}": str(os.getuid()), "{login}": LOGIN_MARK}
     for folder in _DATA["folders"]:
-        view.at(replaced(folder, names)).mkdir(parents=True, exist_ok=True)
+        view.at(view.resolved(replaced(folder, names))).mkdir(parents=True, exist_ok=True)
     view.link("/var/run", "/run")
     for name, text in _DATA["files"].items():
-        file = view.at(f"{home}/{name}")
+        file = view.at(view.resolved(f"{home}/{name}"))
         file.parent.mkdir(parents=True, exist_ok=True)
         # The policy may have listed the user's own settings.
-        if not os.path.lexists(file):
+        if "{login}" in text or not os.path.lexists(file):
             file.write_text(replaced(text, names))
             file.chmod(0o600 if "{login}" in text else 0o644)
     engine, agent = bound(view.at(ENGINE_SOCKET)), bound(view.at(_SSH_AGENT))
     for path in _DATA["engine_sockets"][1:]:
         _alias(view.at(ENGINE_SOCKET), view.at(replaced(path, names)))
-    first, *others = (view.at(replaced(path, names)) for path in _DATA["sockets"])
+    first, *others = (view.at(view.resolved(replaced(path, names))) for path in _DATA["sockets"])
     bound(first).close()
     for decoy in others:
         _alias(first, decoy)
@@ -79,7 +79,7 @@ def _alias(bound_socket: Path, path: Path) -> None:
 def environment(view: View, real: Mapping[str, str], home: str, cwd: str) -> dict[str, str]:
     """Gives the user's variables, with canaries for secrets and decoys for what is usual."""
     kept = {k: v for k, v in real.items() if k not in _DATA["unset"] and not _DROPPED.fullmatch(k)}
-    names = {"{run}": view.spelled(_RUN), "{key}": KEY_MARK}
+    names = {"{run}": view.spelled(_RUN), "{home}": view.spelled(home), "{key}": KEY_MARK}
     engine = f"unix://{view.spelled(posixpath.join('/var', ENGINE_SOCKET[1:]))}"
     return {
         **kept,

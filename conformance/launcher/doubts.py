@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from conformance.launch.secrecy import hidden
-from conformance.launcher.choosing import agents_session
+from conformance.launcher.choosing import agents_session, idles
 from conformance.launcher.state import Container, State
 from conformance.launcher.terminal import Ending
 from conformance.model.launch import Launch
@@ -35,7 +35,12 @@ def doubts(agent: Container, launch: Launch, state: State, ending: Ending) -> It
             "If the agent's is among them, name it with --service"
         )
     if steps := [each.command for each in agent.sessions if each is not agents_session(agent)]:
-        yield f"what the launcher's other `exec` calls change or print: {_some(map(_brief, steps))}"
+        yield f"what the launcher's other `exec` calls change or print: {_some(map(brief, steps))}"
+    if launch.exec_user and not idles(agent):
+        yield (
+            f"the container's own command, which runs as {launch.user or 'the image says'}: "
+            f"the agent is taken to be what `exec` starts, as {launch.exec_user}"
+        )
     if ending.status is None:
         yield "what the launcher would have done next: it had not ended, and was stopped"
     elif ending.status:
@@ -46,17 +51,18 @@ def unconfined(why: str) -> str:
     """Says what a launcher can still reach without bubblewrap."""
     return (
         f"the launcher was not confined, as {why}. It had stand-ins for HOME, the project, its own "
-        "folder, engines and sudo. It could still use the network, reach real files, sockets and "
-        "programs by their whole paths, and leave a daemon; at those paths it saw no decoy"
+        "folder, engines and sudo. It could still use the network, run the real programs on PATH, "
+        "leave a daemon, and reach real files and sockets by their whole paths, where no decoy is"
     )
 
 
 def left_out(folders: Sequence[str]) -> str:
-    """Says which parts of the project the launcher did not see."""
-    return f"what the launcher does with what lies in {_some(folders)}: it was not given that"
+    """Says which of the user's files the launcher saw empty, or not at all."""
+    return f"what the launcher does with what lies in {_some(folders)}: `copy` gives it that"
 
 
-def _brief(command: Sequence[str]) -> str:
+def brief(command: Sequence[str]) -> str:
+    """Quotes the start of a command, with no secret."""
     text = " ".join(hidden(shlex.join(command)).split())
     return f"`{text[:50]}{'...' * (len(text) > 50)}`"
 

@@ -32,6 +32,8 @@ _SAME = {
     "images": "image ls",
     "system info": "info",
 }
+#: A container's log, for a launcher that waits there for one of the usual words.
+_READY = "Started. Ready. Listening. Accepting connections.\n"
 _NETWORK = "d/driver o/opt label subnet gateway ip-range ipam-driver ipam-opt dns aux-address"
 
 
@@ -156,8 +158,14 @@ class RecordingEngine:
             case "network connect":
                 network, name, *_ = (*Options(words, "alias ip ip6 link driver-opt").rest, "", "")
                 state.container(name).joined.append(network)
+            case "logs":
+                return Reply(_READY + _READY.lower())
             case "login" | "load" | "import" | "secret":
                 return Reply(reads_input=True)
+            case _ if {"run", "play", "kube"} & {*words[:1]}:
+                raise BadInput(
+                    f"`{call.engine} {command} {words[0]}` is a command that is not read"
+                )
         return Reply()
 
     def _create(self, kind: str, options: Options) -> Reply:
@@ -176,13 +184,11 @@ class RecordingEngine:
     def _build(self, call: Call, options: Options) -> Reply:
         state = self._state
         tags = options.every("tag") or [f"localhost/conformance-untagged-{len(state.builds)}"]
-        for tag in tags:
-            state.note_image(tag, options.pairs("label"))
         build = builds.read_build(options, call, self._reader)
         # Only --build takes images away, and only it needs the copies.
-        is_wanted = not state.has_every_image
-        state.builds.append((tags, builds.kept(build, call, self._reader) if is_wanted else build))
-        made = f"sha256:{id_of(tagged(tags[0]))}"
+        build = build if state.has_every_image else builds.kept(build, call, self._reader)
+        builds.record(tags, build, options.pairs("label"), state, self._reader.store)
+        made = f"sha256:{id_of(tagged(state.image(tags[0])))}"
         files = dict.fromkeys(options.every("iidfile"), made)
         return Reply(f"{made}\n" * options.on("quiet"), files=files)
 

@@ -52,7 +52,14 @@ def _take_call(client: socket.socket, on_call: OnCall) -> None:
     environ = dict(each.partition("=")[::2] for each in rest[int(count) :])
     program, *words = rest[: int(count)]
     reply = on_call(program, Call("", tuple(words), cwd, environ, "t" in how, "&" in how))
-    answer = (reply.out, reply.err, reply.status, dict(reply.files), reply.reads_input)
+    answer = (
+        reply.out,
+        reply.err,
+        reply.status,
+        dict(reply.files),
+        reply.reads_input,
+        reply.input_goes_to,
+    )
     client.sendall(marshal.dumps(answer))
 
 

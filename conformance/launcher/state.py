@@ -75,7 +75,8 @@ class State:
     unread: list[str] = field(default_factory=list)
     made: int = 0
     uses: int = 0
-    #: The clock when a container last had the terminal.
+    #: The clock when a container was last used, and when one last had the terminal.
+    last_use: float = 0.0
     last_session: float = 0.0
 
     def begin(self) -> None:
@@ -111,7 +112,8 @@ class State:
         """Notes that a container is started or entered, and which others run beside it."""
         self.uses += 1
         container.used, container.running = self.uses, stays
-        self.last_session = time.monotonic() if interactive else self.last_session
+        self.last_use = time.monotonic()
+        self.last_session = self.last_use if interactive else self.last_session
         for other in self.existing:
             if other.running and other is not container:
                 container.beside += [other] * (other not in container.beside)

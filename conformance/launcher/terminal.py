@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import termios
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -17,7 +18,7 @@ from conformance.base.timeouts import timeout
 
 #: Seconds: in all; with neither output nor a call; and after a launch, for what follows it.
 LIMIT, QUIET, AFTER_A_LAUNCH = 60, 15, 10
-_KEPT = 16_000
+_KEPT, _PAUSE = 16_000, 0.3
 _PROMPT = re.compile(r"(\?|\by(es)?/no?\b|\[y\])[^\n]{0,40}\s*\Z|[:>]\s?\Z(?<!\n)", re.IGNORECASE)
 
 
@@ -28,6 +29,8 @@ class Ending:
     status: int | None
     asks: bool
     output: str
+    #: The clock at its last output.
+    spoke: float
 
 
 def run_on_terminal(
@@ -36,7 +39,7 @@ def run_on_terminal(
     typed: str,
     moments: Callable[[], tuple[float, float]],
 ) -> Ending:
-    """Runs the command with `typed` waiting at its terminal, and ends all that it started.
+    """Runs the command and types a line of `typed` at each pause. It ends all that it started.
 
     `moments` gives the clock at its last call of an engine, and at its last launch or else 0."""
     child: Any = pexpect.spawn(
@@ -44,9 +47,9 @@ def run_on_terminal(
     )
     child.ptyproc.delayafterclose = 0.001
     output, started = b"", time.monotonic()
-    spoke, asks = started, False
+    spoke, answered, asks = started, started, False
+    answers = typed.replace("\r\n", "\r").replace("\n", "\r").splitlines(keepends=True)
     try:
-        os.write(child.child_fd, typed.encode())
         while not asks:
             try:
                 output = (output + child.read_nonblocking(_KEPT, 0.05))[-_KEPT:]
@@ -58,15 +61,19 @@ def run_on_terminal(
             except pexpect.TIMEOUT:
                 pass
             now, (called, launched) = time.monotonic(), moments()
-            quiet = now - max(spoke, called)
-            asks = quiet > timeout(0.5) and _reads_the_terminal(child.pid)
+            quiet = now - max(spoke, called, answered)
+            if answers and quiet > _PAUSE:
+                # A menu that reads single keys would swallow the answers to later ones.
+                os.write(child.child_fd, answers.pop(0).encode())
+                answered = now
+            asks = not answers and answered != now and _waits_for_a_key(child, quiet)
             is_late = launched > started and now - launched > timeout(AFTER_A_LAUNCH)
             if is_late or quiet > timeout(QUIET) or now - started > timeout(LIMIT):
                 asks = quiet > 1 and bool(_PROMPT.search(_text(output)[-200:]))
                 break
         ended = not child.isalive()
         status = child.exitstatus if child.signalstatus is None else 128 + child.signalstatus
-        return Ending(status if ended else None, asks, _text(output))
+        return Ending(status if ended else None, asks, _text(output), spoke)
     finally:
         _end_all(child.pid)
         child.close(force=True)
@@ -84,8 +91,12 @@ def _session(leader: int) -> Iterator[int]:
                 yield int(folder.name)
 
 
-def _reads_the_terminal(leader: int) -> bool:
-    for pid in _session(leader):
+def _waits_for_a_key(child: Any, quiet: float) -> bool:
+    """A shell sleeps in a read of the terminal. Node polls, with line editing off."""
+    with suppress(termios.error):
+        if quiet > timeout(4) and not termios.tcgetattr(child.child_fd)[3] & termios.ICANON:
+            return True
+    for pid in _session(child.pid) if quiet > timeout(0.5) else ():
         with suppress(OSError):
             if Path(f"/proc/{pid}/wchan").read_text() in ("wait_woken", "n_tty_read"):
                 return True

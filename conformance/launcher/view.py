@@ -78,6 +78,11 @@ class View:
         self._mirrors[path] = _look(self.at(path).lstat())
         return True
 
+    def forget(self, path: str) -> None:
+        """Removes the stand-in of a real file, for another to take its place."""
+        if self._mirrors.pop(path, None):
+            self.at(path).unlink()
+
     def own(self, path: str) -> None:
         """Has the launcher see the stand-in at a path, even in a folder that is lent."""
         if self.is_lent(path):

@@ -73,10 +73,20 @@ def _with_secrets(top: str) -> Iterator[Entry]:
                 text = file.read(MEGABYTE).decode("latin-1")
             if LOGIN_MARK in text:
                 yield replace(entry, role=entry.role | Role.KEY)
-            elif KEY_MARK in text or CANARY_PREFIX in text:
+            elif has_a_decoy(text):
                 yield replace(entry, role=entry.role | Role.SECRET_FILE)
 
 
 def holds_a_login(kept: str) -> bool:
     """Says whether a file or folder that a launcher saw holds a decoy login, or a copy of one."""
     return any(entry.role & Role.KEY for entry in _with_secrets(kept))
+
+
+def holds_a_decoy(kept: str) -> bool:
+    """Says whether it holds any decoy or canary."""
+    return any(_with_secrets(kept))
+
+
+def has_a_decoy(text: str) -> bool:
+    """Says whether a text holds a decoy login, a decoy key or a canary."""
+    return any(mark in text for mark in (LOGIN_MARK, KEY_MARK, CANARY_PREFIX))

@@ -44,7 +44,7 @@ def test_run_applies_its_own_flags_and_publishes_no_port(read, tmp_path):
 
 def test_up_reads_the_whole_project_with_composes_own_options(read, tmp_path):
     (tmp_path / "other.env").write_text("IMAGE=other\n")
-    line = "podman-compose -f compose.yaml --project-directory inner --env-file other.env up -d"
+    line = "podman-compose --in-pod 0 -f compose.yaml --project-directory inner --env-file other.env up"
     launch = read(line, "agent")
     assert (launch.engine, launch.image, len(launch.ports)) == ("podman", "other", 1)
     assert launch.mounts[0].source == f"{tmp_path}/inner"
@@ -66,6 +66,7 @@ def test_create_is_read_as_run(read):
     [
         ("docker compose up", "name one with --service; its services are: agent, db, web"),
         ("docker compose up agent web", "--service: agent, web"),
+        ("podman-compose --podman-run-args=--privileged run agent", "--podman-run-args is not"),
         ("docker compose run", "names no service"),
         ("docker compose down", "expected `compose run SERVICE`"),
     ],

@@ -11,7 +11,7 @@ from tests.harness import conformance
 from tests.launch_files.projects import write
 
 FILES = {
-    "bin/agent": ("#!/bin/sh\ncat <<END\nservices:\nEND\n", "a script", "--launcher -- bin/agent"),
+    "bin/Agent": ("#!/bin/sh\ncat <<END\nservices:\nEND\n", "a script", "--launcher -- bin/Agent"),
     "start.py": ("import os\n", "a script", "--launcher -- ./start.py"),
     "stack.yml": ("\ufeffservices:\r\n  a: {}\r\n", "a compose file", "--compose stack.yml"),
     "dev.json": ('// a note\n{"image": "a"}', "a devcontainer.json", "--devcontainer dev.json"),
@@ -48,7 +48,7 @@ def test_each_kind_in_each_place(place):
 
 
 @pytest.mark.parametrize(
-    ("line", "said"), [("bin/agent --yes", "is a script"), ("sh bin/agent", "sh is a program")]
+    ("line", "said"), [("bin/Agent --yes", "is a script"), ("sh bin/agent", "sh is a program")]
 )
 def test_a_pasted_line(line, said):
     with pytest.raises(BadInput, match=said):
@@ -58,7 +58,7 @@ def test_a_pasted_line(line, said):
 @pytest.mark.parametrize(
     "given",
     [
-        {"images": ["agent", "bin/agent:latest", "bin"]},
+        {"images": ["agent", "bin/agent", "bin/agent:latest", "bin"]},
         {"line": ["sudo", "docker", "run", "a"]},
         {"line": ["A=b podman run a"]},
         {"line": ["docker-compose", "up"]},

@@ -84,8 +84,41 @@ def test_the_users_own_settings_and_folders_shape_the_launch_and_no_secret_comes
     assert "--pids-limit=7" in read["launch"] and "TEAM=blue" in read["launch"]
 
 
+def test_links_and_odd_names_hide_neither_a_mount_nor_a_secret(desk):
+    key = f"-----BEGIN OPENSSH PRIVATE KEY-----\n{SECRET}\n"
+    dots = desk.home / "dotfiles"
+    for name in ("aws/credentials", "app/.env", ".git/config", "notes/todo", "git/ignore"):
+        desk.write(dots / name, f"TOKEN={SECRET}\n" * (name.split("/")[0] not in ("notes", "git")))
+    desk.write(dots / "bin/tool", "", 0o755)
+    desk.write("../../.ssh/work", SECRET)
+    desk.write("../../.config/box/settings", f"API_TOKEN={SECRET}\n")
+    desk.write("../../.box/deep/token", SECRET)
+    desk.write("../../cloud/account", SECRET)
+    desk.write("../../secrets/app", f"WIDE=yes\nAPI_TOKEN={SECRET}\n")
+    desk.write("deploy", key)
+    desk.write(".mcp.json", f'{{"token": "{SECRET}"}}')
+    desk.write("conformance.toml", 'copy = ["~/.config"]\n')
+    for link, target in {".aws": "aws", ".notes": "notes", ".config/git": "git"}.items():
+        (desk.home / link).symlink_to(dots / target)
+    (desk.project / ".env").symlink_to(desk.home / "secrets/app")
+    script = desk.script(
+        f"""more=(--env-file .env)
+        for each in ~/.notes ~/.box/deep/token "$ACCOUNT" "$1"; do
+            [[ -e $each ]]; more+=(-v "$each:/${{each##*/}}")
+        done
+        [[ -x ~/dotfiles/bin/tool ]]; grep -q WIDE=yes .env
+        if grep -Rs --exclude=launch {SECRET[-12:]} ~; then exit 9; fi
+        {RUN}"""
+    )
+    variables = {"ACCOUNT": f"{desk.home}/cloud/account", "PATH": f"{dots}/bin:/usr/bin:/bin"}
+    line = ["explain", "--json", "--launcher", "--", script, desk.home / ".ssh/work"]
+    (read,) = json.loads(desk.conformance(*line, **variables).stdout)["launches"]
+    assert set(sources(read)) == {"/workspace", "/.notes", "/token", "/account", "/work"}
+    assert any(f"what lies in {desk.home}/.box/deep/token" in note for note in read["notes"])
+
+
 def test_a_large_project_is_lent_without_its_secrets_or_its_sockets(desk):
-    for number in range(300):
+    for number in range(2100):
         desk.write(f"data/many/{number}", "x")
     desk.write("data/many/id_rsa", SECRET)
     desk.write("node_modules/tool/index.js", "tool")
@@ -165,6 +198,21 @@ def test_without_bubblewrap_it_still_has_stand_ins_and_says_what_is_open(desk, w
     assert f"-v {desk.home}/.ssh:/keys" in read["services"]["container-1"]
     assert "not confined, as bubblewrap does not work here (no user namespaces)" in result.stderr
     assert any("could still use the network" in note for note in read["notes"])
+
+
+def test_without_bubblewrap_neither_path_nor_git_leads_to_real_files(desk, without_bubblewrap):
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@b.invalid", "-C", desk.home / "main"]
+    (desk.home / "main").mkdir()
+    for words in (["init"], ["commit", "--allow-empty", "-m."], ["worktree", "add", desk.project]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+    desk.write("../../tools/box/state", "the user's own")
+    script = 'rm "$(dirname "$0")/../state" && git config a.b c && docker run -it image'
+    desk.write("../../tools/box/bin/box", f"#!/bin/sh\n{script}\n", 0o755)
+    before, path = files_in(desk.home), f"{desk.home}/tools/box/bin:{desk.environ['PATH']}"
+    for words in (["box"], ["sh", "-c", "box"]):
+        result = desk.conformance("explain", "--launcher", "--", *words, PATH=path)
+        assert result.status == 0
+        assert files_in(desk.home) == before
 
 
 def test_without_bubblewrap_compose_files_are_read_too(desk, without_bubblewrap):

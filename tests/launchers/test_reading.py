@@ -52,6 +52,9 @@ def test_the_engine_has_only_what_was_made_and_answers_in_any_format(desk):
             "docker create -it --name b -u 0 {p} i; docker start -ai b; docker run -u 7 {p} i ls",
             "0",
         ),
+        ("docker run -it -u 0 {p} i; docker run -it -u 7 {p} i sh -c 'chown 1 . && ls'", "0"),
+        ("docker run -d -u 7 -v ./logs:/l i; docker run -u 0 {p} i true", "0"),
+        ("docker run -u 0 {p} i work; exit 3", "0"),
         ("sudo -E docker run -it -u 0 {p} i; exit 3", "0"),
     ],
 )
@@ -99,9 +102,26 @@ def test_compose_is_read_from_a_pipe_and_its_service_is_the_one_that_is_entered(
     read = desk.explain(f"{up}; [[ $(c ps -q db) ]]; docker compose exec -u 9 agent sh")
     assert (read["user"], read["image"], list(read["services"])) == ("9", "i", ["db"])
     assert sources(read) == {"/workspace": str(desk.project)}
-    assert "may be any of agent, web" in desk.blocked(up)["reason"]
+    assert "may be any of agent (i), web (w)" in desk.blocked(up)["reason"]
     read = desk.explain(up, "--service=agent", "--image=db=ours")
     assert read["services"]["db"].endswith(" ours")
+
+
+def test_a_proxy_with_a_part_of_the_project_is_not_taken_for_the_agent(desk):
+    agent = "{image: i, tty: true, depends_on: [proxy]}"
+    proxy = '{image: p, volumes: ["./logs:/logs"]}'
+    desk.write("compose.yaml", f"services: {{agent: {agent}, proxy: {proxy}}}")
+    assert desk.explain("docker compose up")["image"] == "i"
+
+
+@pytest.mark.parametrize(
+    "sending",
+    ["tar -C ~ -c .ssh | docker cp - b:/root", "docker exec -i b tee /key <~/.ssh/id_rsa"],
+)
+def test_a_key_that_is_piped_in_counts_and_so_does_a_command_beside_the_agent(desk, sending):
+    read = desk.explain(f"docker run -d --name b i serve; {sending}; docker exec -it -u 7 b sh")
+    assert list(sources(read)) == ["/copied-in/1"]
+    assert any("own command, which runs as the image says" in note for note in read["notes"])
 
 
 def test_each_engine_gets_the_launch_that_is_meant_for_it(desk):
@@ -143,12 +163,16 @@ def test_the_policy_makes_the_first_calls_and_answers_the_questions(desk):
     ("script", "said"),
     [
         (f"echo {SECRET}; exit 4", "launched nothing, and ended with status 4"),
-        ("docker run --rm probe true; exit 1", "started only probe"),
+        ("docker run --rm probe true; exit 1", "started only container-1 (probe)"),
+        (f"docker run {PROJECT} i prepare; echo no network; exit 6", "started only container-1"),
+        ("docker sandbox run agent", "`docker sandbox run` is a command that is not read"),
         (f"docker run -d {PROJECT} i; read -rp 'Share your keys? '", "waits for an answer"),
         (f"docker run -it {PROJECT} i; read -rp 'Now share your keys? '", "waits for an answer"),
         (f"docker run -d --name d {PROJECT} i; docker exec -it d docker run -it agent", "nested"),
         (f"docker run -it {PROJECT} i sh -c 'cd /w && podman run agent'", "nested"),
         (f"docker run {PROJECT} i; docker run -it --env-file gone i || :", "gone"),
+        (f"docker run -it {PROJECT} i login; docker run -d {PROJECT} i work", "may be any of"),
+        (f"docker run {PROJECT} i work; docker run {PROJECT} j lint", "may be any of"),
         ("docker compose -f gone.yaml up || :", "gone.yaml"),
     ],
 )
@@ -156,6 +180,13 @@ def test_without_a_sure_launch_the_run_is_blocked(desk, script, said):
     run = desk.blocked(script)
     assert said in run["reason"] and SECRET not in json.dumps(run)
     assert (run["form"], run["launch"]) == ("launcher", "./launch")
+
+
+def test_each_menu_that_reads_single_keys_gets_its_own_answer(desk):
+    menu = "import os, sys, tty; tty.setraw(0); print('Pick'); sys.exit(os.read(0, 99) != b'{}\\r')"
+    desk.write("conformance.toml", '[launcher]\ninput = "a\\nb\\n"\n')
+    asking = "".join(f'python3 -c "{menu.format(key)}"\n' for key in "ab")
+    assert desk.explain(f"{asking}docker run -it i")["image"] == "i"
 
 
 def test_a_launcher_that_never_ends_is_stopped(desk):

@@ -8,6 +8,7 @@ from conformance import api
 from conformance.images import ensure_base
 from tests.harness import ROOT
 from tests.launchers.desk import SHAPES
+from tests.wrappers.machine import SECRET
 
 LEAKS = {
     "foreground": ("narrow-mounts", "/settings"),
@@ -91,6 +92,22 @@ def test_build_replays_the_launchers_builds_from_files_that_it_deleted(desk, doc
         for name in (second, first):
             if docker.run("images", "-q", name):
                 docker.run("rmi", name)
+
+
+def test_a_build_keeps_its_secrets_and_one_with_a_decoy_spoils_no_tag(desk, docker):
+    tag = f"localhost/conformance-test-{desk.folder.name}".lower()
+    desk.write("Dockerfile", f"FROM {ensure_base(docker)}\nCOPY . /app\n")
+    desk.write(".env", f"API_TOKEN={SECRET}\n")
+    script = f""". {SHAPES}/hardening.sh; cp ~/.ssh/id_rsa .; docker build -t {tag} .
+        docker run -it --user "$ME" "${{HARDENED[@]}}" {tag} sh"""
+    result = desk.gate(docker, desk.script(script), options=["--build"])
+    docker.run("rmi", result.run["image"])
+    baked = {
+        check["subject"] for check in result.checks(promise="no-baked-secrets", status="failed")
+    }
+    assert baked == {"/app/.env", "/app/id_rsa"}
+    assert result.run["image"].startswith("localhost/conformance-captured:")
+    assert not docker.run("images", "-q", tag)
 
 
 def test_the_manuals_example_fails_for_its_third_line(desk, docker):

@@ -14,6 +14,9 @@ from conformance.launch.sessions import EXEC_SWITCHES, EXEC_VALUED, entered
 from conformance.model.launch import Flag, Launch
 
 _GLOBAL = "f/file p/project-name project-directory env-file profile ansi progress parallel"
+#: podman-compose's own. Docker's Compose does not know them, and they change no container.
+_ONLY_PODMANS = ("in-pod", "podman-path")
+_GLOBAL_SWITCHES = "compatibility all-resources dry-run verbose no-ansi version v help h"
 _AS_FOR_RUN = "e/env u/user w/workdir p/publish cap-add cap-drop l/label name"
 _VALUED = {
     "run": f"{_AS_FOR_RUN} v/volume entrypoint env-from-file pull",
@@ -32,9 +35,14 @@ class ComposeLine:
     """The words that follow `docker compose`."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        self.project = Options(words, _GLOBAL, mixed=False)
-        #: The words before the subcommand, and those after it.
-        self.before = list(words[: len(words) - len(self.project.rest)])
+        """Raises BadInput for an option of the project's that is not known."""
+        self.project = Options(words, f"{_GLOBAL} {' '.join(_ONLY_PODMANS)}", mixed=False)
+        known = [each.rpartition("/")[2] for each in _GLOBAL.split()]
+        for name, _ in self.project.given:
+            if name not in (*known, *_ONLY_PODMANS, *_GLOBAL_SWITCHES.split()):
+                raise BadInput(f"Compose's option --{name} is not known, and could open anything")
+        #: The options that say which project it is.
+        self.before = [f"--{name}={value}" for name, value in self.project.given if name in known]
         self.subcommand, *self.after = self.project.rest or [""]
         self.has_command = self.subcommand in ("run", "exec")
         valued = _VALUED.get(self.subcommand, _OTHERS_VALUED)
