@@ -69,6 +69,7 @@ def test_a_pasted_line(line, said):
 def test_what_is_in_its_place_is_left_to_its_reader(tmp_path, given):
     direct = "#!/usr/bin/env -S docker compose -f\nservices: {}\n"
     as_json = '{"services": {"a": {"image": "a"}}}'
+    write(tmp_path, {"bin/agent": "#!/bin/sh\n"})
     write(tmp_path, {"agent": "#!/bin/sh\n", "direct.yml": direct, "as.json": as_json})
     assert refuse_misplaced(**given) is None
 
