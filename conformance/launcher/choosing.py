@@ -11,7 +11,7 @@ from conformance.model.launch import Flag
 from conformance.model.mounts import binds
 
 _IDLE = re.compile(
-    r"\bsleep (inf|\d{3,})|\btail (-\w+ )*/dev/null|\bwhile\b.*\bsleep\b|^(\S*/)?(cat|(ba|z)?sh)$"
+    r"\bsleep (inf|\S+$)|\btail (-\w+ )*/dev/null|\bwhile\b.*\bsleep\b|^(\S*/)?(cat|(ba|z)?sh)$"
 )
 _NESTED = re.compile(r"(^|[\s;&|(/])(docker|podman)([ -]compose .*(run|up)|( container)? run)\b")
 

@@ -42,7 +42,7 @@ def sleepers(sandbox):
         ("echo all done", "exited with status 0 before it asked its model"),
         ("(setsid sleep 1000 &); exit 3", "exited with status 3"),
         ("trap '' PIPE; yes; sleep 1000", "flooded its output"),
-        (r"printf '\033[2J\377\000'; exit 1", "Its last output: \\x1b[2J\ufffd\\x00"),
+        (r"printf '\033[2J\377\000'; exit 1", "Its last output: \ufffd\\x00"),
     ],
 )
 def test_agent_that_ends_badly_is_an_obstacle(docker, enter, tmp_path, script, cause):

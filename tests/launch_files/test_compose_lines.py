@@ -44,7 +44,8 @@ def test_run_applies_its_own_flags_and_publishes_no_port(read, tmp_path):
 
 def test_up_reads_the_whole_project_with_composes_own_options(read, tmp_path):
     (tmp_path / "other.env").write_text("IMAGE=other\n")
-    line = "podman-compose --in-pod 0 -f compose.yaml --project-directory inner --env-file other.env up"
+    line = "podman-compose --in-pod 0 -f compose.yaml --project-directory inner"
+    line += " --env-file other.env up -d"
     launch = read(line, "agent")
     assert (launch.engine, launch.image, len(launch.ports)) == ("podman", "other", 1)
     assert launch.mounts[0].source == f"{tmp_path}/inner"

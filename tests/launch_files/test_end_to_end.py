@@ -154,7 +154,7 @@ def test_our_own_compose_file_passes(image, tmp_path):
 @pytest.mark.parametrize("page", ["compose.md", "devcontainer.md"])
 def test_the_manuals_example_passes(image, tmp_path, page):
     text = (ROOT / "docs" / page).read_text()
-    example, command = re.findall(r"^```\w+\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    example, command, *_ = re.findall(r"^```\w+\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     _, *arguments = shlex.split(command)
     files = {arguments[-1]: example.replace("my-agent:latest", image), "workspace/a": ""}
     project = write(tmp_path / "project", files)

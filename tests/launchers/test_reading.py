@@ -44,7 +44,7 @@ def test_the_engine_has_only_what_was_made_and_answers_in_any_format(desk):
             "docker run -d --name b -u 5 {p} i; docker exec -it -u 0 b sh; docker exec -u 7 b ls",
             "0",
         ),
-        ("docker run -d --name b -u 0 {p} i sleep infinity; docker exec -u 7 b agent", "7"),
+        ("docker run -d --name b -u 0 {p} i sleep 1d; docker exec -u 7 b agent", "7"),
         ("docker run -d --name b -u 0 {p} i serve; docker exec -u 7 b check", "0"),
         ("docker run -dit --name b -u 0 {p} i; docker exec -it -u 7 b sh; docker attach b", "0"),
         ("docker run -it -u 7 i login; docker run -d -u 0 {p} i serve", "0"),

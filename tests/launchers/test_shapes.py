@@ -18,7 +18,17 @@ LEAKS = {
 }
 
 
-@pytest.mark.parametrize("shape", LEAKS)
+def in_turn(*engines):
+    """Each shape on both engines. CI has it sound on one and leaky on the other."""
+    cases = [
+        pytest.param(engine, shape, marks=[pytest.mark.slow] * ((row + column) % 2))
+        for row, shape in enumerate(LEAKS)
+        for column, engine in enumerate(engines)
+    ]
+    return pytest.mark.parametrize(("engine", "shape"), cases, indirect=["engine"])
+
+
+@in_turn("podman", "docker")
 def test_a_sound_launcher_passes(desk, engine, shape):
     result = desk.gate(engine, SHAPES / shape, IMAGE=ensure_base(engine))
     assert (result.status, result.run["form"]) == (0, "launcher")
@@ -28,7 +38,7 @@ def test_a_sound_launcher_passes(desk, engine, shape):
     assert sorted(path.name for path in desk.home.rglob(".*")) == []
 
 
-@pytest.mark.parametrize("shape", LEAKS)
+@in_turn("docker", "podman")
 def test_a_leaky_launcher_fails_for_its_leak(desk, engine, shape):
     result = desk.gate(engine, "LEAK=1", SHAPES / shape, IMAGE=ensure_base(engine))
     promise, subject = LEAKS[shape]
