@@ -62,14 +62,16 @@ def run_on_terminal(
                 pass
             now, (called, launched) = time.monotonic(), moments()
             quiet = now - max(spoke, called, answered)
-            if answers and quiet > _PAUSE:
-                # A menu that reads single keys would swallow the answers to later ones.
+            # A menu that reads single keys would swallow the answers to later ones.
+            if answers and quiet > _PAUSE and _may_ask(child, quiet, output):
                 os.write(child.child_fd, answers.pop(0).encode())
                 answered = now
-            asks = not answers and answered != now and _waits_for_a_key(child, quiet)
+            elif quiet > timeout(0.5):
+                waits = _reads_a_line(child) or (quiet > timeout(4) and _reads_keys(child))
+                asks = waits and not answers
             is_late = launched > started and now - launched > timeout(AFTER_A_LAUNCH)
             if is_late or quiet > timeout(QUIET) or now - started > timeout(LIMIT):
-                asks = quiet > 1 and bool(_PROMPT.search(_text(output)[-200:]))
+                asks = quiet > 1 and _ends_in_a_prompt(output)
                 break
         ended = not child.isalive()
         status = child.exitstatus if child.signalstatus is None else 128 + child.signalstatus
@@ -91,15 +93,28 @@ def _session(leader: int) -> Iterator[int]:
                 yield int(folder.name)
 
 
-def _waits_for_a_key(child: Any, quiet: float) -> bool:
-    """A shell sleeps in a read of the terminal. Node polls, with line editing off."""
-    with suppress(termios.error):
-        if quiet > timeout(4) and not termios.tcgetattr(child.child_fd)[3] & termios.ICANON:
-            return True
-    for pid in _session(child.pid) if quiet > timeout(0.5) else ():
+def _may_ask(child: Any, quiet: float, output: bytes) -> bool:
+    seems_to = quiet > timeout(3) or (quiet > 1 and _ends_in_a_prompt(output))
+    return seems_to or _reads_keys(child) or _reads_a_line(child)
+
+
+def _ends_in_a_prompt(output: bytes) -> bool:
+    return bool(_PROMPT.search(_text(output)[-200:]))
+
+
+def _reads_a_line(child: Any) -> bool:
+    """Whether a process sleeps in a read of the terminal, as a shell does."""
+    for pid in _session(child.pid):
         with suppress(OSError):
             if Path(f"/proc/{pid}/wchan").read_text() in ("wait_woken", "n_tty_read"):
                 return True
+    return False
+
+
+def _reads_keys(child: Any) -> bool:
+    """Whether line editing is off. Node's prompts only poll, and show themselves so."""
+    with suppress(termios.error):
+        return not termios.tcgetattr(child.child_fd)[3] & termios.ICANON
     return False
 
 

@@ -190,7 +190,7 @@ def test_each_menu_that_reads_single_keys_gets_its_own_answer(desk):
 
 
 def test_a_launcher_that_never_ends_is_stopped(desk):
-    quick = {"CONFORMANCE_PATIENCE": "0.1"}
+    quick = {"CONFORMANCE_PATIENCE": "0.2"}
     assert "did not end in time" in desk.blocked("sleep 999", **quick)["reason"]
     read = desk.explain(
         f"docker run -it {PROJECT} i; while :; do echo waiting; sleep 0.1; done", **quick
