@@ -7,8 +7,9 @@ from pathlib import Path
 
 from conformance.launch.compose.neighbours import neighbour
 from conformance.launch.compose.storage import with_volumes_from
+from conformance.launch.creations import with_volumes
 from conformance.launch.flag_effects import with_flags
-from conformance.launch.mounts import MOUNT_PROMISES, with_driver
+from conformance.launch.mounts import MOUNT_PROMISES
 from conformance.launcher.builds import recipe_for
 from conformance.launcher.choosing import agents_session
 from conformance.launcher.questions import network_named
@@ -94,15 +95,9 @@ def _settled(
     launch = replace(launch, form=Form.LAUNCHER, image=image, build=recipe_for(image, state))
     launch = _with_containers(launch, {t: c for t, c in others.items() if t in earlier}, earlier)
     launch = _with_networks(launch, made, state)
-    mounts = []
-    for mount in launch.mounts:
-        is_made = mount.kind is MountKind.VOLUME and mount.source in state.volumes
-        real = with_driver(mount, *state.volumes[mount.source], None) if is_made else mount
-        if isinstance(real, Unreproducible):
-            launch, real = with_unreproducible(launch, real), mount
-        mounts.append(real)
+    launch = with_volumes(launch, state.volumes)
     own = launch.dependencies if made.title not in others else ()
-    return replace(launch, mounts=tuple(mounts), dependencies=own, origin="the launcher")
+    return replace(launch, dependencies=own, origin="the launcher")
 
 
 def _with_containers(

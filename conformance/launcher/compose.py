@@ -59,6 +59,10 @@ class Compose:
                 return Reply(reads_input=True, input_goes_to=f"{made.id}:/")
             case "attach":
                 self._containers.attach(self._one(line), call)
+            case "cp" if ":" in "".join(line.services[1:2]):
+                return self._copy(call, line)
+            case "logs":
+                return Reply(objects.LOG)
             case "ps":
                 return Reply(self._ps(line))
             case "port":
@@ -132,7 +136,7 @@ class Compose:
         if not line.services:
             raise Refusal("`compose run` needs a service")
         (name,), project, options = line.services, self._project(call, line), line.options
-        for other in project.model["services"].keys() - {name}:
+        for other in sorted(project.model["services"].keys() - {name}):
             self._state.use(self._service(other, project, call), stays=True)
         self._reader.with_saved(options, "env-from-file", call)
         launch = as_run(self._read(name, project, call), options, Path(call.cwd), call.environ)
@@ -146,6 +150,12 @@ class Compose:
         self._state.use(made, stays=False, interactive=made.attached)
         made.removed = options.on("rm")
         return Reply(reads_input=True)
+
+    def _copy(self, call: Call, line: ComposeLine) -> Reply:
+        source, target = map(self._reader.view.as_real, line.services[:2])
+        service, _, path = target.partition(":")
+        line.services = [service]
+        return self._containers.copy(call, [source, f"{self._one(line).id}:{path}"])
 
     def _named(self, line: ComposeLine) -> list[Container]:
         """The line's services, or all. A project is told from another only by its -p."""

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
+from conformance.launch.creations import Volume
 from conformance.launch.flag_effects import with_flags
 from conformance.launch.options import Options
 from conformance.launch.sessions import EXEC_SWITCHES, EXEC_VALUED
@@ -42,7 +43,7 @@ class Containers:
         state.note_image(state.image(launch.image))
         for mount in launch.mounts:
             if mount.kind is MountKind.VOLUME and mount.source:
-                state.volumes.setdefault(mount.source, ("local", {}))
+                state.volumes.setdefault(mount.source, Volume())
         return state.add(name, launch, labels)
 
     def run(self, made: Container, call: Call) -> Reply:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from conformance.base.errors import BadInput, Blocked
+from conformance.launch.creations import CREATE_VALUED, read_network, read_volume
 from conformance.launch.options import Options
 from conformance.launcher import builds, questions
 from conformance.launcher.calls import Call, Reply
@@ -13,9 +14,9 @@ from conformance.launcher.compose import Compose
 from conformance.launcher.confinement import RECORDED
 from conformance.launcher.containers import Containers
 from conformance.launcher.developer import ENGINE_SOCKET, PODMAN_SOCKET
+from conformance.launcher.objects import LOG
 from conformance.launcher.reading import Reader
 from conformance.launcher.state import Refusal, State, id_of, tagged
-from conformance.model.launch import NamedNetwork
 
 MOST_CALLS = 5000
 #: These only say which socket to use, and each of ours leads here.
@@ -32,9 +33,6 @@ _SAME = {
     "images": "image ls",
     "system info": "info",
 }
-#: A container's log, for a launcher that waits there for one of the usual words.
-_READY = "Started. Ready. Listening. Accepting connections.\n"
-_NETWORK = "d/driver o/opt label subnet gateway ip-range ipam-driver ipam-opt dns aux-address"
 
 
 class RecordingEngine:
@@ -98,7 +96,7 @@ class RecordingEngine:
         options = Options(call.words, _GLOBALS, "v/version", mixed=False)
         command, *words = options.rest or ["--version" * options.on("version")]
         if command == "compose":
-            self._state.asked += ["compose ps"] * ("ps" in words)
+            self._state.asked += [f"compose {each}" for each in ("ps", "logs") if each in words]
             return self._compose.answer(call, words)
         as_real = self._reader.view.as_real
         call = replace(call, environ={k: as_real(v) for k, v in call.environ.items()})
@@ -154,12 +152,12 @@ class RecordingEngine:
             case "tag" if len(words) == 2:
                 state.images[tagged(words[1])] = state.image(words[0])
             case "network create" | "volume create":
-                return self._create(command.split()[0], Options(words, f"{_NETWORK} name"))
+                return self._create(command.split()[0], Options(words, CREATE_VALUED))
             case "network connect":
                 network, name, *_ = (*Options(words, "alias ip ip6 link driver-opt").rest, "", "")
                 state.container(name).joined.append(network)
             case "logs":
-                return Reply(_READY + _READY.lower())
+                return Reply(LOG)
             case "login" | "load" | "import" | "secret":
                 return Reply(reads_input=True)
             case _ if {"run", "play", "kube"} & {*words[:1]}:
@@ -169,16 +167,13 @@ class RecordingEngine:
         return Reply()
 
     def _create(self, kind: str, options: Options) -> Reply:
-        state, driver, settings = self._state, options.last("driver"), options.pairs("opt")
+        state = self._state
         name = "".join(options.rest[:1]) or options.last("name") or id_of(f"{self.calls}")
         state.labels[kind, name] = options.pairs("label")
         if kind == "volume":
-            state.volumes[name] = (driver or "local", settings)
+            state.volumes[name] = read_volume(options)
             return Reply(f"{name}\n")
-        settings |= {"dns": "false"} if options.on("disable-dns") else {}
-        settings |= {"ipv6": "true"} if options.on("ipv6") else {}
-        internal, given = options.on("internal"), tuple(settings.items())
-        state.networks[name] = NamedNetwork(name, driver or "bridge", internal, given)
+        state.networks[name] = read_network(name, options)
         return Reply(f"{id_of(name)}\n")
 
     def _build(self, call: Call, options: Options) -> Reply:

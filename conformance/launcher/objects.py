@@ -14,6 +14,8 @@ BUILT_IN = {
     name: NamedNetwork(name, driver)
     for name, driver in (("bridge", "bridge"), ("host", "host"), ("none", "null"))
 }
+#: A container's log, for a launcher that waits there for one of the usual words.
+LOG = "Started. Ready. Listening. Accepting connections.\nstarted, ready and listening\n"
 _ARCH = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 _NOW = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
@@ -173,11 +175,10 @@ def network(state: State, made: NamedNetwork) -> Data:
 
 def volume(state: State, name: str) -> Data:
     """Describes a volume."""
-    driver, options = state.volumes[name]
     return {
         "Name": name,
-        "Driver": driver,
-        "Options": options,
+        "Driver": state.volumes[name].driver,
+        "Options": state.volumes[name].options,
         "Labels": state.labels.get(("volume", name), {}),
         "Mountpoint": f"/var/lib/docker/volumes/{name}/_data",
     }

@@ -4,6 +4,7 @@ import hashlib
 import time
 from dataclasses import dataclass, field, replace
 
+from conformance.launch.creations import Volume
 from conformance.launch.options import Options
 from conformance.model.launch import Build, Launch, NamedNetwork
 
@@ -60,8 +61,7 @@ class State:
     has_every_image: bool
     containers: list[Container] = field(default_factory=list)
     networks: dict[str, NamedNetwork] = field(default_factory=dict)
-    #: By name: the driver, and its options.
-    volumes: dict[str, tuple[str, dict[str, str]]] = field(default_factory=dict)
+    volumes: dict[str, Volume] = field(default_factory=dict)
     #: By kind and name: the labels of each known image, network and volume.
     labels: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
     #: In order, with each one's tags.

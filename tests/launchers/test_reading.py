@@ -111,7 +111,8 @@ def test_a_proxy_with_a_part_of_the_project_is_not_taken_for_the_agent(desk):
     agent = "{image: i, tty: true, depends_on: [proxy]}"
     proxy = '{image: p, volumes: ["./logs:/logs"]}'
     desk.write("compose.yaml", f"services: {{agent: {agent}, proxy: {proxy}}}")
-    assert desk.explain("docker compose up")["image"] == "i"
+    read = desk.explain("docker compose up -d; docker compose cp ~/.aws agent:/root")
+    assert (read["image"], sources(read)) == ("i", {"/copied-in/1": f"{desk.home}/.aws"})
 
 
 @pytest.mark.parametrize(
