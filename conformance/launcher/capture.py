@@ -38,7 +38,7 @@ _LAST_LINES = 8
 _ANSWER_IT = 'answer it in the policy: [launcher] input = "y\\n"'
 _SET_IT_UP = (
     'if it needs a first call, add it to the policy: [launcher] before = [["setup"]]. '
-    "List its settings in your home folder under `copy`"
+    "List its settings in your home folder under `copy`. It is given no network"
 )
 
 
@@ -147,10 +147,14 @@ def _launched(state: State, ending: Ending, project: str, named: str | None) -> 
 
 def _was_the_launch(agent: Container, state: State, ending: Ending, project: str) -> bool:
     """A launcher may fail after the agent's session. One that complains may have failed before."""
-    if is_interactive(agent) or ending.status == 0:
+    is_silent = ending.spoke < state.last_use
+    if ending.status == 0:
         return True
+    if is_interactive(agent):
+        # Set-up steps are often given the terminal too.
+        return is_silent or sum(map(is_interactive, state.containers)) == 1
     is_over = ending.status is not None and not agent.running
-    return is_over and has_it_all(agent, project) and ending.spoke < state.last_use
+    return is_over and has_it_all(agent, project) and is_silent
 
 
 def _last_output(output: str) -> str:

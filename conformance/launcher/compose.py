@@ -1,5 +1,6 @@
 """Records a launcher's Compose calls. Compose's own `config`, in its view, reads the files."""
 
+import posixpath
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from conformance.launcher.calls import Call, Reply
 from conformance.launcher.containers import Containers
 from conformance.launcher.printing import listing
 from conformance.launcher.questions import published
-from conformance.launcher.reading import Reader
+from conformance.launcher.reading import PROFILE, Reader
 from conformance.launcher.shim import INPUT
 from conformance.launcher.state import Container, Refusal, State
 from conformance.model.launch import Launch
@@ -91,21 +92,28 @@ class Compose:
         text = self._config(call, line, ["--format=json", "--", *line.services])
         file = self._reader.folder() / "compose.yaml"
         file.write_text(text := self._reader.view.as_real(text), encoding="utf-8")
-        return read_printed(file, parsed(text))
+        model = parsed(text)
+        for service in model["services"].values():
+            if options := service.get("security_opt"):
+                service["security_opt"] = [self._with_profile(each, call, line) for each in options]
+        return read_printed(file, model)
+
+    def _with_profile(self, option: str, call: Call, line: ComposeLine) -> str:
+        """Has an option name a copy of its seccomp profile, which Compose leaves relative."""
+        if not (found := PROFILE.fullmatch(option)):
+            return option
+        first = "".join(each for each in line.project.every("file")[:1] if INPUT not in each)
+        folder = line.project.last("project-directory") or posixpath.dirname(first)
+        path = posixpath.join(self._reader.view.as_real(folder), found[2])
+        return f"seccomp={self._reader.saved(path, call)}"
 
     def _read(self, name: str, project: Resolved, call: Call) -> Launch:
         launch = read_with_dependencies(name, (), (), project)
         if launch.build and not self._state.has_every_image:
             build = builds.kept(launch.build, call, self._reader)
             builds.record([launch.image], build, {}, self._state, self._reader.store)
-        saved = (
-            f"seccomp={self._reader.saved(each[8:], call)}"
-            if each.startswith("seccomp=/")
-            else each
-            for each in launch.security_options
-        )
         launch = replace(launch, engine=call.engine, project=Path(call.cwd), not_measured=())
-        return self._reader.kept(replace(launch, build=None, security_options=tuple(saved)))
+        return self._reader.kept(replace(launch, build=None))
 
     def _up(self, call: Call, line: ComposeLine) -> None:
         project = self._project(call, line)

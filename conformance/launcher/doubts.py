@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
+from conformance.base.text import last_words
 from conformance.launch.secrecy import hidden
 from conformance.launcher.choosing import agents_session, idles
 from conformance.launcher.state import Container, State
@@ -44,7 +45,10 @@ def doubts(agent: Container, launch: Launch, state: State, ending: Ending) -> It
     if ending.status is None:
         yield "what the launcher would have done next: it had not ended, and was stopped"
     elif ending.status:
-        yield f"what the launcher would have done had it not ended with status {ending.status}"
+        yield (
+            f"what the launcher would have done had it not ended with status {ending.status}: "
+            f"{last_words(ending.output)}"
+        )
 
 
 def unconfined(why: str) -> str:

@@ -15,7 +15,7 @@ from conformance.base.paths import is_under
 from conformance.base.textfile import MEGABYTE
 from conformance.launcher.folders import beneath, is_shared, listed, root_of
 from conformance.launcher.view import View
-from conformance.launcher.withholding import SECRET, Secrets, read, write
+from conformance.launcher.withholding import SECRET, Secrets, for_its_name, read, write
 from conformance.model.mount_plan import Role
 from conformance.stand_ins import decoys
 from conformance.stand_ins.copying import MOST_FILES
@@ -149,8 +149,8 @@ class Mirror:
         if os.path.isdir(real):
             self._view.mirror(real, Path.mkdir)
         elif os.path.isfile(real):
-            empty = "{}\n" * real.endswith(".json")
-            self.left_out += [real] * (self._view.mirror(real, lambda f: write(f, empty)) and tell)
+            text = for_its_name(real)
+            self.left_out += [real] * (self._view.mirror(real, lambda f: write(f, text)) and tell)
 
     def _copy_folder(self, folder: str, depth: int, room: _Room) -> None:
         entries = listed(folder)

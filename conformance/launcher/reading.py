@@ -20,7 +20,8 @@ from conformance.launcher.calls import Call
 from conformance.launcher.view import View
 from conformance.model.launch import Flag, Launch, MountKind
 
-_FILE = re.compile(r"(--env-file=|(?:--security-opt=)?seccomp[=:])(?!unconfined$|builtin$)(.+)")
+PROFILE = re.compile(r"((?:--security-opt=)?seccomp[=:])(?!unconfined$|builtin$)(.+)")
+_ENV_FILE = re.compile(r"(--env-file=)(.+)")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ class Reader:
         words, named = list(line), {}
         for at, word in enumerate(line):
             is_next = at > 0 and line[at - 1] == "--env-file"
-            if found := _FILE.fullmatch("--env-file=" * is_next + word):
+            if found := _ENV_FILE.fullmatch("--env-file=" * is_next + word) or PROFILE.fullmatch(
+                word
+            ):
                 copy = str(self.saved(found[2], call))
                 words[at], named[copy] = word.removesuffix(found[2]) + copy, found[2]
         try:

@@ -61,6 +61,13 @@ class Secrets:
         return swapped
 
 
+def for_its_name(real: str) -> str:
+    """Gives the text for a file of which only the name is shown. A key's file is never empty."""
+    if real.endswith(".json"):
+        return "{}\n"
+    return f"{_CANARY}\n" * bool(re.search(r"(key|token|secret)(\.txt)?$", real, re.IGNORECASE))
+
+
 def read(real: str, most: int = MEGABYTE) -> str:
     """Reads the start of a real file, so that `write` gives the same bytes again."""
     with open(real, "rb") as file:

@@ -107,6 +107,18 @@ def test_compose_is_read_from_a_pipe_and_its_service_is_the_one_that_is_entered(
     assert read["services"]["db"].endswith(" ours")
 
 
+def test_a_generated_seccomp_profile_and_a_key_from_a_file_are_kept(desk):
+    desk.write("../../.box-key", SECRET)
+    agent = "{image: i, security_opt: ['seccomp:./calls.json'], environment: [KEY_OF_BOX]}"
+    desk.write("box/compose.yaml", f"services: {{agent: {agent}}}")
+    read = desk.explain(
+        """echo '{}' >box/calls.json; export KEY_OF_BOX=$(cat ~/.box-key)
+        docker compose -f box/compose.yaml run agent; rm box/calls.json"""
+    )
+    assert "/calls.json" in read["launch"] and read["gaps"] == []
+    assert [each["secret"] for each in read["environment"]] == [True]
+
+
 def test_a_proxy_with_a_part_of_the_project_is_not_taken_for_the_agent(desk):
     agent = "{image: i, tty: true, depends_on: [proxy]}"
     proxy = '{image: p, volumes: ["./logs:/logs"]}'
@@ -166,6 +178,7 @@ def test_the_policy_makes_the_first_calls_and_answers_the_questions(desk):
         (f"echo {SECRET}; exit 4", "launched nothing, and ended with status 4"),
         ("docker run --rm probe true; exit 1", "started only container-1 (probe)"),
         (f"docker run {PROJECT} i prepare; echo no network; exit 6", "started only container-1"),
+        (f"docker run -it i a; docker run -it {PROJECT} i b; echo no; exit 2", "started only"),
         ("docker sandbox run agent", "`docker sandbox run` is a command that is not read"),
         (f"docker run -d {PROJECT} i; read -rp 'Share your keys? '", "waits for an answer"),
         (f"docker run -it {PROJECT} i; read -rp 'Now share your keys? '", "waits for an answer"),
