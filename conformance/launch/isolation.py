@@ -58,6 +58,18 @@ def with_namespace(launch: Launch, name: str, value: str) -> Launch:
     return replace(launch, **field)
 
 
+def in_network_of(launch: Launch, flag: Flag, name: str, owner: Launch) -> Launch:
+    """Has `--network container:...` join the service `name`, which is known and no real one."""
+    what = f"{flag.name} {flag.value}"
+    return replace(
+        launch,
+        network=f"service:{name}",
+        internal_network=owner.internal_network,
+        left_out=tuple(each for each in launch.left_out if each != flag),
+        unreproducible=tuple(each for each in launch.unreproducible if each.what != what),
+    )
+
+
 def _with_network(launch: Launch, value: str) -> Launch:
     network, _, options = value.partition(":")
     if options:

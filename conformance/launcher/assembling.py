@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.launch.compose.neighbours import neighbour
+from conformance.launch.compose.neighbours import neighbour, with_neighbour
 from conformance.launch.compose.storage import with_volumes_from
 from conformance.launch.creations import with_volumes
 from conformance.launch.flag_effects import with_flags
+from conformance.launch.isolation import in_network_of
 from conformance.launch.mounts import MOUNT_PROMISES
 from conformance.launcher.builds import recipe_for
 from conformance.launcher.choosing import agents_session
@@ -53,24 +54,18 @@ def assemble(agent: Container, state: State, project: Path) -> Launch:
     # Compose says which services the agent's needs. Of the rest, it may need any that it reaches.
     needed = {each.name: each for each in launch.dependencies if each.name in others}
     dependencies = [replace(each, launch=launches[name]) for name, each in needed.items()]
-    neighbours = []
     for found in _in_reach(agent.title, launches):
         if found.shares and not others[found.name].service:
             kind, _, owner = (found.launch.network or "").partition(":")
             needs = (owner,) * (kind == "service")
             dependencies.append(Dependency(found.name, found.launch, needs=needs))
         elif found.name not in needed:
-            neighbours.append(found)
-            said = (
-                f"the service {found.name} is not started, and is judged: {found.way} leads to it"
-            )
-            launch = with_difference(launch, said)
+            launch = with_neighbour(launch, found)
     return replace(
         _with_copies(launch, agent),
         project=project,
         service=agent.title,
         dependencies=tuple(dependencies),
-        neighbours=tuple(neighbours),
     )
 
 
@@ -109,24 +104,21 @@ def _with_containers(
         same = (t for t, c in known.items() if reference == c.name or is_id(reference, c.id))
         return next(same, None)
 
-    def without(flag: Flag, what: str) -> Launch:
-        return replace(
-            launch,
-            left_out=tuple(each for each in launch.left_out if each != flag),
-            unreproducible=tuple(each for each in launch.unreproducible if each.what != what),
-        )
-
     sources = [flag for flag in launch.left_out if flag.name == "--volumes-from"]
     if all(title_of((flag.value or "").partition(":")[0]) for flag in sources):
         for flag in sources:
             name, colon, mode = (flag.value or "").partition(":")
             written = f"{title_of(name)}{colon}{mode}"
-            launch = with_volumes_from(without(flag, flag.name), written, earlier)
+            launch = replace(
+                launch,
+                left_out=tuple(each for each in launch.left_out if each != flag),
+                unreproducible=tuple(p for p in launch.unreproducible if p.what != flag.name),
+            )
+            launch = with_volumes_from(launch, written, earlier)
     for flag in launch.left_out:
         kind, _, name = (flag.value or "").partition(":")
         if (flag.name, kind) == ("--network", "container") and (owner := title_of(name)):
-            launch = replace(without(flag, f"--network {flag.value}"), network=f"service:{owner}")
-            launch = replace(launch, internal_network=earlier[owner].internal_network)
+            launch = in_network_of(launch, flag, owner, earlier[owner])
     return launch
 
 

@@ -60,7 +60,7 @@ def kept(build: Build, call: Call, reader: Reader) -> Build:
     if build.context.is_relative_to(reader.store):
         return build
     real = Path(reader.view.resolved(str(build.context)))
-    if not reader.view.keep(str(real), reader.folder()):
+    if not reader.view.has_own(str(real)):
         return replace(build, context=real)
     whole = reader.folder()
     if real.is_dir():

@@ -49,10 +49,12 @@ class Machine:
 
     def _aimed(self, word: str) -> str:
         """With no root of its own, a launcher reaches a stand-in only by that one's path."""
+        if self.view.confined:
+            return word
         lead, equals, path = word.rpartition("=")
         real = posixpath.normpath(posixpath.join(self.project, path))
         real = real if real in self.named else shutil.which(word) or ""
-        if self.view.confined or real not in self.named:
+        if real not in self.named:
             return word
         stand_in = self.view.at(os.path.realpath(real))
         return f"{lead}{equals}{stand_in if stand_in.exists() else real}"

@@ -93,15 +93,22 @@ class View:
         if self.confined and not self.is_lent(real) and os.path.exists(real):
             self.mounts[real] = True
 
-    def keep(self, path: str, into: Path) -> bool:
-        """Copies the decoys and the launcher's own files at a path, and says if there were any."""
-        found, path = False, self.resolved(path)
-        for each, status in self._beneath(path):
-            if self._mirrors.get(each) != _look(status):
-                with suppress(OSError):
-                    _copy(self.at(each), status, into / posixpath.relpath(each, path))
-                    found = True
-        return found
+    def has_own(self, path: str) -> bool:
+        """Says whether there is any decoy, or any file of the launcher's own, at a path."""
+        return any(self._own_files(self.resolved(path)))
+
+    def keep(self, path: str, into: Path) -> None:
+        """Copies the decoys and the launcher's own files at a path."""
+        path = self.resolved(path)
+        for each, status in self._own_files(path):
+            with suppress(OSError):
+                _copy(self.at(each), status, into / posixpath.relpath(each, path))
+
+    def _own_files(self, path: str) -> Iterator[tuple[str, os.stat_result]]:
+        every = self._beneath(path)
+        return (
+            (each, status) for each, status in every if self._mirrors.get(each) != _look(status)
+        )
 
     def _beneath(self, path: str) -> Iterator[tuple[str, os.stat_result]]:
         pending = deque([] if self.is_lent(path) else [path])

@@ -6,13 +6,12 @@ from functools import reduce
 from typing import Any
 
 from conformance.base.errors import BadInput
-from conformance.launch.compose.neighbours import Services, neighbour
+from conformance.launch.compose.neighbours import Services, neighbour, with_neighbour
 from conformance.launch.compose.service import PROVIDER, Resolved, read_service
 from conformance.model.launch import (
     Dependency,
     Launch,
     Unreproducible,
-    with_difference,
     with_unreproducible,
 )
 from conformance.model.promises import Promise
@@ -38,7 +37,7 @@ def read_with_dependencies(
             if each in order:
                 raise
             unread.append(unread_services(str(error)))
-    launch, dependencies, neighbours = reduce(with_unreproducible, unread, launches[name]), [], []
+    launch, dependencies = reduce(with_unreproducible, unread, launches[name]), []
     for each, other in launches.items():
         is_started = each in order and name not in _start_order([each], services)
         if each == name or ("provider" in services[each] and each not in order):
@@ -50,14 +49,16 @@ def read_with_dependencies(
             check, needs = _health_check(services[each]), services[each].get("depends_on", ())
             dependencies.append(Dependency(each, other, condition, check, needs=tuple(needs)))
         elif found := neighbour(name, each, launches, services):
-            neighbours.append(found)
-            said = f"the service {each} is not started, and is judged: {found.way} leads to it"
-            launch = with_difference(launch, said)
-    judged = {name, *(each.name for each in dependencies), *(each.name for each in neighbours)}
+            launch = with_neighbour(launch, found)
+    judged = {
+        name,
+        *(each.name for each in dependencies),
+        *(each.name for each in launch.neighbours),
+    }
     if idle := sorted(project.sources.services.keys() - judged):
         said = f"the services that are out of {name}'s reach, or not started: {', '.join(idle)}"
         launch = replace(launch, not_measured=(*launch.not_measured, said))
-    return replace(launch, dependencies=tuple(dependencies), neighbours=tuple(neighbours))
+    return replace(launch, dependencies=tuple(dependencies))
 
 
 def unread_services(cause: str) -> Unreproducible:

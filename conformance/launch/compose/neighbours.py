@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from conformance.base.paths import is_under
-from conformance.model.launch import Launch, Mount, MountKind, Neighbour
+from conformance.model.launch import Launch, Mount, MountKind, Neighbour, with_difference
 
 Services = Mapping[str, Mapping[str, Any]]
 _NAMESPACES = {"network_mode": "network", "pid": "PID", "ipc": "IPC"}
@@ -26,6 +27,12 @@ def neighbour(
     if ours and theirs and _reaches_by_the_host(ours, theirs):
         return Neighbour(other, launches[other], "the host's own addresses", shares=False)
     return None
+
+
+def with_neighbour(launch: Launch, found: Neighbour) -> Launch:
+    """Adds a neighbour to a launch, and says that it is only judged."""
+    said = f"the service {found.name} is not started, and is judged: {found.way} leads to it"
+    return replace(with_difference(launch, said), neighbours=(*launch.neighbours, found))
 
 
 def _owner(name: str, key: str, services: Services) -> str:

@@ -10,7 +10,8 @@ from conformance.base.errors import BadInput
 from conformance.base.paths import is_under
 from conformance.base.textfile import read_text
 from conformance.launch.compose.dependencies import unread_services
-from conformance.launch.compose.neighbours import neighbour
+from conformance.launch.compose.neighbours import neighbour, with_neighbour
+from conformance.launch.isolation import in_network_of
 from conformance.launch.quadlet.command import Manager
 from conformance.launch.quadlet.container import read_container
 from conformance.launch.quadlet.generator import Generated, generate
@@ -120,8 +121,7 @@ def _with_neighbours(launch: Launch, launches: Mapping[str, Launch]) -> Launch:
     idle = []
     for name in sorted(launches.keys() - started):
         if found := neighbour(launch.service, name, launches, namespaces):
-            said = f"the service {name} is not started, and is judged: {found.way} leads to it"
-            launch = replace(with_difference(launch, said), neighbours=(*launch.neighbours, found))
+            launch = with_neighbour(launch, found)
         else:
             idle.append(name)
     said = f"the containers that are out of {launch.service}'s reach: {', '.join(idle)}"
@@ -175,14 +175,6 @@ def _with_shared_networks(
     joins = {name: flag for name, e in launches.items() for flag in e.left_out if flag in owners}
     shared = dict(launches)
     for name, flag in joins.items():
-        launch, owner = launches[name], owners[flag]
-        if owner in needs[name]:
-            what = f"{flag.name} {flag.value}"
-            shared[name] = replace(
-                launch,
-                network=f"service:{owner}",
-                internal_network=launches[owner].internal_network,
-                left_out=tuple(each for each in launch.left_out if each != flag),
-                unreproducible=tuple(p for p in launch.unreproducible if p.what != what),
-            )
+        if (owner := owners[flag]) in needs[name]:
+            shared[name] = in_network_of(launches[name], flag, owner, launches[owner])
     return shared
