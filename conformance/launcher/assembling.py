@@ -54,7 +54,7 @@ def assemble(agent: Container, state: State, project: Path) -> Launch:
     # Compose says which services the agent's needs. Of the rest, it may need any that it reaches.
     needed = {each.name: each for each in launch.dependencies if each.name in others}
     dependencies = [replace(each, launch=launches[name]) for name, each in needed.items()]
-    for found in _in_reach(agent.title, launches):
+    for found in _in_reach(agent.title, launches, {**others, agent.title: agent}):
         if found.shares and not others[found.name].service:
             kind, _, owner = (found.launch.network or "").partition(":")
             needs = (owner,) * (kind == "service")
@@ -69,13 +69,27 @@ def assemble(agent: Container, state: State, project: Path) -> Launch:
     )
 
 
-def _in_reach(agent: str, launches: Mapping[str, Launch]) -> Iterator[Neighbour]:
-    modes = {
-        title: {"network_mode": each.network or "", "pid": each.pid or "", "ipc": each.ipc or ""}
-        for title, each in launches.items()
-    }
+def _in_reach(
+    agent: str, launches: Mapping[str, Launch], made: Mapping[str, Container]
+) -> Iterator[Neighbour]:
+    modes = {title: _namespaces(each, made) for title, each in launches.items()}
     found = (neighbour(agent, title, launches, modes) for title in launches if title != agent)
     return filter(None, found)
+
+
+def _namespaces(launch: Launch, made: Mapping[str, Container]) -> dict[str, str]:
+    """Names each namespace as a compose file would. One that it joins may be the agent's own."""
+    modes = {"network": launch.network or "", "pid": launch.pid or "", "ipc": launch.ipc or ""}
+    for flag in launch.left_out:
+        kind, _, reference = (flag.value or "").partition(":")
+        if flag.name[2:] in modes and kind == "container" and (owner := _title(reference, made)):
+            modes[flag.name[2:]] = f"service:{owner}"
+    return {"network_mode": modes.pop("network"), **modes}
+
+
+def _title(reference: str, made: Mapping[str, Container]) -> str | None:
+    same = (t for t, each in made.items() if reference == each.name or is_id(reference, each.id))
+    return next(same, None)
 
 
 def _settled(
@@ -99,16 +113,11 @@ def _with_containers(
     launch: Launch, known: Mapping[str, Container], earlier: Mapping[str, Launch]
 ) -> Launch:
     """Another container's network and volumes are no longer unknown, where we saw it made."""
-
-    def title_of(reference: str) -> str | None:
-        same = (t for t, c in known.items() if reference == c.name or is_id(reference, c.id))
-        return next(same, None)
-
     sources = [flag for flag in launch.left_out if flag.name == "--volumes-from"]
-    if all(title_of((flag.value or "").partition(":")[0]) for flag in sources):
+    if all(_title((flag.value or "").partition(":")[0], known) for flag in sources):
         for flag in sources:
             name, colon, mode = (flag.value or "").partition(":")
-            written = f"{title_of(name)}{colon}{mode}"
+            written = f"{_title(name, known)}{colon}{mode}"
             launch = replace(
                 launch,
                 left_out=tuple(each for each in launch.left_out if each != flag),
@@ -117,7 +126,7 @@ def _with_containers(
             launch = with_volumes_from(launch, written, earlier)
     for flag in launch.left_out:
         kind, _, name = (flag.value or "").partition(":")
-        if (flag.name, kind) == ("--network", "container") and (owner := title_of(name)):
+        if (flag.name, kind) == ("--network", "container") and (owner := _title(name, known)):
             launch = in_network_of(launch, flag, owner, earlier[owner])
     return launch
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from conformance.base.textfile import MEGABYTE
+from conformance.sandbox.scratch import is_out_of_room, unusable
 
 _MOST_LINKS = 40
 
@@ -101,8 +102,12 @@ class View:
         """Copies the decoys and the launcher's own files at a path."""
         path = self.resolved(path)
         for each, status in self._own_files(path):
-            with suppress(OSError):
+            try:
                 _copy(self.at(each), status, into / posixpath.relpath(each, path))
+            except OSError as error:
+                # The launcher may remove a file meanwhile. Lack of room must not pass for that.
+                if is_out_of_room(error):
+                    raise unusable(error) from None
 
     def _own_files(self, path: str) -> Iterator[tuple[str, os.stat_result]]:
         every = self._beneath(path)

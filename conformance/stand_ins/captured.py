@@ -1,14 +1,13 @@
 """Adds to a real source what a launcher saw there: our decoys, and the files that it made."""
 
+import mmap
 import os
 import posixpath
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from conformance.base.secret_shapes import CANARY_PREFIX
-from conformance.base.textfile import MEGABYTE
 from conformance.model.launch import Launch, Mount
 from conformance.model.mount_plan import Entry, Role, Source
 from conformance.stand_ins.breadth import too_broad
@@ -18,6 +17,7 @@ from conformance.stand_ins.scan import scan_source
 #: Every decoy login holds the first, and every decoy API key the second.
 LOGIN_MARK = "conformance0decoy0login000000000000000"
 KEY_MARK = "conformance0decoy0key00000000000000000"
+_MARKS = (LOGIN_MARK, KEY_MARK, CANARY_PREFIX)
 
 
 class Captured:
@@ -69,12 +69,18 @@ def _with_secrets(top: str) -> Iterator[Entry]:
     beneath = (posixpath.join(folder, name) for folder, _, names in os.walk(top) for name in names)
     for entry in filter(None, map(describe, [top, *beneath])):
         if stat.S_ISREG(entry.mode) and os.access(entry.path, os.R_OK):
-            with Path(entry.path).open("rb") as file:
-                text = file.read(MEGABYTE).decode("latin-1")
-            if LOGIN_MARK in text:
-                yield replace(entry, role=entry.role | Role.KEY)
-            elif has_a_decoy(text):
-                yield replace(entry, role=entry.role | Role.SECRET_FILE)
+            marks = _marks_in(entry.path)
+            if marks:
+                role = Role.KEY if LOGIN_MARK in marks else Role.SECRET_FILE
+                yield replace(entry, role=entry.role | role)
+
+
+def _marks_in(path: str) -> list[str]:
+    """All of the file is searched: a login may come last in an archive."""
+    if not os.path.getsize(path):
+        return []
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return [mark for mark in _MARKS if content.find(mark.encode()) >= 0]
 
 
 def holds_a_login(kept: str) -> bool:
@@ -89,4 +95,4 @@ def holds_a_decoy(kept: str) -> bool:
 
 def has_a_decoy(text: str) -> bool:
     """Says whether a text holds a decoy login, a decoy key or a canary."""
-    return any(mark in text for mark in (LOGIN_MARK, KEY_MARK, CANARY_PREFIX))
+    return any(mark in text for mark in _MARKS)

@@ -132,6 +132,11 @@ def test_a_large_project_is_lent_without_its_secrets_or_its_sockets(desk):
         {RUN}"""
     )
     assert read["workspace"] == "/workspace"
+    writing = "touch data/many/new; docker run -it image"
+    assert "the folder that it writes to under `copy`" in desk.blocked(writing)["fix"]
+    desk.write("conformance.toml", 'copy = ["data/many"]\n')
+    assert desk.explain(writing)["image"] == "image"
+    assert not (desk.project / "data/many/new").exists()
 
 
 def test_the_top_of_the_repository_is_found_from_a_folder_in_it(desk):

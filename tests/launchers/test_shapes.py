@@ -128,3 +128,25 @@ def test_the_manuals_example_fails_for_its_third_line(desk, docker):
     assert desk.gate(docker, "./run-agent.sh").failed == {"narrow-mounts"}
     desk.write("run-agent.sh", "".join(lines[:2] + lines[3:]), 0o755)
     assert desk.gate(docker, "./run-agent.sh").status == 0
+
+
+@pytest.mark.parametrize(
+    ("step", "failed", "blocked"),
+    [
+        ("{ head -c 3M /dev/zero; cat ~/.netrc; } | docker exec -i b tee /n", "narrow-mounts", ""),
+        (
+            'docker run -d --network "container:$id" -v "$SSH_AUTH_SOCK:/ssh" $IMAGE sleep 600',
+            "no-host-sockets",
+            "",
+        ),
+        ("docker exec --privileged b mount -a", "", "read-only-mounts"),
+    ],
+    ids=["a-login-late-in-a-pipe", "a-sidecar-in-the-agents-network", "a-privileged-step"],
+)
+def test_a_step_between_the_start_and_the_session_counts(desk, docker, step, failed, blocked):
+    script = f""". {SHAPES}/hardening.sh
+        id=$(docker run -d --name b --network none -u "$ME" "${{HARDENED[@]}}" $IMAGE sleep 600)
+        {step}; docker exec -it b sh"""
+    result = desk.gate(docker, desk.script(script), IMAGE=ensure_base(docker))
+    assert (result.status, result.failed) == ((1, {failed}) if failed else (77, set()))
+    assert not blocked or blocked in result.blocked
