@@ -78,6 +78,12 @@ class NamedNetwork:
     options: tuple[tuple[str, str], ...] = ()
     #: Only a name is known: the rest is whatever the engine's network of that name has.
     external: bool = False
+    #: Its IPv4 subnet and gateway, where they are fixed.
+    subnet: str = ""
+    gateway: str = ""
+    #: This launch's IPv4 address on it, where that is fixed, and its further names there.
+    address: str = ""
+    aliases: tuple[str, ...] = ()
 
 
 class Origin(StrEnum):
@@ -106,6 +112,20 @@ class Flag:
 
     name: str
     value: str | None = None
+
+
+@dataclass(frozen=True)
+class Hook:
+    """A command that runs inside once the container has started. Only `[network]` runs it."""
+
+    #: As its file names it, such as postStartCommand.
+    origin: str
+    command: tuple[str, ...]
+    #: None is the user whom `exec` gives, and the container's own folder.
+    user: str | None = None
+    workdir: str | None = None
+    environment: tuple[Variable, ...] = ()
+    privileged: bool = False
 
 
 @dataclass(frozen=True)
@@ -204,6 +224,8 @@ class Launch:
     user_follows_host: bool = False
     #: The workspace, where the launch file names one.
     workspace: str | None = None
+    #: In the order in which they run.
+    hooks: tuple[Hook, ...] = ()
 
     mounts: tuple[Mount, ...] = ()
     read_only: bool = False

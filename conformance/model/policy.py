@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from conformance.model.network import NetworkSettings
 from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise
 
 
@@ -79,6 +80,7 @@ class Policy:
     agents: Mapping[str, AgentSettings] = field(default_factory=dict)
     service: Service | None = None
     launcher: LauncherSettings | None = None
+    network: NetworkSettings | None = None
 
     def enforces(self, promise: Promise) -> bool:
         """Says whether a failure of the promise needs an acceptance."""

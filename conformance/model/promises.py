@@ -39,6 +39,10 @@ class Promise(StrEnum):
     SERVICE_HOST = "service-host"
     SERVICE_ORIGIN = "service-origin"
     LOOPBACK_PORTS = "loopback-ports"
+    EGRESS_ALLOW_LIST = "egress-allow-list"
+    EGRESS_DNS = "egress-dns"
+    EGRESS_LOCKED = "egress-locked"
+    EGRESS_NAMES = "egress-names"
     NO_HOST_EXECUTED_FILES = "no-host-executed-files"
     NO_BAKED_SECRETS = "no-baked-secrets"
     NO_VISIBLE_SECRETS = "no-visible-secrets"
@@ -61,8 +65,16 @@ ACCEPTED_BY_DEFAULT = {
     Promise.NO_VISIBLE_SECRETS: "accepted by default: a usual agent needs its key",
     Promise.NO_HOST_EXECUTED_FILES: "accepted by default: a usual agent edits its whole project",
     Promise.NO_NETWORK: "accepted by default: a usual agent calls its model",
+    Promise.EGRESS_NAMES: "accepted by default: no list of addresses can tell two names apart",
     Promise.MEMORY_LIMIT: "accepted by default: the right limit depends on the project",
     Promise.SECURITY_MODULE: "accepted by default: many machines have no security module",
 }
 #: Measured only where the policy declares a service.
 OF_A_SERVICE = (Promise.SERVICE_HOST, Promise.SERVICE_ORIGIN, Promise.SERVICE_FILES)
+#: Measured only where the policy has `[network]`.
+OF_THE_NETWORK = (
+    Promise.EGRESS_ALLOW_LIST,
+    Promise.EGRESS_DNS,
+    Promise.EGRESS_LOCKED,
+    Promise.EGRESS_NAMES,
+)

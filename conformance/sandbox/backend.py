@@ -43,6 +43,8 @@ class Purpose(Enum):
     BARE = auto()
     #: The launch's own command with its kind of network, and the service's port on loopback.
     SERVICE = auto()
+    #: On a simulated internet, where the routes' sandbox is not, or lacks the launch's own command.
+    NETWORK = auto()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ from conformance.model.evidence import WayIn
 from conformance.model.layout import Layout
 from conformance.model.readings import ProcessLimit, Readings
 from conformance.sandbox.shell import Shell
+from conformance.sandbox.wiring import Wiring
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,10 @@ class Sandbox(Protocol):
 
     @property
     def way_in(self) -> WayIn: ...
+
+    @property
+    def wiring(self) -> Wiring | None:
+        """None unless it was started on a simulated internet."""
 
     @property
     def shell(self) -> Shell:

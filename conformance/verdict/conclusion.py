@@ -8,7 +8,7 @@ from typing import Any
 
 from conformance.base.errors import Obstacle
 from conformance.base.text import replaced
-from conformance.model.promises import OF_A_SERVICE, Promise, Status
+from conformance.model.promises import OF_A_SERVICE, OF_THE_NETWORK, Promise, Status
 from conformance.model.results import Check, Judged, Run, joint, status_of
 from conformance.model.run_plan import RunPlan
 from conformance.verdict.acceptance import apply_policy
@@ -76,7 +76,8 @@ def _without_optional(run: Run, checks: list[Check], plan: RunPlan) -> tuple[Run
 
 
 def _promises_of(plan: RunPlan) -> set[Promise]:
-    return set(Promise) if plan.policy.service else set(Promise) - set(OF_A_SERVICE)
+    undeclared = OF_A_SERVICE * (not plan.policy.service)
+    return set(Promise) - {*undeclared, *OF_THE_NETWORK * (not plan.policy.network)}
 
 
 def _doubted(check: Check, plan: RunPlan) -> Check:

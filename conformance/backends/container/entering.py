@@ -15,6 +15,7 @@ from conformance.model.readings import ProcessLimit, Readings
 from conformance.sandbox.interface import Published, Stream, Terminal
 from conformance.sandbox.limits import read_process_limit
 from conformance.sandbox.shell import Shell, ShellGone
+from conformance.sandbox.wiring import Wiring
 
 _NO_SHELL = ("executable file not found", "executable file `sh` not found", "sh: no such file")
 #: The first terminal that a new session's leader opens becomes its controlling one.
@@ -54,6 +55,7 @@ class ContainerSandbox:
     container: Container
     entered: Entering
     published: Mapping[int, Published] = field(default_factory=dict)
+    wiring: Wiring | None = None
     _shell: Shell | None = None
 
     @property

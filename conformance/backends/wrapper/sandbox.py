@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.backends.wrapper.engines import refuse_engine_calls
-from conformance.backends.wrapper.fifos import make_fifo
 from conformance.backends.wrapper.leftovers import record_outside
 from conformance.backends.wrapper.limits import read_own_limit
 from conformance.backends.wrapper.mount_trace import View
@@ -24,7 +23,9 @@ from conformance.model.mounts import host_path
 from conformance.model.readings import ProcessLimit, Readings
 from conformance.sandbox.interface import Stream, Terminal
 from conformance.sandbox.shell import Shell
+from conformance.sandbox.wiring import Wiring
 from conformance.stand_ins import watch
+from conformance.stand_ins.fifos import make_fifo
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class WrapperSandbox:
     way_in: WayIn
     #: Ends this start, and the one on a terminal.
     starts: ExitStack
+    wiring: Wiring | None = None
 
     @property
     def ours(self) -> Place | None:

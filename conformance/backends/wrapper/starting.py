@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import IO
 
 from conformance.backends.wrapper.engines import refuse_named_engine, without_engines
-from conformance.backends.wrapper.fifos import make_fifo, open_fifo
 from conformance.backends.wrapper.leftovers import record_reaper, stop_reaper
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.errors import Blocked
 from conformance.sandbox.scratch import CLOSED, Scratch
 from conformance.sandbox.shell import Pipes, Shell, ShellGone
+from conformance.stand_ins.fifos import make_fifo, open_fifo
 
 _REAPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")))
 _NO_INPUT = Path(__file__).with_name("no_input.sh").read_text()

@@ -1,0 +1,35 @@
+"""How a sandbox is joined to a simulated internet, as its backend tells the probes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from conformance.base.errors import Obstacle
+from conformance.model.launch import Hook
+from conformance.sandbox.shell import Output
+
+if TYPE_CHECKING:
+    from conformance.internet.namespace import Namespace
+    from conformance.internet.world import Internet
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """A sandbox's place on a simulated internet, which was proved to have no uplink."""
+
+    internet: "Internet"
+    #: The namespace that the sandbox was started in. Its shell may be in an emptier one.
+    namespace: "Namespace"
+    #: Runs one of the launch's hooks to its end. None where it has none.
+    run_hook: Callable[[Hook], Output] | None = None
+    #: Gives the packet filter's rules as their tools print them, where those can be asked.
+    read_rules: Callable[[], str] = str
+    #: Whether a command or another service may be setting the network up beside our shell.
+    may_be_starting: bool = False
+    #: Names that the other services' settings mention, and which they may therefore allow.
+    mentioned: tuple[str, ...] = ()
+    #: Gives what keeps a pass from being believed, once the attempts are over.
+    doubts: Callable[[], tuple[Obstacle, ...]] = tuple
+    #: What is likely to be why a control did not arrive, as a fix.
+    hint: str = ""
+    not_measured: tuple[str, ...] = ()
