@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from conformance.backends.container.engine import Engine, find_engine
 from conformance.base.errors import Blocked
-from conformance.images import ensure_base, ensure_lab, ensure_reference
+from conformance.images import ensure_base, ensure_lab, ensure_network, ensure_reference
 from conformance.images.build import ensure_built
 from conformance.images.npm import inputs_of, staged
 from tests.harness import ROOT
@@ -56,7 +56,8 @@ def main():
         jobs = [downloads.submit(staged, FOLDER / name) for name in trees]
         jobs.append(downloads.submit(staged, SRT))
         jobs += [builds.submit(_prepare, engines[engine], name) for engine, name in NEEDED]
-        jobs += [downloads.submit(ensure_lab, engine) for engine in engines.values()]
+        for ensure in (ensure_lab, ensure_network):
+            jobs += [downloads.submit(ensure, engine) for engine in engines.values()]
         for job in jobs:
             job.result()
 

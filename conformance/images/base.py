@@ -15,6 +15,9 @@ BASE = "localhost/conformance-base:bookworm"
 #: The same, with sudo, doas and a user `agent` (uid 1000).
 LAB = "localhost/conformance-lab:bookworm"
 
+#: The lab's, with the firewalls, proxies and clients that a launch's network is made of.
+NETWORK = "localhost/conformance-network:bookworm"
+
 _PUBLISHED = "docker.io/library/debian:bookworm-slim"
 _LOCAL_CANDIDATES = (_PUBLISHED, "docker.io/library/debian:bookworm")
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -32,6 +35,14 @@ _LAB = (
     "--include=sudo,opendoas",
     '--customize-hook=chroot "$1" useradd --uid 1000 --user-group --create-home agent',
 )
+_NETWORK = (
+    *_LAB,
+    "--include=iptables,ipset,nftables,iproute2,aggregate",
+    "--include=ca-certificates,openssl,curl,jq,bind9-dnsutils",
+    "--include=squid-openssl,tinyproxy-bin,dnsmasq-base",
+)
+#: Keeps apart the tags of images that differ only in their base.
+_SUFFIXES = {LAB: "-lab", NETWORK: "-network"}
 
 
 def ensure_base(engine: Engine) -> str:
@@ -56,6 +67,14 @@ def ensure_lab(engine: Engine) -> str:
     return LAB
 
 
+def ensure_network(engine: Engine) -> str:
+    """Gives the tag of the image with firewalls and proxies, which mmdebstrap makes too."""
+    with locked(f"{engine.name}-{NETWORK}"):
+        if not find_image(engine, NETWORK):
+            _import_bootstrapped(engine, NETWORK, "debian-bookworm-network.tar", *_NETWORK)
+    return NETWORK
+
+
 def derive(
     engine: Engine,
     containerfile_lines: str,
@@ -68,7 +87,7 @@ def derive(
     """
     containerfile = f"ARG BASE\nFROM ${{BASE}}\n{containerfile_lines}\n"
     context = {**files, "Containerfile": containerfile.encode()}
-    tag = f"localhost/conformance-derived:{fingerprint(context)}{'-lab' * (base == LAB)}"
+    tag = f"localhost/conformance-derived:{fingerprint(context)}{_SUFFIXES.get(base, '')}"
     return ensure_built(engine, tag, base=base or ensure_base(engine), files=context)
 
 
