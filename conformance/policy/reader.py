@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ from conformance.model.policy import (
     Upload,
 )
 from conformance.model.promises import Promise
+from conformance.policy.network import network_as_data, read_network
 from conformance.policy.table import Strings, Table, Values, read_table, suggestion
 
 DEFAULT_NAME = "conformance.toml"
@@ -48,6 +49,7 @@ class _PolicyKeys(_TopKeys):
     agents: Values = field(default={}, name="agent")
     service: Values | None = None
     launcher: Values | None = None
+    network: Values | None = None
 
 
 class _LauncherKeys(_Keys):
@@ -106,12 +108,13 @@ def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> P
         agents={name: _agent(agents, name, agent_names) for name in keys.agents},
         service=None if keys.service is None else _service(top.inner(keys.service, "service")),
         launcher=None if keys.launcher is None else _launcher(top.inner(keys.launcher, "launcher")),
+        network=None if keys.network is None else read_network(top.inner(keys.network, "network")),
     )
 
 
 def as_data(policy: Policy) -> dict[str, Any]:
     """Gives the keys that are set, under the file's names and as JSON types."""
-    data = asdict(policy)
+    data = asdict(replace(policy, network=None))
     del data["file"]
     data["agent"] = data.pop("agents")
     for name, settings in policy.agents.items():
@@ -120,6 +123,8 @@ def as_data(policy: Policy) -> dict[str, Any]:
         before = tuple(map(hidden_words, policy.launcher.before))
         data["launcher"] = {"before": before, "input": hidden(policy.launcher.input) or None}
     plain: dict[str, Any] = json.loads(json.dumps(_without_unset(data), default=str))
+    if policy.network:
+        plain["network"] = network_as_data(policy.network)
     return plain | ({"read_only": []} if policy.read_only == () else {})
 
 

@@ -66,11 +66,15 @@ class Table:
         """Gives the table of `values`, which lie at `place` in this one."""
         return replace(self, values=values, place=self.place + place)
 
-    def error(self, key: str, cause: str) -> BadInput:
-        """Makes a complaint about `key` that names the file, the line and the table."""
+    def error(self, key: str, cause: str, string: str = "") -> BadInput:
+        """Makes a complaint about `key` that names the file, the line and the table.
+
+        In a value of many lines, it names the line of `string`."""
         wanted = (*self.place, key)
         # tomllib keeps no positions, so this is the line that spells most of the place.
         line, _ = max(_places(self.text), key=lambda at: _shared(at[1], wanted), default=(1, ()))
+        if string:
+            line = _line_of(string, self.text, line)
         names = ".".join(part for part in self.place if isinstance(part, str))
         inside = f"in [{names}]: " if names else ""
         return BadInput(f"{self.file}: line {line}: {inside}{cause}")
@@ -117,6 +121,14 @@ def _check_nesting(file: Path, text: str) -> None:
         dots = dots + 1 if mark == "." else 0
         if depth + dots > MAX_NESTING:
             raise BadInput(f"{file}: line {line}: nested deeper than the limit of {MAX_NESTING}")
+
+
+def _line_of(string: str, text: str, first: int) -> int:
+    rest = text.split("\n", first - 1)[-1]
+    for found in _STRING_OR_COMMENT.finditer(rest):
+        if found[0] in (f'"{string}"', f"'{string}'"):
+            return first + rest.count("\n", 0, found.start())
+    return first
 
 
 def _places(text: str) -> Iterator[tuple[int, Place]]:
