@@ -15,7 +15,9 @@ from conformance.base.secret_shapes import (
     is_path,
     looks_secret,
 )
-from conformance.model.launch import Flag, Launch, Origin, Unreproducible, Variable
+from conformance.launch.proxies import NO_PROXY, credentials_in, is_a_host_list, with_credentials
+from conformance.model.launch import Flag, Hook, Launch, Origin, Unreproducible, Variable
+from conformance.model.network import PROXY_VARIABLES
 
 HIDDEN = "<secret>"
 _CANARY = re.compile(rf"{CANARY_PREFIX}[0-9]+")
@@ -55,6 +57,7 @@ def without_canaries(text: str) -> str:
 
 def _every_variable(launch: Launch) -> Iterator[Variable]:
     yield from launch.environment
+    yield from (variable for hook in launch.hooks for variable in hook.environment)
     yield from launch.build.arguments if launch.build else ()
     for other in launch.others:
         yield from _every_variable(other)
@@ -64,10 +67,16 @@ class _Swapper:
     """One secret gets one canary, so that services which share a password still agree."""
 
     def __init__(self, variables: Sequence[tuple[str, str]]) -> None:
+        passwords = [
+            (f"{name}'s password", password)
+            for name, value in variables
+            if name in PROXY_VARIABLES
+            for password in credentials_in(value)
+        ]
         # A password such as "postgres" is also a user and a program, so it is not sought elsewhere.
         distinctive = {
             value: name
-            for name, value in variables
+            for name, value in (*passwords, *variables)
             if (is_opaque(value) or len(value) >= 16 or re.search(r"\D\d.{6}|.{6}\D\d", value))
             and not value.startswith(CANARY_PREFIX)
             and looks_secret(name, value)
@@ -93,7 +102,11 @@ class _Swapper:
             wrapper=self.words(launch.wrapper, "the wrapper"),
             flags=tuple(self._flag(flag, flag.name) for flag in launch.flags),
             left_out=tuple(self._flag(flag, "") for flag in launch.left_out),
-            neighbours=neighbours,
+            hooks=tuple(map(self._hook, launch.hooks)),
+            neighbours=tuple(
+                replace(each, health_check=self.words(each.health_check, "a health check"))
+                for each in neighbours
+            ),
             unreproducible=tuple(map(self._unreproducible, launch.unreproducible)),
             dependencies=tuple(
                 replace(each, health_check=self.words(each.health_check, "a health check"))
@@ -106,7 +119,8 @@ class _Swapper:
     def text(self, text: str, place: str = "") -> str:
         for value, name in self._known:
             if value in text:
-                text = text.replace(value, self._swap(value, name, place))
+                address = self._proxy(name, value, place)
+                text = text.replace(value, address or self._swap(value, name, place))
         parts, reached = [], 0
         for found in find_secrets(text):
             secret = text[found.start : found.end]
@@ -120,6 +134,17 @@ class _Swapper:
         if place:
             self._swaps.append(f"{name}, in {place}, is a canary in place of the secret")
         return self._canaries.setdefault(secret, f"{CANARY_PREFIX}{len(self._canaries) + 1}")
+
+    def _proxy(self, name: str, value: str, place: str) -> str | None:
+        """A proxy's address without its password. None if it is no such, or holds more secrets."""
+        rest = with_credentials(value, lambda _: "") if name in PROXY_VARIABLES else None
+        if rest is None or any(find_secrets(rest)) or any(each in rest for each, _ in self._known):
+            return None
+        return with_credentials(value, lambda part: self._swap(part, f"{name}'s password", place))
+
+    def _hook(self, hook: Hook) -> Hook:
+        environment = tuple(map(self._variable, hook.environment))
+        return replace(hook, command=self.words(hook.command, hook.origin), environment=environment)
 
     def _image(self, launch: Launch) -> str:
         """After a stray space or an unknown flag, a secret can stand where the image should."""
@@ -137,6 +162,9 @@ class _Swapper:
 
     def _without_secret(self, variable: Variable) -> Variable:
         name, value = variable.name, variable.value
+        if address := self._proxy(name, value or "", "the environment"):
+            has_secret = variable.secret or bool(credentials_in(address))
+            return replace(variable, value=address, secret=has_secret)
         if variable.secret or self._is_secret(name, value):
             canary = self._swap(value or f"${name}", name, "the environment")
             return replace(variable, value=canary, secret=True)
@@ -186,4 +214,4 @@ class _Swapper:
 
 def _is_harmless(name: str, value: str) -> bool:
     is_listed = _HARMLESS_NAME.fullmatch(name) or _HARMLESS_VALUE.fullmatch(value)
-    return bool(is_listed) or is_path(value)
+    return bool(is_listed) or is_path(value) or (name in NO_PROXY and is_a_host_list(value))

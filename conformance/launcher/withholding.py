@@ -12,6 +12,7 @@ from conformance.base.paths import is_under
 from conformance.base.secret_shapes import CANARY_PREFIX, is_opaque, looks_secret
 from conformance.base.textfile import MEGABYTE
 from conformance.launch.misplaced import SCRIPTS
+from conformance.launch.proxies import credentials_in, names_a_proxy, with_credentials
 from conformance.launch.secrecy import HIDDEN, hidden
 from conformance.model.mount_plan import Role
 from conformance.stand_ins import decoys
@@ -87,7 +88,12 @@ def _with_canaries(text: str) -> str:
     lines = []
     for binding in parse_stream(io.StringIO(text.removeprefix("\ufeff"))):
         name, value, written = binding.key or "", binding.value or "", binding.original.string
-        if looks_secret(name, value) or (is_opaque(value) and re.fullmatch(r"[\w+/=]{20,}", value)):
+        if names_a_proxy(name) and credentials_in(value):
+            address = with_credentials(value, lambda _: _CANARY)
+            lines.append(f"{written.partition('=')[0]}={address}\n")
+        elif looks_secret(name, value) or (
+            is_opaque(value) and re.fullmatch(r"[\w+/=]{20,}", value)
+        ):
             lines.append(f"{written.partition('=')[0]}={_CANARY}\n")
         elif name or binding.error:
             lines.append(written)

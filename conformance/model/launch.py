@@ -176,7 +176,7 @@ class Dependency:
 
 @dataclass(frozen=True)
 class Neighbour:
-    """Another service that the agent can reach. It is judged by its settings, and never started."""
+    """Another service that the agent can reach, and that only `[network]` starts."""
 
     name: str
     launch: Launch
@@ -184,6 +184,10 @@ class Neighbour:
     way: str
     #: False where it is reached only as any program on the host reaches it, by its open ports.
     shares: bool = True
+    #: As a dependency's. It may need the agent's own service, or one that is out of its reach.
+    condition: str = "service_started"
+    health_check: tuple[str, ...] = ()
+    needs: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from conformance.launch.compose.document import listed
+from conformance.launch.compose.document import listed, mapping
 from conformance.launch.compose.env_files import made_up_names, references, variables_in
 from conformance.launch.compose.sources import Sources
 from conformance.launch.env_lines import is_a_name_anywhere, under_name
@@ -48,6 +48,21 @@ class Variables:
                 variables.append(under_name(made_up, name, value))
         return tuple(variables)
 
+    def of_hook(self, service: str, values: Mapping[str, str | None]) -> tuple[Variable, ...]:
+        """Gives the resolved variables of a service's post_start hook, each with its origin."""
+        spellings = [
+            _as_mapping(mapping(hook).get("environment"))
+            for definition in self._sources.services.get(service, ())
+            for hook in listed(definition.body.get("post_start"))
+        ]
+        # Compose's output does not say which hook is which, so every spelling of a name counts.
+        written = {
+            name: " ".join(str(each[name] or f"${name}") for each in spellings if name in each)
+            for name in values
+            if any(name in each for each in spellings)
+        }
+        return tuple(self._variable(name, value, written) for name, value in values.items())
+
     def _is_a_name(self, name: str) -> bool:
         """Whether a name that Compose took from an env file is surely no part of a secret."""
         if name in self._known or name in self._made_up:
@@ -60,7 +75,8 @@ class Variables:
         return tuple(Variable(name, text and self._restored(text)) for name, text in values.items())
 
     def _restored(self, text: str) -> str:
-        for name, canary in self._canaries.items():
+        # A proxy's address goes first, since it can hold another variable's canary.
+        for name, canary in sorted(self._canaries.items(), key=lambda item: -len(item[1])):
             text = text.replace(canary, self._real[name])
         return text
 
