@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from conformance.launch.mounts import with_driver
+from conformance.launch.networks import first_ipv4
 from conformance.launch.options import Options
 from conformance.model.launch import (
     Launch,
@@ -37,7 +38,12 @@ def read_network(name: str, options: Options) -> NamedNetwork:
     settings |= {"dns": "false"} if options.on("disable-dns") else {}
     settings |= {"ipv6": "true"} if options.on("ipv6") else {}
     driver = options.last("driver") or "bridge"
-    return NamedNetwork(name, driver, options.on("internal"), tuple(settings.items()))
+    subnet, gateway = (
+        first_ipv4(",".join(options.every(each)).split(",")) for each in ("subnet", "gateway")
+    )
+    return NamedNetwork(
+        name, driver, options.on("internal"), (*settings.items(),), subnet=subnet, gateway=gateway
+    )
 
 
 def with_volumes(launch: Launch, volumes: Mapping[str, Volume]) -> Launch:

@@ -14,6 +14,7 @@ from conformance.launch import flags as table
 from conformance.launch.environment import inherited, merged, parse_variable, read_env_file
 from conformance.launch.isolation import NAMESPACES, with_namespace, with_security_option
 from conformance.launch.mounts import MOUNT_PROMISES, parse_mount, parse_tmpfs, parse_volume
+from conformance.launch.networks import with_endpoint_flags
 from conformance.launch.ports import parse_port
 from conformance.model.launch import (
     Flag,
@@ -52,6 +53,7 @@ def with_flags(launch: Launch, flags: Sequence[Flag], environ: Mapping[str, str]
             launch = _with_flag(launch, flag, environ)
         except BadInput as error:
             raise BadInput(f"{flag.name}: {error}") from None
+    launch = with_endpoint_flags(launch, flags)
     return replace(_with_exposed_ports(launch), environment=merged(launch.environment))
 
 
@@ -73,6 +75,9 @@ def _with_flag(launch: Launch, flag: Flag, environ: Mapping[str, str]) -> Launch
         return _understand(launch, flag)
     if name in table.PASSED_ON or name in table.PASSED_TO_PODMAN:
         return _pass_on(launch, flag)
+    if name == "--add-host":
+        # Compose prints NAME=ADDRESS, which older engines refuse.
+        flag = Flag(name, re.sub(r"^([^:=]+)=\[?([^\]]*)\]?$", r"\1:\2", flag.value or ""))
     if name in table.OF_THE_CLIENT or name in table.LEFT_OUT:
         return without(launch, flag, table.LEFT_OUT.get(name, ""))
     if name in table.BLOCKED:

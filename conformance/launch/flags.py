@@ -82,8 +82,9 @@ _LEFT_OUT = {
     "the image that the engine already has is measured": """
         arch authfile cert-dir creds decryption-key os platform pull retry retry-delay
         signature-policy tls-verify variant""",
-    "the sandbox's network is its own, and no name is looked up": """
-        add-host dns dns-option dns-search ip ip6 link-local-ip mac-address network-alias""",
+    "it applies only where the policy has [network]": """
+        add-host dns dns-option dns-search ip network-alias""",
+    "the sandbox's network is its own": "ip6 link-local-ip mac-address",
     "no promise depends on it": """
         blkio-weight blkio-weight-device cpu-count cpu-percent cpu-period cpu-quota cpu-rt-period
         cpu-rt-runtime cpu-shares cpus cpuset-cpus cpuset-mems device-read-bps device-read-iops

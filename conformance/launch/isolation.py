@@ -9,6 +9,7 @@ from typing import Any
 from conformance.base.errors import BadInput
 from conformance.base.textfile import read_text
 from conformance.launch.mounts import MOUNT_PROMISES
+from conformance.launch.networks import Pairs, read_options, with_networks, with_options
 from conformance.launch.switches import is_on
 from conformance.model.launch import (
     Flag,
@@ -39,8 +40,9 @@ _HARMLESS = re.compile(
 
 def with_namespace(launch: Launch, name: str, value: str) -> Launch:
     """Applies --network, --pid or the like. Joining a real namespace is marked unreproducible."""
-    if name == "--network" and (named := re.search(r"(?:^|,)name=([^,]*)", value)):
-        value = named[1]
+    fields = read_options(value) if name == "--network" else ()
+    if named := [text for key, text in fields if key == "name" and text]:
+        value = named[0]
     if value.startswith(("container:", "ns:", "/")):
         part = Unreproducible(
             f"{name} {value}",
@@ -52,7 +54,7 @@ def with_namespace(launch: Launch, name: str, value: str) -> Launch:
     if name == "--network":
         # Podman also takes several names with commas between them.
         for network in [value] if ":" in value else value.split(","):
-            launch = _with_network(launch, network)
+            launch = _with_network(launch, network, fields if named else ())
         return launch
     field: dict[str, Any] = {name.removeprefix("--"): value or None}
     return replace(launch, **field)
@@ -70,10 +72,16 @@ def in_network_of(launch: Launch, flag: Flag, name: str, owner: Launch) -> Launc
     )
 
 
-def _with_network(launch: Launch, value: str) -> Launch:
+def _with_network(launch: Launch, value: str, fields: Pairs) -> Launch:
     network, _, options = value.partition(":")
-    if options:
-        launch = with_difference(launch, f"the options of --network {network} are left out")
+    fields = fields or read_options(options)
+    if options and all(key in ("ip", "alias") for key, _ in fields):
+        said = f"the options of --network {network} apply only where the policy has [network]"
+        launch = with_difference(launch, said)
+    elif options:
+        said = f"the options of --network {network} are left out"
+        kept = any(key in ("ip", "alias") for key, _ in fields)
+        launch = with_difference(launch, said + ", but for ip and alias under [network]" * kept)
     if options and network == "pasta":
         part = Unreproducible(
             "--network pasta:OPTIONS",
@@ -85,12 +93,13 @@ def _with_network(launch: Launch, value: str) -> Launch:
     # Networks add up, so a later one never hides an earlier one that reaches further.
     reach = {None: 0, "none": 1, "host": 3}
     furthest = max(network or None, launch.network, key=lambda name: reach.get(name, 2))
-    joined = [NamedNetwork(network, external=network not in _BUILT_IN)]
+    if network not in ("", "none", "host"):
+        joined = with_options(NamedNetwork(network, external=network not in _BUILT_IN), fields)
+        launch = with_networks(launch, (*launch.networks, joined))
     return replace(
         launch,
         network=furthest,
         network_options=options if furthest == network else launch.network_options,
-        networks=(*launch.networks, *joined * (network not in ("", "none", "host"))),
     )
 
 

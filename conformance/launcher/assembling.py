@@ -11,15 +11,18 @@ from conformance.launch.creations import with_volumes
 from conformance.launch.flag_effects import with_flags
 from conformance.launch.isolation import in_network_of
 from conformance.launch.mounts import MOUNT_PROMISES
+from conformance.launch.networks import as_made, with_networks
+from conformance.launcher.addresses import addresses_in, with_told_addresses
 from conformance.launcher.builds import recipe_for
-from conformance.launcher.choosing import agents_session
+from conformance.launcher.choosing import agents_session, set_up_of
 from conformance.launcher.questions import network_named
 from conformance.launcher.shim import INPUT
-from conformance.launcher.state import Container, Refusal, State, is_id
+from conformance.launcher.state import Container, Refusal, Session, State, is_id
 from conformance.model.launch import (
     Dependency,
     Flag,
     Form,
+    Hook,
     Launch,
     Mount,
     MountKind,
@@ -34,38 +37,61 @@ from conformance.stand_ins.captured import holds_a_login
 
 _PRIVILEGED = Unreproducible(
     "the launcher's `exec --privileged`",
-    "the launcher's set-up is not run, and a privileged step could change any mount",
+    "it could change any mount, and mounts are measured without the launcher's set-up",
     "drop --privileged from that `exec`, or do its work in the image",
     (*MOUNT_PROMISES, Promise.READ_ONLY_ROOT, Promise.NO_CAPABILITIES),
 )
+_DETACHED = ("/bin/sh", "-c", '"$@" </dev/null >/dev/null 2>&1 &', "sh")
 
 
 def assemble(agent: Container, state: State, project: Path) -> Launch:
     """Gives the agent's launch. What ran beside it, and is in its reach, comes with it."""
     others = {each.title: each for each in agent.beside if each.title != agent.title}
     session = agents_session(agent)
+    made = {**others, agent.title: agent}
+    given = {title: each.launch for title, each in others.items()}
+    given[agent.title] = _with_set_up(session.launch if session else agent.launch, agent)
+    used = addresses_in(given.values())
     launches: dict[str, Launch] = {}
-    for title, each in (*others.items(), (agent.title, agent)):
-        launch = session.launch if session and each is agent else each.launch
-        launches[title] = _settled(launch, each, state, others, launches)
+    for title, each in made.items():
+        launch = _settled(given[title], each, state, others, launches)
+        launches[title] = with_told_addresses(launch, each, state, used)
     launch = launches[agent.title]
     if any(each.options.on("privileged") for each in agent.sessions if each is not session):
         launch = with_unreproducible(launch, _PRIVILEGED)
     # Compose says which services the agent's needs. Of the rest, it may need any that it reaches.
     needed = {each.name: each for each in launch.dependencies if each.name in others}
     dependencies = [replace(each, launch=launches[name]) for name, each in needed.items()]
-    for found in _in_reach(agent.title, launches, {**others, agent.title: agent}):
+    for found in _in_reach(agent.title, launches, made):
         if found.shares and not others[found.name].service:
             kind, _, owner = (found.launch.network or "").partition(":")
             needs = (owner,) * (kind == "service")
             dependencies.append(Dependency(found.name, found.launch, needs=needs))
         elif found.name not in needed:
-            launch = with_neighbour(launch, found)
+            needs = tuple(each.name for each in others[found.name].launch.dependencies)
+            launch = with_neighbour(launch, replace(found, needs=needs))
     return replace(
         _with_copies(launch, agent),
         project=project,
         service=agent.title,
         dependencies=tuple(dependencies),
+    )
+
+
+def _with_set_up(launch: Launch, agent: Container) -> Launch:
+    """Each `exec` that comes before the agent's own is a hook."""
+    hooks = (_hook(each, agent.launch) for each in set_up_of(agent) if each.command)
+    return replace(launch, hooks=(*launch.hooks, *hooks))
+
+
+def _hook(session: Session, container: Launch) -> Hook:
+    return Hook(
+        "the launcher's `exec`",
+        _DETACHED * session.options.on("detach") + session.command,
+        session.launch.exec_user or container.user,
+        session.launch.workdir,
+        tuple(each for each in session.launch.environment if each not in container.environment),
+        session.options.on("privileged"),
     )
 
 
@@ -133,16 +159,22 @@ def _with_containers(
 
 def _with_networks(launch: Launch, made: Container, state: State) -> Launch:
     is_on_the_default = launch.network in (None, "default") and not launch.networks
-    names = ["bridge"] * is_on_the_default + made.joined
+    names = ["bridge"] * is_on_the_default + [each.name for each in made.joined]
     given = launch.network
     launch = with_flags(launch, [Flag("--network", name) for name in names], {})
-    networks = tuple(_as_made(each, state) if each.external else each for each in launch.networks)
-    return replace(launch, networks=networks, network=launch.network if made.joined else given)
+    joined = {each.name for each in launch.networks}
+    launch = with_networks(
+        launch, [*launch.networks, *(n for n in made.joined if n.name in joined)]
+    )
+    networks = [_as_made(each, state) if each.external else each for each in launch.networks]
+    return replace(
+        with_networks(launch, networks), network=launch.network if made.joined else given
+    )
 
 
 def _as_made(network: NamedNetwork, state: State) -> NamedNetwork:
     try:
-        return network_named(state, network.name)
+        return as_made(network, network_named(state, network.name))
     except Refusal:
         return network
 

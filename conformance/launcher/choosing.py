@@ -101,6 +101,12 @@ def agents_session(container: Container) -> Session | None:
     return container.sessions[-1] if is_only_entered else None
 
 
+def set_up_of(container: Container) -> list[Session]:
+    """Gives each `exec` that comes before the agent's own, or all if the agent has none."""
+    session = agents_session(container)
+    return container.sessions[: container.sessions.index(session) if session else None]
+
+
 def is_nested(container: Container) -> bool:
     """Says whether the agent's command starts a further container, on an engine inside this one."""
     session, launch = agents_session(container), container.launch

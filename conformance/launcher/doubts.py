@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from conformance.base.text import last_words
 from conformance.launch.secrecy import hidden
-from conformance.launcher.choosing import agents_session, idles
+from conformance.launcher.choosing import agents_session, idles, set_up_of
 from conformance.launcher.state import Container, State
 from conformance.launcher.terminal import Ending
 from conformance.model.launch import Launch
@@ -14,6 +14,10 @@ _MOST_NAMED = 6
 _ELSEWHERE = (
     "what the launcher adds on another machine: here it saw a usual developer's decoy keys, logins "
     "and sockets, had no network, and saw only the names of your own files outside the project"
+)
+_SET_UP = (
+    ". Those before the agent's own are run only where the policy has [network], to measure the "
+    "network"
 )
 
 
@@ -36,7 +40,8 @@ def doubts(agent: Container, launch: Launch, state: State, ending: Ending) -> It
             "If the agent's is among them, name it with --service"
         )
     if steps := [each.command for each in agent.sessions if each is not agents_session(agent)]:
-        yield f"what the launcher's other `exec` calls change or print: {_some(map(brief, steps))}"
+        said = f"what the launcher's other `exec` calls change or print: {_some(map(brief, steps))}"
+        yield said + _SET_UP * bool(set_up_of(agent))
     if launch.exec_user and not idles(agent):
         yield (
             f"the container's own command, which runs as {launch.user or 'the image says'}: "

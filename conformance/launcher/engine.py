@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from conformance.base.errors import BadInput, Blocked
 from conformance.launch.creations import CREATE_VALUED, read_network, read_volume
+from conformance.launch.networks import joining
 from conformance.launch.options import Options
 from conformance.launcher import builds, questions
 from conformance.launcher.calls import Call, Reply
@@ -17,6 +18,7 @@ from conformance.launcher.developer import ENGINE_SOCKET, PODMAN_SOCKET
 from conformance.launcher.objects import LOG
 from conformance.launcher.reading import Reader
 from conformance.launcher.state import Refusal, State, id_of, tagged
+from conformance.model.launch import NamedNetwork
 
 MOST_CALLS = 5000
 #: These only say which socket to use, and each of ours leads here.
@@ -24,6 +26,7 @@ _ADDRESSES = "H/host c/context url connection config"
 _GLOBALS = f"""{_ADDRESSES} l/log-level root runroot runtime runtime-flag storage-driver storage-opt
     cgroup-manager events-backend tmpdir hooks-dir module"""
 _GROUPS = (*questions.KINDS, "system", "context", "buildx", "builder")
+_CONNECT_VALUED = "alias ip ip6 link link-local-ip driver-opt gw-priority mac-address"
 _SAME = {
     **dict.fromkeys(("ps", "container list", "container ps"), "container ls"),
     **dict.fromkeys(("buildx build", "builder build", "image build", "buildx b"), "build"),
@@ -154,8 +157,11 @@ class RecordingEngine:
             case "network create" | "volume create":
                 return self._create(command.split()[0], Options(words, CREATE_VALUED))
             case "network connect":
-                network, name, *_ = (*Options(words, "alias ip ip6 link driver-opt").rest, "", "")
-                state.container(name).joined.append(network)
+                options = Options(words, _CONNECT_VALUED)
+                network, name, *_ = (*options.rest, "", "")
+                aliases = filter(None, ",".join(options.every("alias")).split(","))
+                joined = joining(NamedNetwork(network), options.every("ip"), aliases)
+                state.container(name).joined.append(joined)
             case "logs":
                 return Reply(LOG)
             case "login" | "load" | "import" | "secret":

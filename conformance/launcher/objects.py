@@ -5,6 +5,7 @@ import platform
 from datetime import UTC, datetime
 from typing import Any
 
+from conformance.launcher.addresses import as_told
 from conformance.launcher.state import Container, State, id_of, tagged
 from conformance.model.launch import NamedNetwork
 
@@ -100,10 +101,13 @@ def image(state: State, reference: str) -> Data:
 
 def container(state: State, made: Container) -> Data:
     """Describes a container. One that runs is healthy."""
-    launch, number = made.launch, state.containers.index(made)
+    launch = made.launch
     status = "running" if made.running else "exited" if made.used else "created"
-    address = {"IPAddress": f"172.30.0.{number % 250 + 2}", "Gateway": "172.30.0.1"}
-    networks = [*(each.name for each in launch.networks), *made.joined] or ["bridge"]
+    joined = [*launch.networks, *made.joined] or [BUILT_IN["bridge"]]
+    networks = {
+        told.name: {"IPAddress": told.address, "Gateway": told.gateway}
+        for told in (as_told(state, each, made) for each in joined)
+    }
     return {
         "Id": made.id,
         "Name": f"/{made.name}",
@@ -139,8 +143,8 @@ def container(state: State, made: Container) -> Data:
             for m in launch.mounts
         ],
         "NetworkSettings": {
-            **address,
-            "Networks": dict.fromkeys(networks, address),
+            **networks[joined[0].name],
+            "Networks": networks,
             "Ports": {
                 f"{port.container_port}/{port.protocol}": [
                     {"HostIp": port.host_ip or "0.0.0.0", "HostPort": port.host_port or "49153"}
@@ -153,11 +157,12 @@ def container(state: State, made: Container) -> Data:
 
 def network(state: State, made: NamedNetwork) -> Data:
     """Describes a network, which has a subnet, in both engines' words."""
-    subnet = {"Subnet": "172.30.0.0/24", "Gateway": "172.30.0.1"}
+    told = as_told(state, made)
+    subnet = {"Subnet": told.subnet, "Gateway": told.gateway}
     members = [
         each
         for each in state.existing
-        if each.running and made.name in (*each.joined, *(n.name for n in each.launch.networks))
+        if each.running and made.name in (n.name for n in (*each.joined, *each.launch.networks))
     ]
     return {
         "Name": made.name,

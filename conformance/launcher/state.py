@@ -44,7 +44,7 @@ class Container:
     #: The others that were running while it was.
     beside: list["Container"] = field(default_factory=list)
     #: The networks that it joined after it was made, and what `cp` put into it: source and target.
-    joined: list[str] = field(default_factory=list)
+    joined: list[NamedNetwork] = field(default_factory=list)
     copied: list[tuple[str, str]] = field(default_factory=list)
 
     @property

@@ -195,7 +195,7 @@ def test_hooks_and_providers_are_never_run_and_block_what_they_could_break(tmp_p
     assert "no-host-sockets" in found["--volumes-from"]
     assert found["volumes_from: peer"] == {"read-only-root"}
     assert "read-only-mounts" in found["the privileged post_start hook"]
-    assert "pre_stop is left out: hooks are not run" in launch.differences
+    assert "pre_stop is left out: this hook is never run" in launch.differences
     assert [each.name for each in launch.dependencies] == ["peer"]
     assert not (tmp_path / "ran").exists()
 

@@ -156,7 +156,7 @@ def test_the_label_lies_under_the_file(tmp_path):
     assert variables(launch) == {"A": ("1", "literal"), "B": ("2", "literal")}
     assert mounts(launch)["/data"][1] == "new"
     assert mounts(launch)["/run/engine.sock"][1] == "/decoy/engine.sock"
-    assert "postCreateCommand is not run" in launch.differences
+    assert any(each.startswith("postCreateCommand is not run") for each in launch.differences)
 
 
 def test_the_label_keeps_an_image_that_was_given_in_place_of_the_files(tmp_path):

@@ -71,7 +71,7 @@ def test_guarded(tmp_path, monkeypatch):
     assert (launch.init, launch.cap_add) == (True, ("NET_ADMIN",))
     assert launch.security_options == ("seccomp=unconfined",)
     assert "initializeCommand is not run: it would run on the host" in launch.differences
-    assert "postStartCommand is not run" in launch.differences
+    assert any(each.startswith("postStartCommand is run only where") for each in launch.differences)
     assert not list(project.rglob("initialized-on-the-host"))
 
 

@@ -128,6 +128,7 @@ BOTH_ENGINES = [
        host --network host --security-opt seccomp=unconfined --security-opt label=disable
        --device /dev/fuse --sysctl net.a=1 --hostname h --shm-size 1048576 box""",
     "-p 80 -p 127.0.0.1:81:82/udp -p [::1]::83 -P --expose 84 --network a --network b box",
+    "--network a --ip 203.0.113.9 --network-alias x --network-alias y box",
     "--pid container:other --volumes-from other -v /anonymous box",
 ]
 DOCKER_ALONE = [
@@ -172,6 +173,10 @@ def test_a_line_is_the_same_launch_after_its_client_has_sent_it(api, client, lin
         ({"HostConfig": {"ReadonlyPaths": ["/a"]}}, "--security-opt=systempaths=unconfined box"),
         ({"HostConfig": {"PortBindings": {"80/tcp": []}}}, "--publish=::80/tcp box"),
         ({"NetworkingConfig": {"EndpointsConfig": {"host": None}}}, "--network=host box"),
+        (
+            {"NetworkingConfig": {"EndpointsConfig": {"a": {}, "b": {"Aliases": ["x"]}}}},
+            "--network=a --network=b --network=name=b,alias=x box",
+        ),
         ({"NetworkDisabled": True}, "--network=none box"),
         ({"Entrypoint": ["a", "b"], "Cmd": "c"}, '--entrypoint=["a", "b"] box c'),
         ({"Entrypoint": []}, "--entrypoint= box"),

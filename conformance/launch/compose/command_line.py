@@ -8,10 +8,11 @@ from pathlib import Path
 
 from conformance.base.errors import BadInput
 from conformance.launch.compose.project import read_compose, usual_folder
+from conformance.launch.compose.service import POST_START
 from conformance.launch.flag_effects import with_flags
 from conformance.launch.options import Options
 from conformance.launch.sessions import EXEC_SWITCHES, EXEC_VALUED, entered
-from conformance.model.launch import Flag, Launch
+from conformance.model.launch import Flag, Launch, with_difference
 
 _GLOBAL = "f/file p/project-name project-directory env-file profile ansi progress parallel"
 #: podman-compose's own. Docker's Compose does not know them, and they change no container.
@@ -106,4 +107,14 @@ def as_run(launch: Launch, options: Options, cwd: Path, environ: Mapping[str, st
         except ValueError as error:
             raise BadInput(f"--entrypoint: {error}") from None
         run = replace(run, entrypoint=entrypoint, command=None)
-    return replace(run, project=launch.project, command=tuple(options.rest[1:]) or run.command)
+    run = replace(run, project=launch.project, command=tuple(options.rest[1:]) or run.command)
+    return _without_hooks(run) if run.hooks else run
+
+
+def _without_hooks(run: Launch) -> Launch:
+    said = (
+        "post_start is not run: `compose run` skips it, or in newer versions starts the command "
+        "without waiting for it. `setup` under the policy's [network] can run it"
+    )
+    others = tuple(each for each in run.differences if each != POST_START)
+    return with_difference(replace(run, hooks=(), differences=others), said)

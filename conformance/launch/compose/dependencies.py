@@ -42,13 +42,15 @@ def read_with_dependencies(
         is_started = each in order and name not in _start_order([each], services)
         if each == name or ("provider" in services[each] and each not in order):
             continue
+        check, needs = _health_check(services[each]), tuple(services[each].get("depends_on", ()))
         if "provider" in services[each]:
             launch = with_unreproducible(launch, _provided(each))
         elif is_started:
             condition = _condition(each, [services[asker] for asker in order])
-            check, needs = _health_check(services[each]), services[each].get("depends_on", ())
-            dependencies.append(Dependency(each, other, condition, check, needs=tuple(needs)))
+            dependencies.append(Dependency(each, other, condition, check, needs=needs))
         elif found := neighbour(name, each, launches, services):
+            condition = _condition(each, [services[asker] for asker in launches])
+            found = replace(found, condition=condition, health_check=check, needs=needs)
             launch = with_neighbour(launch, found)
     judged = {
         name,

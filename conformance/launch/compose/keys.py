@@ -39,9 +39,8 @@ LEFT_OUT = {
     "labels": "the sandbox has labels of its own",
     "logging": "the sandbox's logs stay with the engine",
     "models": "no model is started",
-    "post_start": "hooks are not run",
-    "pre_start": "hooks are not run",
-    "pre_stop": "hooks are not run",
+    "pre_start": "this hook is never run",
+    "pre_stop": "this hook is never run",
     "scale": "one container is measured",
 }
 
@@ -49,7 +48,7 @@ LEFT_OUT = {
 _SPENT = "attach env_file extends links profiles pull_policy pull_refresh_after stop_grace_period"
 _READ_ELSEWHERE = """
     build command configs depends_on entrypoint environment healthcheck image networks ports
-    provider secrets volumes volumes_from
+    post_start provider secrets volumes volumes_from
 """
 WITHOUT_A_FLAG = frozenset((*_SPENT.split(), *_READ_ELSEWHERE.split()))
 

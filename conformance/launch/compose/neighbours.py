@@ -30,8 +30,9 @@ def neighbour(
 
 
 def with_neighbour(launch: Launch, found: Neighbour) -> Launch:
-    """Adds a neighbour to a launch, and says that it is only judged."""
-    said = f"the service {found.name} is not started, and is judged: {found.way} leads to it"
+    """Adds a neighbour to a launch, and says when it is started."""
+    started = "started only where the policy has [network]" if found.shares else "not started"
+    said = f"the service {found.name} is {started}, and is judged: {found.way} leads to it"
     return replace(with_difference(launch, said), neighbours=(*launch.neighbours, found))
 
 

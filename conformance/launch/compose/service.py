@@ -7,7 +7,7 @@ from typing import Any
 from conformance.base.errors import BadInput
 from conformance.launch.compose import keys
 from conformance.launch.compose.build import read_build
-from conformance.launch.compose.network import read_port, with_networks
+from conformance.launch.compose.network import read_port, with_service_networks
 from conformance.launch.compose.podman_keys import podman_flags
 from conformance.launch.compose.sources import Sources
 from conformance.launch.compose.storage import with_grant, with_volume, with_volumes_from
@@ -17,6 +17,7 @@ from conformance.launch.isolation import NAMESPACES
 from conformance.launch.mounts import MOUNT_PROMISES
 from conformance.model.launch import (
     Form,
+    Hook,
     Launch,
     Unreproducible,
     with_difference,
@@ -25,6 +26,7 @@ from conformance.model.launch import (
 from conformance.model.promises import Promise
 
 PROVIDER = "a provider is a program that runs on the host, and it is never run"
+POST_START = "post_start is run only where the policy has [network], to measure the network"
 _HOOKS = ("pre_start", "post_start")
 
 
@@ -53,6 +55,11 @@ def read_service(name: str, project: Resolved, earlier: Mapping[str, Launch]) ->
         environment=project.variables.of_service(name, service.get("environment", {})),
         podman_flags=podman_flags(name, project.sources),
         ports=tuple(map(read_port, service.get("ports", ()))),
+        hooks=tuple(
+            _hook(name, each, project)
+            for each in service.get("post_start", ())
+            if each.get("command")
+        ),
     )
     for key, value in service.items():
         try:
@@ -72,6 +79,17 @@ def _words(words: list[str] | None) -> tuple[str, ...] | None:
     return None if words is None else tuple(words)
 
 
+def _hook(service: str, hook: Mapping[str, Any], project: Resolved) -> Hook:
+    return Hook(
+        "post_start",
+        tuple(hook["command"]),
+        hook.get("user") or None,
+        hook.get("working_dir") or None,
+        project.variables.of_hook(service, hook.get("environment", {})),
+        bool(hook.get("privileged")),
+    )
+
+
 def _with_key(launch: Launch, key: str, value: Any, model: Mapping[str, Any]) -> Launch:
     match key:
         case "volumes":
@@ -81,7 +99,7 @@ def _with_key(launch: Launch, key: str, value: Any, model: Mapping[str, Any]) ->
             for grant in value:
                 launch = with_grant(launch, key, grant, model)
         case "networks":
-            return with_networks(launch, list(value), model)
+            return with_service_networks(launch, model)
         case "network_mode" if value.startswith("service:"):
             return replace(launch, network=value)
         case "pid" | "ipc" if value.startswith("service:"):
@@ -91,6 +109,8 @@ def _with_key(launch: Launch, key: str, value: Any, model: Mapping[str, Any]) ->
             return with_unreproducible(launch, part)
         case _ if key in _HOOKS and any(hook.get("privileged") for hook in value):
             return with_unreproducible(launch, _privileged_hook(key))
+        case "post_start":
+            return with_difference(launch, POST_START)
         case _ if key in keys.LEFT_OUT:
             return with_difference(launch, f"{key} is left out: {keys.LEFT_OUT[key]}")
         case _ if (flags := keys.flags_for(key, value)) is not None:
@@ -114,7 +134,7 @@ def _shared_namespace(key: str, value: str) -> Unreproducible:
 def _privileged_hook(key: str) -> Unreproducible:
     return Unreproducible(
         f"the privileged {key} hook",
-        "hooks are not run, and this one could change any mount",
+        "it could change any mount, and mounts are measured without hooks",
         "drop `privileged` from the hook, or do its work in the image",
         (*MOUNT_PROMISES, Promise.READ_ONLY_ROOT, Promise.NO_CAPABILITIES),
     )

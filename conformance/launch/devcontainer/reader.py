@@ -9,6 +9,7 @@ from conformance.base.textfile import MEGABYTE
 from conformance.launch.devcontainer import base, features
 from conformance.launch.devcontainer.container import with_settings
 from conformance.launch.devcontainer.document import Document, read_document
+from conformance.launch.devcontainer.hooks import AT_EACH_START, with_hooks
 from conformance.launch.devcontainer.settings import LIFECYCLE, Metadata, merge, typed
 from conformance.launch.devcontainer.variables import Variables
 from conformance.launch.image_choice import chosen_for_others, with_images
@@ -51,10 +52,12 @@ def _read(path: Path, label: Sequence[Metadata], environ: Mapping[str, str]) -> 
         variables = Variables(document.path, document.project, environ)
         variables = replace(variables, workspace=base.workspace_folder(document, variables))
         asked = features.resolve(document, label)
-        settings = merge([*label, *asked.layers, document.settings])
+        layers = [*label, *asked.layers, document.settings]
+        settings = merge(layers)
         is_compose = document.settings.docker_compose_file is not None
         launch = (base.from_compose if is_compose else base.from_image)(document, variables)
         launch = with_settings(launch, settings, document, variables)
+        launch = with_hooks(launch, layers, document, variables)
     except BadInput as error:
         raise BadInput(hidden(str(error), environ)) from None
     unread = (f"the files that the feature {name} installs" for name in asked.uninstalled)
@@ -71,7 +74,11 @@ def _differences(
 ) -> Iterator[str]:
     if document.settings.initialize_command:
         yield "initializeCommand is not run: it would run on the host"
-    yield from (f"{key} is not run" for key, name in LIFECYCLE.items() if getattr(settings, name))
+    for key in (key for key, name in LIFECYCLE.items() if getattr(settings, name)):
+        if key in AT_EACH_START:
+            yield f"{key} is run only where the policy has [network], to measure the network"
+        else:
+            yield f"{key} is not run; `setup` under the policy's [network] can run it"
     if settings.entrypoint:
         yield "the entrypoints that features add are not run"
     for feature in layers:

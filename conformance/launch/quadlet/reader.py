@@ -107,7 +107,7 @@ def _with_others(own: Unit, units: Mapping[str, Unit], manager: Manager) -> Laun
         Dependency(name, launches[name], _condition(by_stem[name]), needs=tuple(needs[name]))
         for name in needs[launch.service]
     )
-    return _with_neighbours(replace(launch, dependencies=dependencies), launches)
+    return _with_neighbours(replace(launch, dependencies=dependencies), launches, by_stem, needs)
 
 
 def _condition(unit: Unit) -> str:
@@ -115,12 +115,18 @@ def _condition(unit: Unit) -> str:
     return "service_completed_successfully" if is_a_job else "service_started"
 
 
-def _with_neighbours(launch: Launch, launches: Mapping[str, Launch]) -> Launch:
+def _with_neighbours(
+    launch: Launch,
+    launches: Mapping[str, Launch],
+    units: Mapping[str, Unit],
+    needs: Mapping[str, list[str]],
+) -> Launch:
     namespaces = {name: _namespaces(each) for name, each in launches.items()}
     started = {launch.service, *(each.name for each in launch.dependencies)}
     idle = []
     for name in sorted(launches.keys() - started):
         if found := neighbour(launch.service, name, launches, namespaces):
+            found = replace(found, condition=_condition(units[name]), needs=tuple(needs[name]))
             launch = with_neighbour(launch, found)
         else:
             idle.append(name)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.launch.creations import CREATE_VALUED, read_network, read_volume, with_volumes
+from conformance.launch.networks import as_made, with_networks
 from conformance.launch.options import Options
 from conformance.launch.quadlet.command import Command
 from conformance.model.launch import Build, Flag, Launch, NamedNetwork, Variable
@@ -30,9 +31,9 @@ def with_resource(launch: Launch, kind: str, command: Command) -> Launch:
 
 
 def _with_network(launch: Launch, made: NamedNetwork) -> Launch:
-    networks = tuple(made if each.name == made.name else each for each in launch.networks)
+    networks = [as_made(each, made) if each.name == made.name else each for each in launch.networks]
     is_internal = bool(networks) and all(each.internal for each in networks)
-    return replace(launch, networks=networks, internal_network=is_internal)
+    return replace(with_networks(launch, networks), internal_network=is_internal)
 
 
 def _with_build(launch: Launch, command: Command) -> Launch:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from conformance.launch.mounts import PROPAGATIONS
+from conformance.launch.options import Options
 from conformance.launcher.api.fields import Fields, flags, operand, table
 from conformance.launcher.api.wire import Unspelled
 from conformance.model.readings import HIDDEN, READ_ONLY
@@ -83,9 +84,19 @@ def entrypoint_flag(words: list[str]) -> str:
 
 def mount_flag(fields: list[str]) -> str:
     """Spells `--mount`, whose fields are quoted as in CSV. Empty ones are left out."""
+    return f"--mount={_as_csv(fields)}"
+
+
+def network_flag(name: str, addresses: list[str], aliases: list[str]) -> str:
+    """Spells `--network`, with the container's addresses and further names on that network."""
+    fields = [*(f"ip={each}" for each in addresses if each), *(f"alias={each}" for each in aliases)]
+    return f"--network={_as_csv([f'name={name}', *fields]) if fields else name}"
+
+
+def _as_csv(fields: list[str]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(field for field in fields if field.partition("=")[1:] != ("=", ""))
-    return "--mount=" + line.getvalue().removesuffix("\r\n")
+    return line.getvalue().removesuffix("\r\n")
 
 
 def publish_flag(address: str, host_port: str, port: str) -> str:
@@ -245,13 +256,21 @@ def _mount(mount: Fields, is_old: bool) -> Iterator[str]:
 def _networks(body: Fields, host: Fields) -> Iterator[str]:
     names = [name for name in [host.text("NetworkMode")] if name not in ("", "default")]
     endpoints = list(body.part("NetworkingConfig").named_parts("EndpointsConfig"))
+    options = []
     for name, endpoint in endpoints:
         # Docker's client names the default network here even if the line names none.
         if name != "default" or names or len(endpoints) > 1:
             names.append("bridge" if name == "default" else name)
         names.append(endpoint.text("NetworkID"))
-        yield from endpoint_flags(endpoint, "network-alias")
-    yield from flags("network", dict.fromkeys(names + ["none"] * body.is_on("NetworkDisabled")))
+        words = endpoint_flags(endpoint, "network-alias")
+        if name != "default" and names[0] not in (name, endpoint.text("NetworkID")):
+            # These two flags would be read as the first network's.
+            given = Options(words)
+            options.append(network_flag(name, given.every("ip"), given.every("network-alias")))
+            words = [word for word in words if not word.startswith(("--ip=", "--network-alias="))]
+        yield from words
+    plain = flags("network", dict.fromkeys(names + ["none"] * body.is_on("NetworkDisabled")))
+    yield from dict.fromkeys(plain + options)
 
 
 def _ports(body: Fields, host: Fields) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from conformance.launcher.api.create import (
     entrypoint_flag,
+    network_flag,
     publish_flag,
     ulimit_flag,
     unknown_flags,
@@ -96,9 +97,9 @@ def _namespaces(body: Fields) -> Iterator[str]:
             yield f"--{flag}={'ns' if mode == 'path' else mode}" + f":{value}" * bool(value)
     # The client sends them in another order each time.
     for name, network in sorted(body.named_parts("networks"), key=lambda pair: pair[0]):
-        network.ignore("static_ips static_mac interface_name")
-        yield f"--network={'bridge' if name == 'default' else name}"
-        yield from flags("network-alias", network.texts("aliases"))
+        network.ignore("static_mac interface_name")
+        addresses, aliases = network.texts("static_ips"), network.texts("aliases")
+        yield network_flag("bridge" if name == "default" else name, addresses, aliases)
     # The client works these out from `userns`. Maps of ids stay unread.
     body.part("idmappings").ignore("HostUIDMapping HostGIDMapping AutoUserNs AutoUserNsOpts")
 

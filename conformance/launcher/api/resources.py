@@ -121,6 +121,7 @@ def _connect(request: Request, name: str) -> None:
     body = request.fields()
     container = operand(body.text("Container"))
     words = endpoint_flags(body if request.is_libpod else body.part("EndpointConfig"), "alias")
+    words += flags("ip", body.texts("static_ips"))
     body.check_all_read()
     request.client.run("network", "connect", *words, operand(name), container)
     request.reply(200)
