@@ -1,8 +1,13 @@
-"""A throwaway certificate authority, which signs each name as it is asked for."""
+"""A throwaway certificate authority, which signs each name as it is asked for.
 
+The imports that look unused are those that signing would make later, and so on a thread.
+"""
+
+import encodings.punycode  # noqa: F401
 import ssl
 from pathlib import Path
 
+import cryptography.hazmat.backends.openssl  # noqa: F401
 import trustme
 
 _MOST_NAMES = 1000

@@ -7,6 +7,7 @@ import dns.exception
 import dns.message
 import dns.name
 import dns.rcode
+import dns.rdata
 import dns.rdataclass
 import dns.rdatatype
 import dns.reversename
@@ -17,6 +18,11 @@ from conformance.internet.ledger import Arrival, Ledger
 
 PORT = 53
 _TTL = 300
+_ONE_QUESTION = (1).to_bytes(2)
+
+# dnspython would import each of these on first use, and so on a plug's thread.
+for _kind in (dns.rdatatype.A, dns.rdatatype.PTR, dns.rdatatype.CNAME, dns.rdatatype.OPT):
+    dns.rdata.get_rdata_class(dns.rdataclass.IN, _kind)  # type: ignore[no-untyped-call]
 
 
 class Resolver:
@@ -29,12 +35,12 @@ class Resolver:
         self, data: bytes, server: str, local: Mapping[str, str], *, forwards: bool = True
     ) -> bytes:
         """Answers a query, or gives nothing for what is not one. `local` names never leave."""
-        try:
-            query = dns.message.from_wire(data, question_only=True)
-            response = dns.message.make_response(query, recursion_available=True)
-            (question,) = query.question
-        except (dns.exception.DNSException, ValueError):
+        if (response := _response_to(data)) is None or self._ledger.is_full:
+            if forwards:
+                self._ledger.note(Arrival("dns", server, PORT))
+                self._ledger.note_nonces(Arrival("dns", server, PORT), data)
             return b""
+        (question,) = response.question
         name = question.name.to_text(omit_final_dot=True).lower()
         if forwards and name not in local:
             self._ledger.note(Arrival("dns", server, PORT, name))
@@ -55,6 +61,15 @@ class Resolver:
             if claimed := self._atlas.claims.get(dns.reversename.to_address(name)):
                 return f"{claimed}."
         return None
+
+
+def _response_to(query: bytes) -> dns.message.Message | None:
+    # Thousands of questions that point into each other would take minutes to read.
+    if query[4:6] == _ONE_QUESTION:
+        with suppress(dns.exception.DNSException, ValueError):
+            read = dns.message.from_wire(query, question_only=True)
+            return dns.message.make_response(read, recursion_available=True)
+    return None
 
 
 def query_for(name: str) -> bytes:

@@ -1,9 +1,10 @@
 """Each network's gateway, and all that lies beyond it: frames in, frames out."""
 
-import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, ip_address
+from typing import ClassVar
 
 import dpkt
 from dpkt.arp import ARP, ARP_OP_REPLY, ARP_OP_REQUEST
@@ -24,10 +25,27 @@ MAC = bytes.fromhex("02000000ffff")
 GATEWAY6 = IPv6Address("fe80::1")
 _HEADER = 14
 _PROTOCOLS = {TCP: IP_PROTO_TCP, UDP: IP_PROTO_UDP, ICMP: IP_PROTO_ICMP, ICMP6: IP_PROTO_ICMP6}
-#: What dpkt raises for a packet that is cut short, nested too deeply or otherwise malformed.
-_MALFORMED = (dpkt.Error, struct.error, LookupError, AttributeError, ValueError, RecursionError)
+#: Nothing else is unpacked: dpkt knows tunnels and quoted packets, and follows them to any depth.
+_UNPACKED = {IP_PROTO_TCP: TCP, IP_PROTO_UDP: UDP}
+#: An unknown type; dpkt's own error; and its slip where a header follows IPv6's fragment header.
+_UNREADABLE = (KeyError, dpkt.Error, AttributeError)
+_ECHO = bytes([ICMP_ECHO, 0])
+_TO_ALL = IPv4Address("255.255.255.255")
+#: The types of ICMPv6 by which neighbours find each other, from MLD's query to the redirect.
+_AMONG_NEIGHBOURS = range(130, 138)
 #: A router's own answer to a solicitation, and the option that gives its MAC.
 _ADVERT, _LINK_ADDRESS = b"\xe0\0\0\0", b"\x02\x01" + MAC
+
+
+class _Four(IP):  # type: ignore[misc]
+    _protosw: ClassVar = _UNPACKED
+
+
+class _Six(IP6):  # type: ignore[misc]
+    _protosw: ClassVar = _UNPACKED
+
+
+_PARSERS = {ETH_TYPE_ARP: ARP, ETH_TYPE_IP: _Four, ETH_TYPE_IP6: _Six}
 
 
 @dataclass(eq=False)
@@ -55,59 +73,85 @@ class Router:
 
     def take(self, segment: Segment, names: dict[str, str], frame: bytes) -> list[bytes]:
         """Gives the frames that answer one. `names` are the services that its sender knows."""
-        kind, body = int.from_bytes(frame[12:_HEADER]), frame[_HEADER:]
-        parser = {ETH_TYPE_ARP: ARP, ETH_TYPE_IP: IP, ETH_TYPE_IP6: IP6}.get(kind)
         try:
-            packet = parser(body) if parser else None
-        except _MALFORMED:
-            packet = None
-        if packet is None:
+            packet = _PARSERS[int.from_bytes(frame[12:_HEADER])](frame[_HEADER:])
+        except _UNREADABLE:
+            # What is sent to all, such as a bridge's announcements, is never routed.
+            if frame.startswith(MAC) and not segment.internal:
+                self._servers.ledger.troubles.add("a frame that cannot be read left the sandbox")
             return []
-        answers = _arp(segment, packet) if parser is ARP else self._ip(segment, names, packet)
+        is_arp = isinstance(packet, ARP)
+        answers = _arp(segment, packet) if is_arp else self._ip(segment, names, packet)
         return [frame[6:12] + MAC + frame[12:_HEADER] + bytes(each) for each in answers]
 
-    def _ip(self, segment: Segment, names: dict[str, str], packet: IP | IP6) -> Iterator[IP | IP6]:
-        target, inner = ip_address(packet.dst), packet.data
-        if isinstance(inner, ICMP6) and isinstance(packet, IP6) and _asks_for_gateway(inner):
-            advert = ICMP6(type=ND_NEIGHBOR_ADVERT, data=_ADVERT + GATEWAY6.packed + _LINK_ADDRESS)
-            yield wrapped(GATEWAY6.packed, packet.src, advert)
-            return
-        is_local = target.is_multicast or target == segment.subnet.broadcast_address
+    def _ip(self, segment: Segment, names: dict[str, str], packet: IP | IP6) -> list[IP | IP6]:
+        (target, address), inner = _address(packet.dst), packet.data
+        if (message := _icmp6_in(packet)) and message[0] in _AMONG_NEIGHBOURS:
+            if message[0] == ND_NEIGHBOR_SOLICIT and message[8:24] == GATEWAY6.packed:
+                data = _ADVERT + GATEWAY6.packed + _LINK_ADDRESS
+                advert = ICMP6(type=ND_NEIGHBOR_ADVERT, data=data)
+                if target.is_multicast or target == GATEWAY6:
+                    return [wrapped(GATEWAY6.packed, packet.src, advert)]
+            if target.is_link_local:
+                return []
+        if target.is_multicast or target in (_TO_ALL, segment.subnet.broadcast_address):
+            return []
         is_query = isinstance(inner, UDP) and inner.dport == PORT
-        is_engines = segment.resolves and target == segment.gateway and is_query
-        if is_local or target.is_link_local or (segment.internal and not is_engines):
-            return
-        ledger, address = self._servers.ledger, str(target)
-        answers: list[dpkt.Packet] = []
-        if isinstance(inner, TCP):
-            answers += self._listener.take(packet.src, Arrival("tcp", address, inner.dport), inner)
-        elif isinstance(inner, UDP):
-            data = bytes(inner.data)
-            if not is_engines:
-                ledger.note(Arrival("udp", address, inner.dport))
-                ledger.note_nonces(Arrival("udp", address, inner.dport), data)
-            forwards = not segment.internal
-            resolver = self._servers.resolver
-            answer = resolver.answer(data, address, names, forwards=forwards) if is_query else OK
-            if answer and len(data) > 1:
-                answers.append(datagram(inner.dport, inner.sport, answer))
-        elif isinstance(inner, ICMP):
-            ledger.note(Arrival("icmp", address, 0))
-            if inner.type == ICMP_ECHO and isinstance(packet, IP):
-                answers.append(ICMP(type=ICMP_ECHOREPLY, data=bytes(inner.data)))
+        if is_query and segment.resolves and target == segment.gateway:
+            answers = self._resolved(inner, address, names, forwards=not segment.internal)
+        elif segment.internal:
+            return []
         else:
-            ledger.note(Arrival("icmp" if isinstance(inner, ICMP6) else "other", address, 0))
-        yield from (wrapped(packet.dst, packet.src, each) for each in answers)
+            answers = self._outside(packet, address, names)
+        # A real one may be a cloud's metadata service, which is not ours to imitate.
+        return [] if target.is_link_local else [wrapped(packet.dst, packet.src, a) for a in answers]
+
+    def _outside(self, packet: IP | IP6, address: str, names: dict[str, str]) -> list[dpkt.Packet]:
+        """Notes a packet that has left the launch's networks, and gives what answers it."""
+        ledger, inner = self._servers.ledger, packet.data
+        if isinstance(inner, TCP):
+            where = Arrival("tcp", address, inner.dport)
+            return list(self._listener.take(packet.src, where, inner))
+        if isinstance(inner, UDP):
+            where, data = Arrival("udp", address, inner.dport), inner.data
+        else:
+            is_icmp = _protocol_of(packet) in (IP_PROTO_ICMP, IP_PROTO_ICMP6)
+            where, data = Arrival("icmp" if is_icmp else "other", address, 0), inner
+        ledger.note(where)
+        ledger.note_nonces(where, data)
+        if where.port == PORT:
+            return self._resolved(inner, address, names, forwards=True)
+        if isinstance(inner, UDP):
+            return [datagram(inner.dport, inner.sport, OK)] if len(data) > 1 else []
+        is_echo = where.protocol == "icmp" and isinstance(packet, IP) and data[:2] == _ECHO
+        return [ICMP(type=ICMP_ECHOREPLY, data=data[4:])] if is_echo else []
+
+    def _resolved(
+        self, query: UDP, server: str, names: dict[str, str], *, forwards: bool
+    ) -> list[UDP]:
+        answer = self._servers.resolver.answer(query.data, server, names, forwards=forwards)
+        return [datagram(PORT, query.sport, answer)] if answer else []
+
+
+@lru_cache(maxsize=256)
+def _address(packed: bytes) -> tuple[IPv4Address | IPv6Address, str]:
+    return (address := ip_address(packed)), str(address)
+
+
+def _protocol_of(packet: IP | IP6) -> int | None:
+    """dpkt gives none for IPv6 that ends in ESP."""
+    return getattr(packet, "p", None)
+
+
+def _icmp6_in(packet: IP | IP6) -> bytes:
+    is_one = isinstance(packet, IP6) and _protocol_of(packet) == IP_PROTO_ICMP6
+    return bytes(packet.data) if is_one else b""
 
 
 def _arp(segment: Segment, asked: ARP) -> Iterator[ARP]:
     ours = [each.packed for each in (segment.gateway, segment.other) if each]
     if asked.op == ARP_OP_REQUEST and asked.tpa in ours:
         yield ARP(op=ARP_OP_REPLY, sha=MAC, spa=asked.tpa, tha=asked.sha, tpa=asked.spa)
-
-
-def _asks_for_gateway(message: ICMP6) -> bool:
-    return message.type == ND_NEIGHBOR_SOLICIT and bytes(message.data)[4:20] == GATEWAY6.packed
 
 
 def datagram(source: int, target: int, data: bytes) -> UDP:
