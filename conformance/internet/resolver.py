@@ -12,6 +12,7 @@ import dns.rdataclass
 import dns.rdatatype
 import dns.reversename
 import dns.rrset
+import dns.update
 
 from conformance.internet.atlas import Atlas
 from conformance.internet.ledger import Arrival, Ledger
@@ -20,7 +21,7 @@ PORT = 53
 _TTL = 300
 _ONE_QUESTION = (1).to_bytes(2)
 
-# dnspython would import each of these on first use, and so on a plug's thread.
+# dnspython would import each of these, and `dns.update`, on first use, and so on a thread.
 for _kind in (dns.rdatatype.A, dns.rdatatype.PTR, dns.rdatatype.CNAME, dns.rdatatype.OPT):
     dns.rdata.get_rdata_class(dns.rdataclass.IN, _kind)  # type: ignore[no-untyped-call]
 

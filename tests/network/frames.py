@@ -136,6 +136,7 @@ _INNER = [
     *((TCP_NUMBER, tcp(flags)) for flags in (TH_SYN, TH_ACK, TH_FIN | TH_ACK)),
     *((TCP_NUMBER, tcp(TH_ACK, data, port, ack=1)) for port, data in STREAMS),
     (UDP, udp(53, QUERY)),
+    (UDP, udp(53, QUERY[:2] + b"\x28" + QUERY[3:])),
     (UDP, udp(123, NONCE.encode())),
     (ICMP, _ECHO),
     (ICMP, b"\x03\x03\0\0\0\0\0\0" + four(UDP, udp(53, QUERY))[14:]),
