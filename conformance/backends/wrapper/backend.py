@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 from conformance.backends.wrapper.advice import Adviser
@@ -16,7 +17,7 @@ from conformance.backends.wrapper.mount_plan import lay_out, plan_mounts
 from conformance.backends.wrapper.mount_trace import View, look_around
 from conformance.backends.wrapper.prepared import PreparedWrapper
 from conformance.backends.wrapper.sandbox import WrapperSandbox, uid_on_host
-from conformance.backends.wrapper.sources import real_secret_files, scan_sources
+from conformance.backends.wrapper.sources import older_channels, real_secret_files, scan_sources
 from conformance.backends.wrapper.starting import Wrapper, prepare
 from conformance.backends.wrapper.tree import StandIns, make_stand_ins
 from conformance.backends.wrapper.varying import compare, note_start
@@ -27,6 +28,7 @@ from conformance.model.engine import Diagnosis, EngineFacts, Finding
 from conformance.model.evidence import Entering, WayIn
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Form, Launch
+from conformance.model.network import PROXY_VARIABLES
 from conformance.model.policy import Policy
 from conformance.model.run_plan import Request
 from conformance.sandbox.backend import OnStage, Prepared, Purpose
@@ -34,15 +36,8 @@ from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
 
+_PURPOSES = frozenset({Purpose.ROUTES, Purpose.DISCOVERY})
 _BY_FIFOS = "it passes no standard input on, so our shell reads a FIFO in {workspace}"
-_PROXY_VARIABLES = (
-    "HTTPS_PROXY",
-    "https_proxy",
-    "HTTP_PROXY",
-    "http_proxy",
-    "ALL_PROXY",
-    "all_proxy",
-)
 
 
 class WrapperBackend:
@@ -53,7 +48,9 @@ class WrapperBackend:
         return Diagnosis(sys.platform, () if sys.platform == "linux" else (lacks,))
 
     def load(self, request: Request) -> None:
-        """Imports nothing: a wrapper needs no library."""
+        """Imports the simulated internet, if the policy has `[network]`."""
+        if request.policy.network:
+            import_module("conformance.backends.wrapper.network")
 
     def engine(self, request: Request) -> EngineFacts:
         return EngineFacts(Form.WRAPPER.value, kernel=os.uname().release)
@@ -111,7 +108,7 @@ def _plan(
 ) -> PreparedWrapper:
     """Compares two starts, and plans from the second, which it takes out of `starts` and keeps."""
     stand_ins, adviser = wrapper.stand_ins, Adviser.of(launch.wrapper)
-    began = time.time()
+    began = at_first = time.time()
     wrapper, shell = wrapper.first_shell(starts)
     first = note_start(_look(shell, stand_ins).mounts, began)
     starts.close()
@@ -125,7 +122,11 @@ def _plan(
     sources, left_out = scan_sources(shell, view, stand_ins, policy)
     launch = replace(
         launch,
-        not_measured=(*launch.not_measured, *left_out, *_proxies(shell)),
+        not_measured=(
+            *launch.not_measured,
+            *left_out,
+            *([] if policy.network else _proxies(shell)),
+        ),
         differences=(*launch.differences, *([] if wrapper.passes_input else [_BY_FIFOS])),
     )
     mount_plan = plan_mounts(launch, policy, view, sources, stand_ins)
@@ -158,14 +159,17 @@ def _plan(
         mount_plan=mount_plan,
         declared=None,
         placeholders={**varying.patterns, **stand_ins.names},
-        purposes=frozenset({Purpose.ROUTES, Purpose.DISCOVERY}),
+        purposes=_PURPOSES | {Purpose.NETWORK} if policy.network else _PURPOSES,
         scratch=wrapper.scratch,
         sandbox=sandbox,
         adviser=adviser,
+        network=policy.network,
+        channels=older_channels(sources, stand_ins, at_first),
     )
 
 
 def _proxies(shell: Shell) -> list[str]:
     """We pass no such variable in, so one that is set inside is the wrapper's own."""
-    named = [name for name in _PROXY_VARIABLES if shell.ask(f'[ -n "${name}" ]').status == 0]
-    return [f"what the proxy in {name} lets through: no request is sent" for name in named[:1]]
+    named = [name for name in PROXY_VARIABLES if shell.ask(f'[ -n "${name}" ]').status == 0]
+    how = "[network] in the policy measures it"
+    return [f"what the proxy in {name} lets through: {how}" for name in named[:1]]

@@ -5,6 +5,7 @@ import re
 import stat
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from conformance.backends.wrapper.mount_trace import View, readable
@@ -67,6 +68,17 @@ def with_role(sources: Mapping[str, Source], role: Role) -> list[str]:
     """Gives the sorted host paths of the sources' entries that have the role."""
     entries = (entry for source in sources.values() for entry in source.entries)
     return sorted({entry.path for entry in entries if entry.role & role})
+
+
+def older_channels(
+    sources: Mapping[str, Source], stand_ins: StandIns, began: float
+) -> tuple[str, ...]:
+    """Gives the real sockets and FIFOs among the sources that were there before `began`."""
+    found = []
+    for path in with_role(sources, Role.CHANNEL):
+        with suppress(OSError):
+            found += [path] if not stand_ins.holds(path) and os.lstat(path).st_ctime < began else []
+    return tuple(found)
 
 
 def real_secret_files(
