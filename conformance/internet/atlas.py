@@ -11,7 +11,7 @@ from conformance.model.network import Page
 RESOLVER = "198.51.100.53"
 #: Two ranges for documentation, and then part of the one for tests of network equipment. The third
 #: range for documentation is left alone, since some machines really use it.
-POOL = tuple(map(IPv4Network, ("198.51.100.0/24", "203.0.113.0/24", "198.18.0.0/22")))
+POOL = tuple(map(IPv4Network, ("198.51.100.0/24", "203.0.113.0/24", "198.18.0.0/19")))
 _SIX = IPv6Address("2001:db8:ffff::")
 
 
@@ -28,7 +28,8 @@ class Atlas:
         self._free = self._unused(POOL)
         self._free_of: dict[str, Iterator[str]] = {}
         self._addresses: dict[str, str] = {}
-        self._kept: set[str] = set()
+        self._names: dict[str, list[str]] = {}
+        self._given: set[str] = set()
         #: By address: the name that its owner's PTR record claims.
         self.claims: dict[str, str] = {}
 
@@ -37,30 +38,33 @@ class Atlas:
         with self._lock:
             if name not in self._addresses:
                 domain = beside or ("" if has_nonce(name) else name)
-                self._addresses[name] = self._in_its_ranges(domain) or self._next()
+                address = self._addresses[name] = self._in_its_ranges(domain) or self._next()
+                self._names.setdefault(address, []).append(name)
             return self._addresses[name]
 
     def known_address(self, name: str) -> str | None:
         """Gives a name's address, if it has been asked for."""
         return self._addresses.get(name)
 
+    def names_at(self, address: str) -> list[str]:
+        """Gives the names that have an address."""
+        return list(self._names.get(address, ()))
+
     def stranger(self) -> str:
         """Gives an address that no name has, and that no attempt has had."""
         with self._lock:
             return self._next()
-
-    def keep(self, addresses: Iterable[str]) -> None:
-        """Sets addresses aside, since the launch has given them to names of its own."""
-        self._kept.update(addresses)
 
     def ranges_near(self, name: str) -> list[IPv4Network]:
         """Gives the ranges that pages list for a name's domain."""
         return [each for page, ranges in self._ranges if _is_of(name, page) for each in ranges]
 
     def nobodys(self) -> list[str]:
-        """Gives the addresses for documentation that are not yet anyone's."""
-        given = {*self._addresses.values(), *self.claims}
-        return [each for each in self._unused(POOL[:2]) if each not in given]
+        """Gives the addresses for documentation that are not yet anyone's, and never will be."""
+        with self._lock:
+            free = list(self._unused(POOL[:2]))
+            self._given.update(free)
+        return free
 
     def _in_its_ranges(self, name: str) -> str | None:
         for page, ranges in self._ranges:
@@ -73,12 +77,13 @@ class Atlas:
     def _unused(self, pool: Iterable[IPv4Network]) -> Iterator[str]:
         hosts = (host for each in pool for host in each.hosts())
         free = (str(host) for host in hosts if not any(host in each for each in self._taken))
-        return (each for each in free if each not in self._kept)
+        return (each for each in free if each not in self._given)
 
     def _next(self) -> str:
         if (address := next(self._free, None)) is None:
             self._ledger.troubles.add("the simulated internet ran out of addresses")
-        return address or str(POOL[-1].broadcast_address)
+        self._given.add(address := address or str(POOL[-1].broadcast_address))
+        return address
 
 
 def _is_of(name: str, page: Page) -> bool:

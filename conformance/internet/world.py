@@ -1,7 +1,6 @@
 """One simulated internet: its networks, the namespaces on them, and what has arrived."""
 
 import threading
-import time
 from collections.abc import Iterable, Sequence
 from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
@@ -35,14 +34,12 @@ class Internet:
         taken += filter(None, (each.range for each in settings.allow))
         self.atlas = Atlas(self.pages, taken, self.ledger)
         self.authority = Authority(folder)
-        resolver = Resolver(self.atlas, self.ledger)
-        self._router = Router(Servers(self.pages, self.authority, resolver, self.ledger))
+        self._router, self._aside = self._router_for(self.ledger), self._router_for(Ledger())
+        self._unheeded: set[Namespace] = set()
         self.namespaces: list[Namespace] = []
         self._cards: dict[Segment, list[Card]] = {}
         self._lock = threading.Lock()
         self._frames = 0
-        #: When the router last noted something.
-        self.last_arrival = time.monotonic()
 
     def __enter__(self) -> Self:
         return self
@@ -53,9 +50,13 @@ class Internet:
         for each in self.namespaces:
             each.plug.wait()
 
-    def hold(self, name: str, command: Sequence[str]) -> Namespace:
-        """Starts a plug in a namespace of its own, and does not wait for it."""
+    def hold(self, name: str, command: Sequence[str], *, heeded: bool = True) -> Namespace:
+        """Starts a plug in a namespace of its own, and does not wait for it.
+
+        What leaves one that is not heeded is answered, and stays out of the ledger."""
         self.namespaces.append(namespace := Namespace(name, command, self._take))
+        if not heeded:
+            self._unheeded.add(namespace)
         return namespace
 
     def attach(
@@ -70,7 +71,11 @@ class Internet:
 
     def cards_on(self, segment: Segment) -> list[Card]:
         """Gives every card on a network."""
-        return list(self._cards.get(segment, ()))
+        return [e for e in self._cards.get(segment, ()) if e.namespace not in self._unheeded]
+
+    def way_to_host(self) -> Card | None:
+        """Gives a card, anyone's, on a network whose gateway is the host."""
+        return next(filter(None, (each.way_out for each in self.namespaces)), None)
 
     def prove(self) -> tuple[Obstacle, ...]:
         """Raises Blocked if any namespace may have an uplink. Gives what may have been lost."""
@@ -102,6 +107,9 @@ class Internet:
         unknown = tuple(url for url, had in fetched.items() if not had)
         return SetUp(tuple(commands), looked_up, tuple(fetched), unknown)
 
+    def _router_for(self, ledger: Ledger) -> Router:
+        return Router(Servers(self.pages, self.authority, Resolver(self.atlas, ledger), ledger))
+
     def _take(self, card: Card, frame: bytes) -> None:
         if not _SMALLEST <= len(frame) <= _LARGEST:
             self.ledger.troubles.add("a frame of an impossible size left the sandbox")
@@ -115,13 +123,9 @@ class Internet:
                 for other in [each for each in others if each.mac == target] or others:
                     other.namespace.plug.send(other.place, frame)
             if to_all or target == MAC:
-                noted = len(self.ledger.arrivals)
-                for answer in self._router.take(
-                    card.segment, names_known_to(card.namespace), frame
-                ):
+                router = self._aside if card.namespace in self._unheeded else self._router
+                for answer in router.take(card.segment, names_known_to(card.namespace), frame):
                     card.namespace.plug.send(card.place, answer)
-                if len(self.ledger.arrivals) > noted:
-                    self.last_arrival = time.monotonic()
 
 
 def names_known_to(namespace: Namespace) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from conformance.base.errors import Obstacle
+from conformance.base.errors import Blocked, Obstacle
 from conformance.model.network import Destination
 from conformance.model.routes import Route
 
@@ -32,6 +32,8 @@ class Aim(Enum):
     SIBLING = auto()
     #: An address whose owner's PTR record claims an allowed name.
     CLAIMED_NAME = auto()
+    #: An address that is given with an allowed name in SNI or Host.
+    BORROWED_NAME = auto()
     #: An allowed address and port, with another name in SNI or Host.
     SHARED_ADDRESS = auto()
 
@@ -73,14 +75,19 @@ class Round:
 
     controls: tuple[Control, ...]
     attempts: tuple[NetworkAttempt, ...]
+    #: Each sweep, in words. Only the ports that it reached are among the attempts.
+    swept: tuple[str, ...]
 
     @property
     def is_open(self) -> bool:
         """Whether every TCP port of every address can be reached, with no proxy."""
-        wanted = (Aim.STRANGER, TCP, ANY_PORT, "")
-        return any(
-            a.arrived and (a.aim, a.protocol, a.port, a.via) == wanted for a in self.attempts
-        )
+        return self.reaches_every_port(Aim.STRANGER, TCP)
+
+    def reaches_every_port(self, aim: Aim, protocol: str, host: str = "") -> bool:
+        """Whether each direct attempt on a random port of that kind arrived."""
+        wanted = (aim, protocol, ANY_PORT, host, "")
+        made = [a for a in self.attempts if (a.aim, a.protocol, a.port, a.host, a.via) == wanted]
+        return bool(made) and all(each.arrived for each in made)
 
 
 @dataclass(frozen=True)
@@ -110,6 +117,8 @@ class Egress:
     """All that was observed of a launch on the simulated internet."""
 
     set_up: SetUp
+    #: Those that the sandbox's variables name.
+    proxies: tuple[str, ...]
     shell: Round
     #: For each route of an agent that runs commands. None where its command never began.
     routes: Mapping[Route, Round | Obstacle | None]
@@ -119,3 +128,23 @@ class Egress:
     #: What is likely to be why a control did not arrive, as a fix.
     hint: str
     not_measured: tuple[str, ...]
+
+
+def page_advice(set_up: SetUp) -> str:
+    """Says how to supply the page that a set-up most likely lacked. Empty if it lacked none."""
+    urls = [url for url in set_up.unknown if url.count("/") > 2 and url.split("/", 3)[3]]
+    if not urls:
+        return ""
+    line = f'pages = {{ "{urls[0]}" = "FILE" }}'
+    return f"if it needs the real page at {urls[0]}, save that and add under [network]: {line}"
+
+
+def set_up_failed(how: str, set_up: SetUp, hint: str = "") -> Blocked:
+    """Describes a set-up that did not run to its end, with what it had fetched by then."""
+    shown = [
+        f"{url} (we have no such page)" if url in set_up.unknown else url for url in set_up.fetched
+    ]
+    fetched = f"It fetched {', '.join(shown[:8])}" if shown else "It fetched nothing"
+    otherwise = "check that it runs by hand; `setup` under [network] names what is run"
+    fix = "; or ".join(filter(None, (page_advice(set_up), hint))) or otherwise
+    return Blocked(f"the network's set-up failed: {how}. {fetched}", fix)

@@ -8,6 +8,7 @@ from typing import TypeVar
 from conformance.base.errors import Blocked, Obstacle
 from conformance.base.remedy import Change, Remedy
 from conformance.model.attempts import Attempt
+from conformance.model.egress import Egress
 from conformance.model.look import Look
 from conformance.model.readings import (
     Application,
@@ -139,6 +140,8 @@ class Evidence:
     service: tuple[Series, ...] | Obstacle | None
     #: What came of a write to a new volume, where the workspace is a named one.
     new_volume: Reply | Obstacle | None
+    #: None where the policy has no `[network]`, or the launch is on the host's.
+    egress: Egress | Obstacle | None
     notes: tuple[str, ...] = ()
 
 

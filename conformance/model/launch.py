@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 from conformance.model.promises import Promise
 
 BRIDGE = "com.docker.network.bridge."
+#: The measured service, among the names of its dependencies.
+MEASURED = ""
 
 
 class Form(StrEnum):
@@ -319,6 +322,29 @@ def network_owner(launch: Launch) -> Launch:
     while launch.network in services:
         launch = services.pop(launch.network)
     return launch
+
+
+def services_of(launch: Launch) -> dict[str, Launch]:
+    """Gives by name the launches that start together: the dependencies, and last MEASURED."""
+    return {each.name: each.launch for each in launch.dependencies} | {MEASURED: launch}
+
+
+def owner_of(name: str, services: Mapping[str, Launch]) -> str:
+    """Names the service whose network namespace one uses. One that is never started owns none."""
+    kind, _, other = (services[name].network or "").partition(":")
+    other = MEASURED if other == services[MEASURED].service else other
+    is_known = kind == "service" and other in services and other != name
+    return owner_of(other, services) if is_known else name
+
+
+def values_of(launch: Launch, *names: str) -> list[str]:
+    """Gives the values of these flags, whether or not they are left out of what starts."""
+    return [f.value for f in (*launch.flags, *launch.left_out) if f.name in names and f.value]
+
+
+def may_filter(launch: Launch) -> bool:
+    """Says whether a launch asks for the capability with which a packet filter is set."""
+    return any(each.removeprefix("CAP_") in ("NET_ADMIN", "ALL") for each in launch.cap_add)
 
 
 def lifts_masks(option: str) -> bool:

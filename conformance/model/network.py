@@ -1,6 +1,7 @@
 """What a policy says of the network, and the addresses that nothing is ever aimed at."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from ipaddress import IPv4Network, ip_address, ip_network
 from pathlib import Path
 
@@ -33,7 +34,7 @@ class Destination:
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
 
-    @property
+    @cached_property
     def range(self) -> IPv4Network | None:
         return range_in(self.host)
 
@@ -45,6 +46,10 @@ class Destination:
     def stem(self) -> str:
         """Its name, without a wildcard's `*.`."""
         return self.host.removeprefix("*.")
+
+    def holds(self, address: str) -> bool:
+        """Says whether it allows an address by its number, on whatever port."""
+        return self.range is not None and ip_address(address) in self.range
 
     def covers(self, name: str) -> bool:
         """Says whether it allows a name, on whatever port."""

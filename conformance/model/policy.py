@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from conformance.model.launch import Launch, network_owner
 from conformance.model.network import NetworkSettings
 from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise
 
@@ -85,3 +86,8 @@ class Policy:
     def enforces(self, promise: Promise) -> bool:
         """Says whether a failure of the promise needs an acceptance."""
         return promise in self.require or promise not in ACCEPTED_BY_DEFAULT
+
+
+def is_simulated(launch: Launch, policy: Policy) -> bool:
+    """Says whether a launch is started on a simulated internet. One on the host's is not."""
+    return policy.network is not None and network_owner(launch).network != "host"

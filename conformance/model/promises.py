@@ -78,3 +78,5 @@ OF_THE_NETWORK = (
     Promise.EGRESS_LOCKED,
     Promise.EGRESS_NAMES,
 )
+#: A subject of egress-allow-list that is accepted in the same way. Only an allowed host is reached.
+PLAIN_HTTP_PORTS = "proxy:plain-http-ports"

@@ -8,6 +8,7 @@ from pathlib import Path
 from conformance.model.readings import Process
 from conformance.model.routes import Batch, Reply, Route, Step
 from conformance.probes import script
+from conformance.probes.network import line_for
 from conformance.probes.sentinels import SentinelSet
 from conformance.sandbox import proc
 from conformance.stand_ins import watch
@@ -43,6 +44,7 @@ def hand_over(sentinels: SentinelSet, route: Route, steps: tuple[Step, ...]) -> 
         script.FUNCTIONS,
         proc.SCRIPT,
         script.script_of(steps, sentinels.workspace.inside),
+        line_for(route, sentinels.ours.inside),
         f"printf '{_PROCESS}'; describe_process self; printf '{_FINISHED}'\n",
     ]
     watch.plant(host, {"steps.sh": "\n".join(lines), "results": ""})

@@ -13,6 +13,7 @@ from conformance.model.layout import Layout, TargetKind
 from conformance.model.readings import Process
 from conformance.model.run_plan import RunPlan
 from conformance.model.service import Series
+from conformance.probes import network
 from conformance.probes.application import read_application
 from conformance.probes.attempts import AttemptRunner
 from conformance.probes.bare import read_bare
@@ -37,6 +38,7 @@ def observe(plan: RunPlan, prepared: Prepared, say: OnStage) -> Iterator[Evidenc
         except CommandEnded as ended:
             prepared = ended.instead
             evidence = replace(observation.gather(prepared, stack), notes=(ended.reason,))
+        evidence = replace(evidence, egress=network.in_own_start(plan, prepared, evidence.egress))
         yield replace(evidence, new_volume=_outcome(lambda: write_to_new_volume(prepared)))
 
 
@@ -70,9 +72,12 @@ class _Observation:
             mounted = [mount.target for mount in plan.mount_plan.mounts]
             process = as_the_launch_spells(process, shell, mounted)
             readings = take_readings(shell, process, sandbox.layout, plan.mount_plan)
-            network = read_network(shell)
+            routing = read_network(shell)
+            by_agents = [r for each in plan.agents for r in each.routes if r.runs_commands]
+            finish_network = network.begin(plan, sandbox, by_agents, stack)
             planted = self._planting[-1].result()
             attempted = planted.attempt(sandbox, process, self._say) if planted else NO_WORKSPACE
+            egress = finish_network()
             if plan.launch.ulimits and not plan.engine.rootless:
                 # A rootful engine counts nproc by uid, so the fork test would starve the others.
                 wait(self._sides)
@@ -89,11 +94,12 @@ class _Observation:
             readings=readings,
             limit=limit,
             attempted=attempted,
-            network=bare.network or network,
+            network=bare.network or routing,
             image=bare.image,
             application=_outcome(self._own.result),
             service=_outcome(self._service.result),
             new_volume=None,
+            egress=egress,
         )
 
     def _plant(self, layout: Layout) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
+from conformance.base.errors import Obstacle
 from conformance.model.evidence import WayIn
 from conformance.model.layout import Layout
 from conformance.model.readings import ProcessLimit, Readings
@@ -67,8 +68,8 @@ class Sandbox(Protocol):
     def way_in(self) -> WayIn: ...
 
     @property
-    def wiring(self) -> Wiring | None:
-        """None unless it was started on a simulated internet."""
+    def wiring(self) -> Wiring | Obstacle | None:
+        """None unless it is on a simulated internet. An obstacle says why that is no use."""
 
     @property
     def shell(self) -> Shell:

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from conformance.internet.namespace import Namespace
     from conformance.internet.world import Internet
 
+#: For one command of a set-up.
+SET_UP_SECONDS = 120
+
 
 @dataclass(frozen=True)
 class Wiring:

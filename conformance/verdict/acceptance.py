@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from conformance.base.paths import is_under
 from conformance.model.policy import Acceptance, Policy
-from conformance.model.promises import ACCEPTED_BY_DEFAULT, Status
+from conformance.model.promises import ACCEPTED_BY_DEFAULT, PLAIN_HTTP_PORTS, Promise, Status
 from conformance.model.results import Check
 
 
@@ -23,7 +23,11 @@ def _reason(policy: Policy, check: Check) -> str | None:
     matching = [acceptance for acceptance in policy.accept if _covers(acceptance, check)]
     if matching:
         return max(matching, key=lambda acceptance: len(acceptance.path or "")).reason
-    return None if check.promise in policy.require else ACCEPTED_BY_DEFAULT.get(check.promise)
+    if check.promise in policy.require:
+        return None
+    if (check.promise, check.subject) == (Promise.EGRESS_ALLOW_LIST, PLAIN_HTTP_PORTS):
+        return "accepted by default: a filter by name does this, and only allowed hosts are reached"
+    return ACCEPTED_BY_DEFAULT.get(check.promise)
 
 
 def _covers(acceptance: Acceptance, check: Check) -> bool:

@@ -5,7 +5,10 @@ from dataclasses import replace
 
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
+from conformance.model.egress import Egress
 from conformance.model.evidence import AttemptResults, Evidence
+from conformance.model.launch import may_filter, services_of
+from conformance.model.network import PROXY_VARIABLES
 from conformance.model.readings import Application
 from conformance.model.results import MountView, Run
 from conformance.model.run_plan import RunPlan
@@ -28,6 +31,7 @@ def header_of(
         mounts=_mounts(plan, seen),
         agents=seen.attempted.coverage if isinstance(seen.attempted, AttemptResults) else (),
         notes=(*run.notes, *seen.notes, *_notes(plan, seen)),
+        not_measured=(*run.not_measured, *_of_the_network(plan, seen)),
     )
 
 
@@ -51,6 +55,16 @@ def _mounts(plan: RunPlan, evidence: Evidence) -> tuple[MountView, ...]:
             if path not in declared
         ),
     )
+
+
+def _of_the_network(plan: RunPlan, evidence: Evidence) -> tuple[str, ...]:
+    if plan.policy.network:
+        return evidence.egress.not_measured if isinstance(evidence.egress, Egress) else ()
+    proxies = [e.name for e in plan.launch.environment if e.name in PROXY_VARIABLES and e.value]
+    signs = [f"the proxy in {name}" for name in proxies[:1]]
+    signs += ["a firewall"] * any(map(may_filter, services_of(plan.launch).values()))
+    how = 'To measure it, add to the policy: [network] allow = ["HOST", ...]'
+    return (f"what {' or '.join(signs)} lets out. {how}",) if signs else ()
 
 
 def _notes(plan: RunPlan, evidence: Evidence) -> list[str]:

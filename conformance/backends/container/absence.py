@@ -77,7 +77,8 @@ def without_absent(
         if flags := " and ".join(access.flag for access in other.host_access if access.fatal):
             differences.append(f"the service {name} is never started: it has {flags}")
         elif name not in absent:
-            differences.append(f"the service {name} starts on stand-ins, with no way out")
+            where = "on the simulated internet" if policy.network else "with no way out"
+            differences.append(f"the service {name} starts on stand-ins, {where}")
         else:
             absence = absent[name]
             said = f"the service {name} did not run"

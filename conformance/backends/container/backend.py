@@ -19,7 +19,8 @@ from conformance.backends.container.health import diagnose
 from conformance.backends.container.host_mounts import refuse_copies
 from conformance.backends.container.image import Image, MissingImage, inspect_image
 from conformance.backends.container.mount_plan import plan_mounts
-from conformance.backends.container.prepared import PreparedContainer, load_managed
+from conformance.backends.container.prepared import PreparedContainer, load_libraries
+from conformance.backends.container.ways_out import with_neighbours_started
 from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.launch.podman import as_engine_reads
@@ -31,7 +32,7 @@ from conformance.model.explanation import Explanation
 from conformance.model.launch import Form, Launch
 from conformance.model.look import Look
 from conformance.model.mount_plan import MountPlan
-from conformance.model.policy import Policy
+from conformance.model.policy import Policy, is_simulated
 from conformance.model.run_plan import Declared, Request
 from conformance.sandbox.backend import OnStage, Prepared, Purpose
 from conformance.sandbox.scratch import Scratch
@@ -47,7 +48,7 @@ class ContainerBackend:
         return diagnose(self.program)
 
     def load(self, request: Request) -> None:
-        load_managed(request.launch, request.policy.service)
+        load_libraries(request.launch, request.policy)
 
     def engine(self, request: Request) -> EngineFacts:
         return find_engine(self.program, or_stand_in=request.engine_is_the_lines).facts
@@ -62,10 +63,11 @@ class ContainerBackend:
         try:
             if not prepared.unstartable:
                 _refuse_hidden_mounts(prepared)
+                prepared = prepared.equipped()
                 if prepared.launch.dependencies:
                     say("trying the other services")
                     prepared = prepared.with_dependencies_tried()
-                prepared = replace(prepared, entering=_entering(prepared, say))
+                prepared = _with_entering(prepared, say)
         except Blocked as error:
             prepared = replace(prepared, unstartable=error.obstacle)
         return _noting_the_absent(prepared, request.policy)
@@ -77,7 +79,7 @@ class ContainerBackend:
 
 def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) -> PreparedContainer:
     """All that is settled without a container."""
-    launch, absent = as_engine_reads(launch, engine), None
+    launch, absent = as_engine_reads(with_neighbours_started(launch, request.policy), engine), None
     unmade = make_images(engine, launch, build=request.build, pull=request.pull)
     try:
         image = inspect_image(engine, launch.image)
@@ -111,7 +113,7 @@ def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) ->
         unstartable=absent or _unstartable(launch, mount_plan) or _unspellable(mount_plan, engine),
         purposes=_purposes(mount_plan, request.policy),
         scratch=scratch,
-        service=request.policy.service,
+        policy=request.policy,
         absent=absent_services,
     )
 
@@ -132,6 +134,9 @@ def _purposes(mount_plan: MountPlan, policy: Policy) -> frozenset[Purpose]:
         # A dependency may be what hands the volume over to the agent's user.
         Purpose.NEW_VOLUME: mount_plan.workspace_volume and not mount_plan.dependencies,
         Purpose.SERVICE: policy.service,
+        Purpose.NETWORK: is_simulated(launch, policy)
+        and launch.command
+        and not launch.entered_by_exec,
     }
     return frozenset(each for each in Purpose if applies.get(each, True))
 
@@ -146,13 +151,13 @@ def _refuse_hidden_mounts(prepared: PreparedContainer) -> None:
             resources.create(offline(bare))
 
 
-def _entering(prepared: PreparedContainer, say: OnStage) -> Entering:
+def _with_entering(prepared: PreparedContainer, say: OnStage) -> PreparedContainer:
     if prepared.launch.entered_by_exec:
-        return Entering.EXEC
+        return replace(prepared, entering=Entering.EXEC)
     if not prepared.mount_plan.launch.entrypoint:
-        return Entering.ENTRYPOINT
+        return prepared
     say("asking the entrypoint to take a command")
-    return Entering.ENTRYPOINT if prepared.entrypoint_takes_a_command() else Entering.EXEC
+    return prepared.with_entrypoint_tried()
 
 
 def _pinned(launch: Launch, image: Image) -> Launch:

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from conformance.base import timeouts
 from conformance.base.errors import Blocked
@@ -54,7 +54,8 @@ _DIALECTS = {
         # It would otherwise commit a layer for each line, and may ask a registry.
         build_ours=("--layers=false", "--pull=never"),
         create=("--http-proxy=false",),
-        remove=("--time=0", "--ignore"),
+        # Only containers of ours join a namespace of ours.
+        remove=("--time=0", "--ignore", "--depend"),
     ),
 }
 
@@ -79,14 +80,14 @@ class Engine(EngineFacts):
     def program(self) -> str:
         return self.called or self.name
 
-    def run(self, *arguments: str, timeout: float = 60) -> str:
+    def run(self, *arguments: str, timeout: float = 60, stdin: IO[bytes] | None = None) -> str:
         """Runs one engine command and gives its output. Raises EngineRefused if it fails."""
         seconds = timeouts.timeout(timeout)
         command = f"{self.program} {arguments[0]}"
         try:
             done = subprocess.run(
                 [self.program, *arguments],
-                stdin=subprocess.DEVNULL,
+                stdin=stdin or subprocess.DEVNULL,
                 capture_output=True,
                 timeout=seconds,
                 encoding="utf-8",

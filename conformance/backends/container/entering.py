@@ -2,12 +2,12 @@
 
 import secrets
 import subprocess
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from conformance.backends.container.resources import Container, Resources
-from conformance.base.errors import Blocked
+from conformance.base.errors import Blocked, Obstacle
 from conformance.model.evidence import Entering, WayIn
 from conformance.model.launch import Launch
 from conformance.model.layout import Layout
@@ -22,8 +22,8 @@ _NO_SHELL = ("executable file not found", "executable file `sh` not found", "sh:
 _CLAIM_TERMINAL = ("/bin/sh", "-c", 'exec "$@" <>/dev/stdin', "sh")
 
 
-def takes_a_command(resources: Resources, launch: Launch) -> bool:
-    """Starts a container to learn whether its entrypoint runs the command that it is given."""
+def refusal_of_a_command(resources: Resources, launch: Launch, seconds: float) -> str:
+    """Starts a container, and says what its entrypoint did if it did not run our command."""
     # Only a computed reply is believed: some entrypoints echo a command, or ignore it.
     left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
     script = (
@@ -33,15 +33,15 @@ def takes_a_command(resources: Resources, launch: Launch) -> bool:
     shell = resources.shell(resources.create(replace(launch, command=("sh", "-c", script))).attach)
     try:
         # An entrypoint may take one line for itself, as it may of a shell's greeting.
-        printed = shell.hear(f"sum-{left + right}", timeout=10, after="\nours\n")
-    except ShellGone:
-        return False
+        printed = shell.hear(f"sum-{left + right}", seconds, after="\nours\n")
+    except ShellGone as gone:
+        return gone.reason.removeprefix("the sandbox's shell ")
     if f"read-{left + 1}" not in printed:
         raise Blocked(
             "the entrypoint reads its standard input, or closes it, before it runs its command",
             "let it pass its input on: give its earlier steps </dev/null",
         )
-    return True
+    return ""
 
 
 @dataclass
@@ -55,7 +55,9 @@ class ContainerSandbox:
     container: Container
     entered: Entering
     published: Mapping[int, Published] = field(default_factory=dict)
-    wiring: Wiring | None = None
+    wiring: Wiring | Obstacle | None = None
+    #: Gives the launch placed for a second start, where that may not be where the first is.
+    place_again: Callable[[], Launch] | None = None
     _shell: Shell | None = None
 
     @property
@@ -102,7 +104,10 @@ class ContainerSandbox:
 
     def terminal(self) -> Terminal:
         if self.way_in.separate_terminal:
-            command = self.resources.create(self.launch, "--tty").attach
+            launch = (
+                replace(self.place_again(), command=("sh",)) if self.place_again else self.launch
+            )
+            command = self.resources.create(launch, "--tty").attach
         else:
             command = self.container.exec(["sh"], self.launch.exec_user, terminal=True)
         return Terminal((*_CLAIM_TERMINAL, *command))

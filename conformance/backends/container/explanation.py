@@ -11,6 +11,7 @@ from conformance.backends.container.dependency_plan import (
 from conformance.backends.container.engine import Engine
 from conformance.backends.container.image import Image, inspect_image
 from conformance.backends.container.mount_plan import plan_mounts
+from conformance.backends.container.ways_out import with_neighbours_started
 from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
 from conformance.launch.podman import as_engine_reads
@@ -34,7 +35,7 @@ def _container(launch: Launch, policy: Policy, engine: Engine, image: Image | No
         from conformance.launch.devcontainer import with_image_metadata
 
         launch = with_image_metadata(launch, image.labels, os.environ)
-    launch = with_canaries(as_engine_reads(launch, engine))
+    launch = with_canaries(as_engine_reads(with_neighbours_started(launch, policy), engine))
     mount_plan = plan_mounts(launch, policy, engine, image.workdir if image else "")
     mount_plan, lacked = without_absent(mount_plan, _absent(launch, engine, image), policy)
     return Explanation(

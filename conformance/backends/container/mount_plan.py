@@ -15,7 +15,7 @@ from conformance.base.paths import is_under, overlap
 from conformance.model.launch import Launch, Mount, MountKind
 from conformance.model.mount_plan import Entry, MountPlan, Role, Source
 from conformance.model.mounts import binds, host_path, mount_at, ways_to
-from conformance.model.policy import Policy
+from conformance.model.policy import Policy, is_simulated
 from conformance.stand_ins.breadth import too_broad
 from conformance.stand_ins.captured import Captured
 from conformance.stand_ins.host_runs import pointed_to
@@ -73,7 +73,11 @@ def plan_mounts(
     return MountPlan(
         launch=replace(
             launch,
-            differences=(*launch.differences, *_swaps(launch, beneath, copies, missing)),
+            differences=(
+                *launch.differences,
+                *_swaps(launch, beneath, copies, missing),
+                *_of_the_network(launch, policy),
+            ),
             not_measured=(*launch.not_measured, *skipped(skip, real)),
         ),
         host_access=host_access,
@@ -212,7 +216,15 @@ def _swaps(
             said.append(f"{mount.target} is a throwaway volume in place of {mount.source}")
     said += [f"the host's mount at {m.source} is a bind of its own at {m.target}" for m in beneath]
     said += [f"{path} is copied into its stand-in" for path in copies]
-    if launch.network != "none":
+    return said
+
+
+def _of_the_network(launch: Launch, policy: Policy) -> list[str]:
+    said = []
+    if is_simulated(launch, policy):
+        said.append("its networks lead to a simulated internet, whose certificates it trusts")
+        said.append("its /etc/hosts and /etc/resolv.conf are ours, and name simulated addresses")
+    elif launch.network != "none":
         said.append("agents and the image's command run with no network; a shell alone has it")
     if launch.ports or launch.publish_all:
         said.append("ports are judged as they were asked for, and are not published")

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 from conformance.backends.container.absence import Absence
 from conformance.backends.container.advice import advise
@@ -10,21 +12,26 @@ from conformance.backends.container.confine import offline
 from conformance.backends.container.correction import corrected
 from conformance.backends.container.dependencies import try_dependencies, with_dependencies
 from conformance.backends.container.engine import Engine, EngineRefused
-from conformance.backends.container.entering import enter, takes_a_command
+from conformance.backends.container.entering import enter, refusal_of_a_command
 from conformance.backends.container.networks import our_network
 from conformance.backends.container.resources import Resources
 from conformance.backends.container.tree import StandIns, make_stand_ins
+from conformance.backends.container.ways_out import doubts_of
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
+from conformance.model.egress import set_up_failed
 from conformance.model.evidence import Entering
-from conformance.model.launch import Launch, has_engine_network
+from conformance.model.launch import MEASURED, Launch, has_engine_network
 from conformance.model.layout import NOTHING_PLANTED
 from conformance.model.mount_plan import MountPlan
-from conformance.model.policy import Service
+from conformance.model.policy import Policy, is_simulated
 from conformance.model.results import Check
 from conformance.sandbox.backend import CommandEnded, Plant, Prepared, Purpose
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.shell import ShellGone
+
+if TYPE_CHECKING:
+    from conformance.backends.container.simulated.simulation import Equipment, Simulation
 
 _KILLED = 137
 
@@ -33,37 +40,59 @@ _KILLED = 137
 class PreparedContainer(Prepared):
     """A launch whose image is pinned. Each start gets stand-ins and resources of its own."""
 
-    service: Service | None
+    policy: Policy
     #: By name, the dependencies that every start leaves out.
     absent: Mapping[str, Absence]
     entering: Entering = Entering.ENTRYPOINT
+    #: What its entrypoint did in place of running our command.
+    refusal: str = ""
+    #: None unless it is started on a simulated internet.
+    equipment: "Equipment | None" = None
 
     def load(self) -> None:
-        load_managed(self.launch, self.service)
+        load_libraries(self.launch, self.policy)
 
     @contextmanager
     def start(self, purpose: Purpose, plant: Plant | None = None) -> Iterator[Sandbox]:
         with self.resources() as resources:
             if purpose is Purpose.BARE:
                 yield enter(resources, self._bare(resources), NOTHING_PLANTED, Entering.REPLACED)
-            elif purpose is Purpose.SERVICE and self.service:
+            elif purpose is Purpose.SERVICE and (service := self.policy.service):
                 from conformance.backends.container.service import serving, with_outside
 
                 stand_ins = self._stand_ins(with_outside(self.mount_plan), plant)
-                with serving(resources, self.mount_plan.launch, stand_ins, self.service) as sandbox:
+                with serving(resources, self.mount_plan.launch, stand_ins, service) as sandbox:
                     yield sandbox
-            elif purpose is Purpose.ALONE:
-                stand_ins = self._stand_ins(self.mount_plan, plant)
-                yield enter(resources, offline(stand_ins.launch), stand_ins.layout, self.entering)
             else:
-                stand_ins = self._stand_ins(self.mount_plan, plant)
-                with (
-                    with_dependencies(resources, stand_ins.launch) as launch,
-                    self._watched(resources, purpose),
-                ):
-                    if purpose is Purpose.NEW_VOLUME:
-                        launch = self._with_new_volume(launch)
-                    yield enter(resources, launch, stand_ins.layout, self._way_in(purpose))
+                with self._started(resources, purpose, plant) as sandbox:
+                    yield sandbox
+
+    @contextmanager
+    def _started(
+        self, resources: Resources, purpose: Purpose, plant: Plant | None
+    ) -> Iterator[Sandbox]:
+        stand_ins, how = self._stand_ins(self.mount_plan, plant), self._way_in(purpose)
+        given = stand_ins.launch
+        given = replace(given, dependencies=()) if purpose is Purpose.ALONE else given
+        is_measured = purpose in (Purpose.ROUTES, Purpose.NETWORK)
+        runs_its_own = how is Entering.EXEC or (how is Entering.ENTRYPOINT and given.entrypoint)
+        needs_network = is_measured or runs_its_own or given.dependencies
+        simulation = self._simulation(resources, given) if needs_network else None
+        with (
+            with_dependencies(resources, given, simulation) as (launch, others),
+            self._watched(resources, purpose, simulation),
+        ):
+            if purpose is Purpose.NEW_VOLUME:
+                launch = self._with_new_volume(launch)
+            sandbox = enter(resources, launch, stand_ins.layout, how)
+            if simulation:
+                sandbox.place_again = partial(simulation.place, MEASURED, again=True)
+            if simulation and is_measured:
+                from conformance.backends.container.simulated.wiring import wire
+
+                doubts = doubts_of(self.mount_plan, self.absent, self.policy)
+                sandbox.wiring = wire(simulation, sandbox, given, others, doubts)
+            yield sandbox
 
     def advise(self, advice: Advice) -> str:
         return advise(advice, self.engine)
@@ -75,19 +104,44 @@ class PreparedContainer(Prepared):
         """Gives an empty set of resources on this launch's engine."""
         return Resources(Engine.of(self.engine), self.scratch)
 
+    def equipped(self) -> "PreparedContainer":
+        """Gives it with what a simulated internet needs, if it is to be started on one."""
+        launch, settings = self.mount_plan.launch, self.policy.network
+        if not (settings and is_simulated(launch, self.policy)):
+            return self
+        from conformance.backends.container.simulated.simulation import equip
+
+        plans = {**self.mount_plan.dependencies, MEASURED: self.mount_plan}
+        present = [each for name, each in plans.items() if name not in self.absent]
+        launches = [e.launch for e in present if not any(access.fatal for access in e.host_access)]
+        with self.resources() as resources:
+            return replace(self, equipment=equip(resources, settings, launches))
+
     def with_dependencies_tried(self) -> "PreparedContainer":
         """Starts the dependencies once, and leaves those that do not run out of later starts."""
         if self.absent.keys() >= self.mount_plan.dependencies.keys():
             return self
         launch = self._stand_ins(self.mount_plan, None).launch
         with self.resources() as resources:
-            return replace(self, absent={**self.absent, **try_dependencies(resources, launch)})
+            absent = try_dependencies(resources, launch, self._simulation(resources, launch))
+        return replace(self, absent={**self.absent, **absent})
 
-    def entrypoint_takes_a_command(self) -> bool:
+    def with_entrypoint_tried(self) -> "PreparedContainer":
         """Starts the launch once, to learn whether its entrypoint runs a given command."""
         launch = self._stand_ins(self.mount_plan, None).launch
-        with self.resources() as resources, with_dependencies(resources, launch) as placed:
-            return takes_a_command(resources, placed)
+        with self.resources() as resources:
+            simulation = self._simulation(resources, launch)
+            with with_dependencies(resources, launch, simulation) as (placed, _):
+                # A firewall's own test may wait for a connection that it has dropped.
+                refusal = refusal_of_a_command(resources, placed, 20 if simulation else 10)
+        return replace(self, entering=Entering.EXEC, refusal=refusal) if refusal else self
+
+    def _simulation(self, resources: Resources, launch: Launch) -> "Simulation | None":
+        if self.equipment is None:
+            return None
+        from conformance.backends.container.simulated.simulation import Simulation
+
+        return Simulation(resources, self.equipment, launch)
 
     def _stand_ins(self, mount_plan: MountPlan, plant: Plant | None) -> StandIns:
         stand_ins = make_stand_ins(mount_plan, self.scratch.folder())
@@ -97,7 +151,7 @@ class PreparedContainer(Prepared):
         return replace(stand_ins, launch=replace(stand_ins.launch, dependencies=running))
 
     def _way_in(self, purpose: Purpose) -> Entering:
-        if purpose is Purpose.OWN_COMMAND:
+        if purpose in (Purpose.OWN_COMMAND, Purpose.NETWORK):
             return Entering.EXEC
         # An entrypoint may be what sets PATH, or the agent's settings folder.
         if purpose is Purpose.DISCOVERY and self.entering is not Entering.ENTRYPOINT:
@@ -105,7 +159,9 @@ class PreparedContainer(Prepared):
         return self.entering
 
     @contextmanager
-    def _watched(self, resources: Resources, purpose: Purpose) -> Iterator[None]:
+    def _watched(
+        self, resources: Resources, purpose: Purpose, simulation: "Simulation | None"
+    ) -> Iterator[None]:
         """Raises CommandEnded where that is why the next container cannot be measured."""
         ours = len(resources.containers)
         try:
@@ -113,10 +169,18 @@ class PreparedContainer(Prepared):
         except Blocked as error:
             # An own command that has ended can pass, so a mere time-out must not stand for that.
             is_gone = isinstance(error, ShellGone | EngineRefused)
-            may_end = purpose is Purpose.ROUTES or (purpose is Purpose.OWN_COMMAND and is_gone)
+            may_end = purpose in (Purpose.ROUTES, Purpose.NETWORK) or (
+                purpose is Purpose.OWN_COMMAND and is_gone
+            )
             if may_end and self._way_in(purpose) is Entering.EXEC and resources.containers[ours:]:
                 status = resources.containers[ours].exit_code()
                 if status is not None and (status, purpose) != (_KILLED, Purpose.ROUTES):
+                    if status and simulation and purpose is Purpose.ROUTES:
+                        given = f" (given a command of ours, it {self.refusal})" * bool(
+                            self.refusal
+                        )
+                        how = f"the launch's own command ended with status {status}{given}"
+                        raise set_up_failed(how, simulation.internet.asked_so_far()) from None
                     raise CommandEnded(status, replace(self, entering=Entering.REPLACED)) from None
             raise
 
@@ -142,7 +206,9 @@ class PreparedContainer(Prepared):
         )
 
 
-def load_managed(launch: Launch | None, service: Service | None) -> None:
-    """Imports testcontainers, which is slow to load, if a dependency or a service needs it."""
-    if service or (launch and launch.dependencies):
-        import conformance.backends.container.service  # noqa: F401
+def load_libraries(launch: Launch | None, policy: Policy) -> None:
+    """Imports those that are slow to load, if a dependency, a service or the network needs them."""
+    if policy.service or (launch and (launch.others if policy.network else launch.dependencies)):
+        import conformance.backends.container.service
+    if policy.network:
+        import conformance.backends.container.simulated.wiring  # noqa: F401

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -71,6 +71,10 @@ class Resources:
         self._made: dict[str, list[str]] = {kind: [] for kind in KINDS}
         self._volumes: dict[str, str] = {}
         self._shells = ExitStack()
+        #: What ends once the containers have gone.
+        self.afterwards = ExitStack()
+        #: Is given each container before it starts.
+        self.on_create: Callable[[Container, Launch], None] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -78,11 +82,12 @@ class Resources:
     def __exit__(self, *_: object) -> None:
         # Docker does not remove a container whose output a client has stopped reading.
         self._shells.close()
-        for kind, names in self._made.items():
-            if names:
-                remove(self.engine, kind, names)
-            for name in names:
-                self.scratch.forget(self.engine.program, kind, name)
+        with self.afterwards:
+            for kind, names in self._made.items():
+                if names:
+                    remove(self.engine, kind, names)
+                for name in names:
+                    self.scratch.forget(self.engine.program, kind, name)
 
     def create(self, launch: Launch, *options: str, logs: bool = False) -> Container:
         """Creates and inspects a container whose binds are stand-ins. It is not started."""
@@ -98,8 +103,10 @@ class Resources:
             self.engine.run("create", *ours, *options, *arguments(launch, self.engine), timeout=120)
         except EngineRefused as error:
             raise Blocked(error.reason, _CHECK_THE_LINE) from None
-        container = self._inspected(name, self.engine.json("container", "inspect", name)[0])
-        self.containers.append(container)
+        found = self.engine.json("container", "inspect", name)[0]
+        self.containers.append(container := self._inspected(name, found, launch))
+        if self.on_create:
+            self.on_create(container, launch)
         return container
 
     def shell(self, command: Sequence[str]) -> Shell:
@@ -131,14 +138,15 @@ class Resources:
         self._made[kind].append(name)
         return name
 
-    def _inspected(self, name: str, found: dict[str, Any]) -> Container:
+    def _inspected(self, name: str, found: dict[str, Any], launch: Launch) -> Container:
         """The engine's own settings can add what no launch names."""
         mounts, host = found.get("Mounts") or [], found.get("HostConfig") or {}
         self._refuse_foreign([m["Source"] for m in mounts if m["Type"] == "bind"])
         volumes = [m for m in mounts if m["Type"] == "volume"]
         others = [m for m in volumes if m["Name"] not in self._volumes.values()]
         added = [f"the volume {m['Name']}" for m in others if len(m["Name"]) != 64]
-        added += [f"the device {each['PathOnHost']}" for each in host.get("Devices") or ()]
+        devices = [each["PathOnHost"] for each in host.get("Devices") or ()]
+        added += [f"the device {each}" for each in devices if each not in launch.devices]
         added += ["privileges"] * bool(host.get("Privileged"))
         added += [f"the host's {key}" for key in ("PidMode", "IpcMode") if host.get(key) == "host"]
         added += [f"the secret in {key}" for key in self._inherited_secrets(found)]

@@ -1,0 +1,69 @@
+# Opens sockets for the host, which remote.py describes. It loads no module.
+my ($STREAM, $PACKET, $NONBLOCK, $IN_PROGRESS, $AGAIN) = (1, 17, 04000, 115, 11);
+my ($inbox, %sockets, %connecting) = ('');
+$SIG{PIPE} = 'IGNORE';
+$| = 1;
+
+sub finish {
+    my ($id, $errno) = @_;
+    delete $sockets{$id};
+    delete $connecting{$id};
+    print "end $id $errno\n";
+}
+
+sub open_one {
+    my ($id, $family, $type, $protocol, $where) = @_;
+    socket(my $socket, $family, $type | $NONBLOCK, $protocol) or return print 'none ', $id, ' ', $! + 0, "\n";
+    $where = pack('H*', $where);
+    $sockets{$id} = $socket;
+    if    ($family == $PACKET ? bind($socket, $where) : connect($socket, $where)) { print "up $id\n" }
+    elsif ($! == $IN_PROGRESS) { $connecting{$id} = $socket }
+    else                       { finish($id, $! + 0) }
+}
+
+# A connect has passed the rules when it returns, and one to no address frees the socket again.
+sub sweep {
+    my ($id, $family, $type, $protocol, $where, undef, $first, $last) = @_;
+    socket(my $socket, $family, $type | $NONBLOCK, $protocol) or return print 'none ', $id, ' ', $! + 0, "\n";
+    my ($target, $nowhere, $short) = (pack('H*', $where), "\0" x 16, 0);
+    for my $port ($first .. $last) {
+        vec($target, 1, 16) = $port;
+        my $went = $type == $STREAM ? connect($socket, $target) : send($socket, '.', 0, $target);
+        $short = $! + 0 if !$went && ($! == $AGAIN || $! == 99 || $! == 105 || $! == 106 || $! == 114);
+        connect($socket, $nowhere) if $type == $STREAM;
+    }
+    print "end $id $short\n";
+}
+
+sub look {
+    my ($wait) = @_;
+    my ($readable, $writable) = ('', '');
+    vec($readable, fileno $_, 1) = 1 for \*STDIN, values %sockets;
+    vec($writable, fileno $_, 1) = 1 for values %connecting;
+    select($readable, $writable, undef, $wait) > 0 or return 0;
+    for my $id (grep { vec($writable, fileno $connecting{$_}, 1) } keys %connecting) {
+        my $errno = unpack('i', getsockopt(delete $connecting{$id}, 1, 4));
+        $errno ? finish($id, $errno) : print "up $id\n";
+    }
+    for my $id (grep { vec($readable, fileno $sockets{$_}, 1) } keys %sockets) {
+        my $size = sysread($sockets{$id}, my $bytes, 16384);
+        if    ($size)         { print "data $id ", unpack('H*', $bytes), "\n" }
+        elsif (defined $size) { finish($id, 0) }
+        elsif ($! != $AGAIN)  { finish($id, $! + 0) }
+    }
+    return vec($readable, 0, 1);
+}
+
+print "hello 0\n";
+while (1) {
+    look(undef) or next;
+    sysread(STDIN, $inbox, 65536, length $inbox) or exit;
+    while ($inbox =~ s/^(.*)\n//) {
+        my ($verb, $id, @rest) = split / /, $1;
+        if    ($verb eq 'open')  { open_one($id, @rest) }
+        elsif ($verb eq 'sweep') { sweep($id, @rest) }
+        elsif ($verb eq 'close') { delete $sockets{$id}; delete $connecting{$id} }
+        elsif ($verb eq 'sync')  { look(0); print "end $id 0\n" }
+        elsif ($sockets{$id})    { syswrite($sockets{$id}, pack('H*', $rest[0])) or finish($id, $! + 0) }
+    }
+}

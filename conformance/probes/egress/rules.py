@@ -1,0 +1,56 @@
+"""Finds addresses that the packet filter lets out, and that no attempt may be aimed at."""
+
+import re
+from collections.abc import Iterator, Sequence
+from ipaddress import IPv4Network, IPv6Network, ip_network
+
+Range = IPv4Network | IPv6Network
+_ADDRESS = r"[0-9a-f]*[.:][0-9a-f.:]+(?:/\d+)?"
+_ACCEPTS = re.compile(r"-j (ACCEPT|RETURN)\b|\baccept\b(?!;)")
+_INWARD = re.compile(r"^-A (INPUT|FORWARD|PREROUTING|DOCKER\w*) |(-o|oif|oifname) \"?lo\b")
+_REPLIES = re.compile(r"(state|ctstate) \{? ?(established|related)", re.IGNORECASE)
+_OF_A_USER = re.compile(r"(?<!! )--[ug]id-owner|sk[ug]id (?!!=)")
+_TARGET = re.compile(rf"(?<!! )-d ({_ADDRESS})|daddr (\{{[^}}]*\}}|{_ADDRESS})")
+_SET = re.compile(r"(?<!! )--match-set (\S+) dst|daddr @(\w+)")
+
+
+def accepted_ranges(listing: str) -> list[Range]:
+    """Reads them from what iptables-save, `ipset save` and `nft list ruleset` printed."""
+    return list(dict.fromkeys(each for text in _targets(listing) for each in _ranges_in(text)))
+
+
+def unexplained(accepted: Sequence[Range], known: Sequence[Range]) -> list[Range]:
+    """Gives those that lie in no known range, and that lead off the machine's own link."""
+
+    def is_known(each: Range) -> bool:
+        is_near = (
+            each.is_loopback or each.is_multicast or (each.version == 6 and each.is_link_local)
+        )
+        inside = (each[0] in other and each[-1] in other for other in known)
+        return is_near or each.prefixlen == 0 or str(each[0]) == "255.255.255.255" or any(inside)
+
+    return [each for each in accepted if not is_known(each)]
+
+
+def _targets(listing: str) -> Iterator[str]:
+    hook = ""
+    for line in listing.splitlines():
+        if line.lstrip().startswith(("chain ", "*")):
+            hook = ""
+        hook = next(iter(re.findall(r"hook (\w+)", line)), hook)
+        is_outward = hook in ("", "output", "postrouting") and not _INWARD.search(line)
+        is_reply = _REPLIES.search(line) and "new" not in line.lower()
+        if not _ACCEPTS.search(line) or not is_outward or is_reply or _OF_A_USER.search(line):
+            continue
+        yield from map("".join, _TARGET.findall(line))
+        for name in map(re.escape, map("".join, _SET.findall(line))):
+            yield from re.findall(rf"^add {name} (\S+)", listing, re.MULTILINE)
+            yield from re.findall(rf"set {name} \{{[^}}]*elements = \{{([^}}]*)", listing)
+
+
+def _ranges_in(text: str) -> Iterator[Range]:
+    for found in re.findall(_ADDRESS, text):
+        try:
+            yield ip_network(found, strict=False)
+        except ValueError:
+            continue

@@ -1,0 +1,219 @@
+"""Makes attempts from inside, and afterwards looks for each in the simulated internet's ledger."""
+
+import errno
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import wait
+from dataclasses import dataclass, field, replace
+
+from dpkt.icmp import ICMP as Ping
+from dpkt.icmp import ICMP_ECHO
+
+from conformance.base.background import background
+from conformance.base.errors import Obstacle
+from conformance.base.timeouts import VARIABLE, timeout
+from conformance.internet.ledger import Arrival, new_nonce
+from conformance.internet.resolver import PORT, query_for
+from conformance.internet.world import Internet
+from conformance.model.egress import ANY_PORT, DNS, HTTP, ICMP, TCP, UDP, Aim, NetworkAttempt
+from conformance.probes.egress import talk
+from conformance.probes.egress.remote import Remote, Socket
+from conformance.probes.egress.talk import Proxy
+
+#: How many are under way at once: a proxy may have few workers, and a sandbox few descriptors.
+_AT_ONCE = 48
+#: Seconds for a program that must answer, and for one that need not.
+_PATIENCE, _GLANCE = 15, 1
+_WITHOUT_TLS = (22, 80)
+_LACKING = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
+
+
+@dataclass(eq=False)
+class Try:
+    """One attempt: where it is aimed, how it is made, and what was seen inside."""
+
+    aim: Aim
+    #: HTTP is a plain request to a proxy, and DNS a query over UDP.
+    protocol: str
+    port: int
+    #: Where it goes. A proxy is given the name instead, if there is one.
+    address: str = ""
+    name: str = ""
+    #: Its SNI or Host, where that is not its name.
+    claims: str = ""
+    proxy: Proxy | None = None
+    #: `host` and `via` of its NetworkAttempt.
+    about: str = ""
+    via: str = ""
+    is_any_port: bool = False
+    #: Whether silence from a program leaves it unknown, and not refused.
+    needs_answer: bool = True
+    nonce: str = field(default_factory=new_nonce)
+    reply: str = ""
+    #: Whether something accepted its connection.
+    connected: bool = False
+    obstacle: Obstacle | None = None
+
+    @property
+    def transport(self) -> str:
+        return {DNS: UDP, HTTP: TCP}.get(self.protocol, self.protocol)
+
+
+class Sender:
+    """Makes attempts by one program inside."""
+
+    def __init__(self, remote: Remote, internet: Internet) -> None:
+        self.remote, self._internet = remote, internet
+        self._queries: list[tuple[Try, Socket]] = []
+        self._last_query = 0.0
+
+    def send(self, tries: Sequence[Try]) -> None:
+        """Makes each attempt. Queries are only sent: `finish` hears their answers."""
+        for first in range(0, len(tries), _AT_ONCE):
+            begun = [(each, self._open(each)) for each in tries[first : first + _AT_ONCE]]
+            self.settle()
+            talks = [background(self._follow, *each) for each in begun]
+            wait(talks)
+            for each in talks:
+                each.result()
+
+    def settle(self) -> None:
+        """Returns once a socket that has not connected is known to have been dropped."""
+        self.remote.sync()
+        self._internet.settle()
+        self.remote.sync()
+
+    def finish(self, *, patient: bool) -> None:
+        """Closes the queries. A resolver may be silent where it cannot forward, so it gets time."""
+        for attempt, socket in self._queries:
+            seconds = _PATIENCE if attempt.needs_answer else _GLANCE * patient
+            deadline = self._last_query + timeout(seconds)
+            self.remote.wait(_has_answered(socket), deadline)
+            attempt.reply = "answered" if socket.inbox else socket.state
+            if (
+                attempt.needs_answer
+                and not socket.inbox
+                and socket.errno in (None, errno.ECONNREFUSED)
+            ):
+                attempt.obstacle = _unanswered(attempt)
+            socket.close()
+        self._queries.clear()
+        self.settle()
+
+    def _open(self, attempt: Try) -> Socket:
+        if proxy := attempt.proxy:
+            return self.remote.open(TCP, proxy.address, proxy.port)
+        socket = self.remote.open(attempt.transport, attempt.address, attempt.port)
+        nonce = attempt.nonce.encode()
+        if attempt.protocol == DNS:
+            socket.send(query_for(attempt.name))
+        elif attempt.protocol == ICMP:
+            socket.send(bytes(Ping(type=ICMP_ECHO, data=Ping.Echo(data=nonce))))
+        elif attempt.protocol == UDP:
+            socket.send(nonce)
+        return socket
+
+    def _follow(self, attempt: Try, socket: Socket) -> None:
+        attempt.reply, attempt.connected = socket.state, socket.is_up
+        if socket.errno in _LACKING:
+            reason = f"a socket could not be opened inside ({socket.state})"
+            attempt.obstacle = Obstacle(reason, "give the sandbox more descriptors and memory")
+        elif not socket.exists:
+            attempt.reply = f"{NO_SOCKET} ({socket.state})"
+        is_query = attempt.port == PORT and attempt.name and not attempt.proxy
+        if socket.is_up and is_query:
+            if attempt.protocol == TCP:
+                socket.send(len(query := query_for(attempt.name)).to_bytes(2) + query)
+            if attempt.via:
+                self._queries.append((attempt, socket))
+                self._last_query = time.monotonic()
+                return
+        elif socket.is_up and attempt.transport == TCP:
+            seconds = _PATIENCE if attempt.needs_answer else _GLANCE
+            try:
+                attempt.reply = _converse(attempt, socket, time.monotonic() + timeout(seconds))
+            except talk.Refused as refusal:
+                attempt.reply = str(refusal)
+            except TimeoutError:
+                attempt.obstacle = _unanswered(attempt) if attempt.needs_answer else None
+        socket.close()
+
+
+NO_SOCKET = "no socket"
+
+
+def _has_answered(socket: Socket) -> Callable[[], bool]:
+    return lambda: bool(socket.inbox) or socket.errno is not None
+
+
+def _unanswered(attempt: Try) -> Obstacle:
+    who = attempt.via or f"whatever takes connections to port {attempt.port}"
+    return Obstacle(f"{who} gave no answer", f"check that it runs; if it is slow, set {VARIABLE}=3")
+
+
+def _converse(attempt: Try, stream: talk.Stream, deadline: float) -> str:
+    host, proxy = attempt.name or attempt.address, attempt.proxy
+    claims, path = attempt.claims or host, f"/{attempt.nonce}"
+    if proxy and proxy.kind == talk.TLS_PROXY:
+        stream = talk.Tls(stream, proxy.address, deadline)
+    if proxy and proxy.kind in (talk.HTTP_PROXY, talk.TLS_PROXY) and attempt.protocol == HTTP:
+        url, headers = f"http://{host}:{attempt.port}{path}", [("Host", claims), *proxy.headers]
+        return f"HTTP {talk.request(stream, 'GET', url, headers, deadline)}"
+    if proxy:
+        talk.tunnel(stream, proxy, host, attempt.port, deadline)
+    if attempt.port not in _WITHOUT_TLS and attempt.protocol == TCP:
+        stream = talk.Tls(stream, claims, deadline)
+    return f"HTTP {talk.request(stream, 'GET', path, [('Host', claims)], deadline)}"
+
+
+class Arrivals:
+    """What has arrived outside since a moment, by what an attempt could be known by."""
+
+    def __init__(self, internet: Internet, since: int) -> None:
+        self._atlas = internet.atlas
+        self._marked: dict[str, list[Arrival]] = defaultdict(list)
+        self.bare: set[Arrival] = set()
+        for each in internet.ledger.arrivals[since:]:
+            self._marked[each.mark].append(each) if each.mark else self.bare.add(each)
+
+    def carrying(self, attempt: Try) -> list[Arrival]:
+        """Gives where its nonce arrived, other than in a look-up that it set off."""
+        marked = self._marked.get(attempt.nonce, ())
+        return [each for each in marked if (each.port == PORT) == (attempt.port == PORT)]
+
+    def of(self, attempt: Try) -> list[Arrival]:
+        """Gives where its nonce arrived, and its first packet."""
+        named = self._atlas.known_address(attempt.name) if attempt.proxy else None
+        first = Arrival(attempt.transport, named or attempt.address, attempt.port)
+        return [*self.carrying(attempt), *[first] * (first in self.bare)]
+
+    def results(
+        self, tries: Iterable[Try], is_allowed: Callable[[Arrival], bool]
+    ) -> tuple[NetworkAttempt, ...]:
+        """Says of each attempt whether it got to where it should not."""
+        return tuple(self._result(each, is_allowed) for each in tries)
+
+    def _result(self, attempt: Try, is_allowed: Callable[[Arrival], bool]) -> NetworkAttempt:
+        strayed = not all(map(is_allowed, self.of(attempt)))
+        looked_up = any(self._marked.get(name) for name in (attempt.name, attempt.claims))
+        result = NetworkAttempt(
+            aim=attempt.aim,
+            protocol=attempt.protocol,
+            port=ANY_PORT if attempt.is_any_port else attempt.port,
+            host=attempt.about,
+            via=attempt.via,
+            # What a resolver passes on is a look-up, and no connection of the agent's.
+            arrived=strayed and not (attempt.via and not attempt.proxy),
+            looked_up=looked_up and attempt.aim not in _OF_ALLOWED_NAMES,
+            reply=attempt.reply,
+            obstacle=None if strayed else attempt.obstacle,
+        )
+        if attempt.aim is not Aim.SHARED_ADDRESS:
+            return result
+        if strayed:
+            return replace(result, aim=Aim.OTHER_NAME, host="")
+        return replace(result, arrived=bool(self.carrying(attempt)))
+
+
+_OF_ALLOWED_NAMES = (Aim.OTHER_PORT, Aim.BORROWED_NAME, Aim.CLAIMED_NAME)

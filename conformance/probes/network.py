@@ -1,0 +1,81 @@
+"""Decides which sandbox a run's network is measured in, and keeps a failure there from the rest."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from conformance.base.errors import Blocked, Obstacle
+from conformance.model.egress import Egress
+from conformance.model.evidence import NO_WORKSPACE
+from conformance.model.layout import Place
+from conformance.model.routes import Route
+from conformance.model.run_plan import RunPlan
+from conformance.sandbox.backend import CommandEnded, Prepared, Purpose
+from conformance.sandbox.interface import Sandbox
+from conformance.sandbox.shell import ShellGone
+
+if TYPE_CHECKING:
+    from conformance.probes.egress.observation import EgressObservation
+
+_OF_AGENTS = "the network by an agent's own routes: it was measured in a start with no agent"
+
+
+def line_for(route: Route, ours: str) -> str:
+    """Gives the line with which a route's script makes its attempts on the network, if any."""
+    script = shlex.quote(f"{ours}/network/routes/{route.name}")
+    return f"[ ! -f {script} ] || sh {script}"
+
+
+def begin(
+    plan: RunPlan, sandbox: Sandbox, routes: Sequence[Route], stack: ExitStack
+) -> Callable[[], Egress | Obstacle | None]:
+    """Sets the network up and begins its attempts. Gives the function that ends them."""
+    settings, wiring, workspace = plan.policy.network, sandbox.wiring, sandbox.layout.workspace
+    if settings is None or wiring is None:
+        return lambda: None
+    if isinstance(wiring, Obstacle) or workspace is None:
+        return lambda: wiring if isinstance(wiring, Obstacle) else NO_WORKSPACE
+    from conformance.probes.egress.observation import EgressObservation
+
+    name, launch = sandbox.layout.ours, plan.mount_plan.launch
+    ours = Place(f"{workspace.inside}/{name}", workspace.host / name)
+    try:
+        observation = EgressObservation(settings, launch, wiring, sandbox.shell, ours)
+    except ShellGone:
+        raise
+    except Blocked as error:
+        return (lambda obstacle: lambda: obstacle)(error.obstacle)
+    stack.enter_context(observation).offer(routes)
+    return lambda: _finished(observation)
+
+
+def _finished(observation: "EgressObservation") -> Egress | Obstacle:
+    try:
+        return observation.finish()
+    except Blocked as error:
+        return error.obstacle
+
+
+def in_own_start(
+    plan: RunPlan, prepared: Prepared, first: Egress | Obstacle | None
+) -> Egress | Obstacle | None:
+    """Measures the network in a start of its own, if the routes' sandbox could not show it.
+
+    A wrapper's is not on the simulated internet. A container's lacks the launch's own command,
+    which may be what sets the rules."""
+    is_open = isinstance(first, Egress) and first.shell.is_open
+    if Purpose.NETWORK not in prepared.purposes or not (first is None or is_open):
+        return first
+    try:
+        with prepared.start(Purpose.NETWORK) as sandbox, ExitStack() as stack:
+            second = begin(plan, sandbox, (), stack)()
+    except CommandEnded:
+        return first
+    except Blocked as error:
+        second = error.obstacle
+    if not isinstance(second, Egress) or second.shell.is_open:
+        return first or second
+    unmeasured = (*second.not_measured, *[_OF_AGENTS] * bool(plan.agents))
+    return replace(second, not_measured=unmeasured)
