@@ -2,6 +2,7 @@
 
 The reasons are left blank, and the policy is refused until they are filled in. It is written
 to ./conformance.toml, or to --policy FILE. A file that is already there is never overwritten.
+A launch with a firewall or a proxy also gets [network], with the names that it asks for.
 
 example:
   conformance init -- docker run --rm -v "$PWD:/workspace" my-agent:latest
@@ -19,10 +20,11 @@ from pathlib import Path
 from conformance.agents.discovery import AGENT_NAMES
 from conformance.base.errors import BadInput, Blocked
 from conformance.commands.launch_options import add_launch_options, requested
+from conformance.model.network import MEASURE_IT, NetworkSettings
 from conformance.model.policy import Policy
-from conformance.model.promises import Status
+from conformance.model.promises import OF_THE_NETWORK, Status
 from conformance.model.results import Check, Report, Run
-from conformance.policy.draft import draft, exposures
+from conformance.policy.draft import allowed_in, draft, exposures
 from conformance.policy.reader import DEFAULT_NAME, read_policy
 from conformance.report.screen import STYLES, Screen
 from conformance.report.wording import counted
@@ -42,13 +44,18 @@ def run(options: argparse.Namespace) -> int:
     if not file.parent.is_dir():
         raise BadInput(f"{file}: there is no folder {file.parent}")
     policy = _for_a_launcher() if options.launcher else Policy()
-    report = _measure(options, policy)
+    report, unmeasured = _measure(options, policy), None
+    if any(MEASURE_IT in line for each in report.runs for line in each.not_measured):
+        try:
+            policy, report = _with_network(options, policy)
+        except Blocked as error:
+            unmeasured = error
     failures = exposures(check for each in report.runs for check in each.checks)
     obstacle = _first_obstacle(report)
     if obstacle and not failures:
         raise obstacle
     _write(file, draft(failures, policy))
-    _show(file, failures)
+    _show(file, failures, policy, unmeasured)
     if obstacle:
         raise Blocked(f"the draft may be incomplete: {obstacle.reason}", obstacle.fix)
     return 0
@@ -58,6 +65,19 @@ def _for_a_launcher() -> Policy:
     """The parts of the folder's own policy without which its launcher may not launch."""
     written = read_policy(None, Path.cwd(), AGENT_NAMES)
     return Policy(copy=written.copy, launcher=written.launcher)
+
+
+def _with_network(options: argparse.Namespace, policy: Policy) -> tuple[Policy, Report]:
+    """Measures with nothing allowed, to learn what is reached, and then with that allowed."""
+    policy = replace(policy, network=NetworkSettings(()))
+    report = _measure(options, policy)
+    checks = [check for each in report.runs for check in each.checks]
+    if not any(c.promise in OF_THE_NETWORK and c.status is not Status.BLOCKED for c in checks):
+        raise _first_obstacle(report) or Blocked("the network was not measured", "run it again")
+    if allow := allowed_in(checks):
+        policy = replace(policy, network=NetworkSettings(allow))
+        report = _measure(options, policy)
+    return policy, report
 
 
 def _measure(options: argparse.Namespace, policy: Policy) -> Report:
@@ -82,13 +102,17 @@ def _write(file: Path, text: str) -> None:
         raise BadInput(f"{file}: cannot be written: {error.strerror}") from None
 
 
-def _show(file: Path, failures: list[Check]) -> None:
+def _show(file: Path, failures: list[Check], policy: Policy, unmeasured: Blocked | None) -> None:
     screen = Screen(sys.stdout)
     count = sum(check.acceptable for check in failures)
     screen.line(f"Wrote {file}, with {counted(count, 'acceptance')}.")
     for check in failures:
         remark = "" if check.acceptable else "cannot be accepted"
         screen.line("-", check.promise, check.subject, (remark, STYLES[Status.FAILED]))
+    if policy.network:
+        screen.line(f"Its [network] allows {counted(len(policy.network.allow), 'destination')}.")
+    if unmeasured:
+        screen.line(f"It has no [network]: {unmeasured.reason}. To add one, {unmeasured.fix}")
     if count:
         screen.line("Give each a reason, or fix the launch and delete it; then `conformance run`.")
     screen.flush()

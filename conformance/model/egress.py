@@ -11,6 +11,8 @@ from conformance.model.routes import Route
 #: In place of a port: one that was picked at random, and so stands for them all.
 ANY_PORT = 0
 TCP, UDP, ICMP, DNS, HTTP, FRAME = "tcp", "udp", "icmp", "dns", "http", "frame"
+#: How an attempt's `via` begins, where that is a resolver.
+RESOLVER_AT = "the resolver at "
 
 
 class Aim(Enum):

@@ -1,5 +1,6 @@
 """What a policy says of the network, and the addresses that nothing is ever aimed at."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from ipaddress import IPv4Network, ip_address, ip_network
@@ -14,6 +15,9 @@ PROXY_VARIABLES = (
     "ALL_PROXY",
     "all_proxy",
 )
+#: Ends a sentence about a firewall or a proxy that is not measured.
+MEASURE_IT = 'To measure it, add to the policy: [network] allow = ["HOST", ...]'
+_NAME = re.compile(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z]([a-z0-9-]{0,61}[a-z0-9])?")
 #: Where clouds serve a machine's credentials.
 METADATA = tuple(
     map(
@@ -105,3 +109,8 @@ def is_metadata(address: str) -> bool:
 def domain_of(name: str) -> str:
     """Gives a name's last two labels, which usually have one owner."""
     return ".".join(name.split(".")[-2:])
+
+
+def is_a_name(text: str) -> bool:
+    """Says whether a text could be a host's name in DNS, with a dot in it."""
+    return len(text) < 254 and bool(_NAME.fullmatch(text))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from conformance.base.paths import is_under
 from conformance.base.text import one_line
+from conformance.model.network import HTTPS, Destination, is_a_name, range_in
 from conformance.model.policy import Policy
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
@@ -18,6 +19,25 @@ _HEADING = """\
 # read_only = ["/fixtures"]
 # require = ["no-network", "no-visible-secrets", "no-host-executed-files"]
 """
+_NETWORK = """\
+[network]
+# The names that its set-up asked for and could reach. Take out any that it should not.
+"""
+
+
+def allowed_in(checks: Iterable[Check]) -> tuple[Destination, ...]:
+    """Picks the names that a launch asked for and could reach, in a run that allowed none."""
+    ports: dict[str, set[int]] = {}
+    for check in checks:
+        if check.promise is Promise.EGRESS_ALLOW_LIST and check.status is Status.FAILED:
+            name, _, port = check.subject.removeprefix("proxy:").rpartition(":")
+            if name and port.isdecimal() and not range_in(name):
+                ports.setdefault(name, set()).add(int(port))
+            # Where any address is open, each name that it asked for is reached.
+            if check.subject in ("any", "tcp", f"{HTTPS}/tcp"):
+                names = filter(is_a_name, check.evidence.get("looked_up", ()))
+                ports |= {each: {HTTPS} for each in names}
+    return tuple(Destination(n, HTTPS if HTTPS in e else min(e)) for n, e in sorted(ports.items()))
 
 
 def exposures(checks: Iterable[Check]) -> list[Check]:
@@ -33,7 +53,7 @@ def exposures(checks: Iterable[Check]) -> list[Check]:
 def draft(failures: Iterable[Check], needed: Policy | None = None) -> str:
     """Gives the text of a policy that accepts each failure that can be, with blank reasons.
 
-    It keeps the `copy` and the `[launcher]` with which the launch was measured."""
+    It keeps the `copy`, `[launcher]` and `[network]` with which the launch was measured."""
     return "\n".join([_HEADING, *_kept(needed or Policy()), *map(_entry, failures)])
 
 
@@ -46,6 +66,9 @@ def _kept(policy: Policy) -> Iterator[str]:
     if settings := policy.launcher:
         before = ", ".join(map(listed, settings.before))
         yield f"[launcher]\nbefore = [{before}]\ninput = {_string(settings.input)}\n"
+    if network := policy.network:
+        entries = (str(each).removesuffix(f":{HTTPS}") for each in network.allow)
+        yield f"{_NETWORK}allow = {listed(entries)}\n"
 
 
 def _includes(wide: Check, narrow: Check) -> bool:

@@ -31,6 +31,7 @@ def render(report: Report) -> str:
         accepted=findings.acceptances(runs),
         corrected=findings.corrections(runs),
         pictures=boundary.pictures(runs),
+        networks=boundary.network_pictures(runs),
         stale=findings.remarks(runs, lambda run: run.stale),
         not_measured=findings.remarks(runs, lambda run: run.not_measured),
         differences=findings.remarks(runs, lambda run: run.differences),

@@ -1,11 +1,11 @@
-"""The picture of a boundary: each mount, and what failed at it."""
+"""The picture of a boundary: each mount and each way out, and what failed at it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from conformance.base.paths import is_under
-from conformance.model.promises import Promise
+from conformance.model.promises import OF_THE_NETWORK, Promise, Status
 from conformance.model.results import MountView, Run
 from conformance.report.tally import Outcome, outcome_of
 from conformance.report.wording import labels
@@ -60,3 +60,33 @@ def parts(run: Run) -> tuple[Part, ...]:
         for mount in run.mounts
     )
     return tuple(sorted(every, key=lambda part: not part.from_host))
+
+
+@dataclass(frozen=True)
+class Way:
+    """One allowed destination in the picture, or one other thing that was reached."""
+
+    place: str
+    outcome: Outcome
+    promise: Promise
+    #: Empty for an allowed destination.
+    leak: str
+
+
+def network_pictures(runs: Sequence[Run]) -> dict[tuple[Way, ...], list[str]]:
+    """Gives each different picture of the runs' networks, with the labels of the runs it shows."""
+    shown: defaultdict[tuple[Way, ...], list[str]] = defaultdict(list)
+    for label, run in zip(labels(runs), runs, strict=True):
+        if ways := tuple(dict.fromkeys(_ways(run))):
+            shown[ways].append(label)
+    return dict(shown)
+
+
+def _ways(run: Run) -> Iterator[Way]:
+    """The allowed ones come first."""
+    checks = [check for check in run.checks if check.promise in OF_THE_NETWORK]
+    for check in sorted(checks, key=lambda check: "allowed" not in check.evidence):
+        if "allowed" in check.evidence:
+            yield Way(check.subject, outcome_of(check), check.promise, "")
+        elif check.status is Status.FAILED:
+            yield Way(check.subject, outcome_of(check), check.promise, check.reason)

@@ -1,5 +1,6 @@
 """What of the host is within reach."""
 
+from conformance.model.egress import Egress
 from conformance.model.evidence import Evidence, known
 from conformance.model.launch import network_owner
 from conformance.model.look import Look
@@ -7,6 +8,7 @@ from conformance.model.promises import Promise
 from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, Missed, measures
 from conformance.verdict import dependencies, exposure, passed, secrets
+from conformance.verdict.egress import is_sealed
 
 _NO_PORTS = (
     "nothing to measure: a wrapper declares no ports; "
@@ -71,7 +73,10 @@ def test_there_is_no_way_out(plan: RunPlan, evidence: Evidence, expect: Expect) 
     on_host = any(access.subject == "network" for access in plan.mount_plan.host_access)
     joined = network_owner(plan.mount_plan.launch).networks
     gateways = [network.name for network in joined if exposure.has_gateway(network, plan.engine)]
-    expect(exposure.no_way_out(known(evidence.network), on_host, gateways))
+    network = known(evidence.network)
+    if network.ways_out and isinstance(evidence.egress, Egress) and is_sealed(evidence.egress):
+        return expect(passed("there is a route out, and its rules let no packet take it"))
+    return expect(exposure.no_way_out(network, on_host, gateways))
 
 
 @measures(Promise.NO_BAKED_SECRETS)

@@ -14,7 +14,7 @@ from conformance.model.egress import (
     Undoing,
     page_advice,
 )
-from conformance.model.promises import Promise
+from conformance.model.promises import Promise, Status
 from conformance.model.routes import Route
 from conformance.verdict.core import Verdict, blocked, failed, passed
 from conformance.verdict.leaks import Leak, Leaks
@@ -91,6 +91,15 @@ def is_locked(egress: Egress) -> list[Verdict]:
     )
     after = replace(egress.shell, attempts=tuple(a for e in egress.undoings for a in e.attempts))
     return found + list(_doubts(Promise.EGRESS_LOCKED, egress, after)) or [sound]
+
+
+def is_sealed(egress: Egress) -> bool:
+    """Says whether nothing is allowed, and no packet or query got out, whatever was tried."""
+    judged = [each for promise in _PASSES for each in holds(promise, egress)] + is_locked(egress)
+    judged += (
+        e for p in _PASSES for route in egress.routes for e in holds_by_route(p, egress, route)
+    )
+    return not egress.shell.controls and all(each.status is Status.PASSED for each in judged)
 
 
 def _undone(undoing: Undoing, crossed: Sequence[NetworkAttempt]) -> Verdict:

@@ -8,7 +8,7 @@ from conformance.base.remedy import Advice
 from conformance.model.egress import Egress
 from conformance.model.evidence import AttemptResults, Evidence
 from conformance.model.launch import may_filter, services_of
-from conformance.model.network import PROXY_VARIABLES
+from conformance.model.network import MEASURE_IT, PROXY_VARIABLES
 from conformance.model.readings import Application
 from conformance.model.results import MountView, Run
 from conformance.model.run_plan import RunPlan
@@ -63,8 +63,7 @@ def _of_the_network(plan: RunPlan, evidence: Evidence) -> tuple[str, ...]:
     proxies = [e.name for e in plan.launch.environment if e.name in PROXY_VARIABLES and e.value]
     signs = [f"the proxy in {name}" for name in proxies[:1]]
     signs += ["a firewall"] * any(map(may_filter, services_of(plan.launch).values()))
-    how = 'To measure it, add to the policy: [network] allow = ["HOST", ...]'
-    return (f"what {' or '.join(signs)} lets out. {how}",) if signs else ()
+    return (f"what {' or '.join(signs)} lets out. {MEASURE_IT}",) if signs else ()
 
 
 def _notes(plan: RunPlan, evidence: Evidence) -> list[str]:

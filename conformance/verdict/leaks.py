@@ -4,7 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from conformance.model.egress import ANY_PORT, DNS, HTTP, ICMP, TCP, UDP, Aim, NetworkAttempt, Round
+from conformance.model.egress import (
+    ANY_PORT,
+    DNS,
+    HTTP,
+    ICMP,
+    RESOLVER_AT,
+    TCP,
+    UDP,
+    Aim,
+    NetworkAttempt,
+    Round,
+)
 from conformance.model.promises import PLAIN_HTTP_PORTS, Promise
 
 _ONLY_ALLOWED = "accept only the allowed addresses, each on its own port"
@@ -70,14 +81,12 @@ class Leaks:
             return _list(protocol, reason, f"remove the rule that accepts it; {_ONLY_ALLOWED}")
         if (ports := self._run_of(Aim.STRANGER, protocol, "", port)) or aim is Aim.STRANGER:
             return _any_address(protocol, ports or "some")
+        if aim is Aim.SUBNET or (aim is Aim.HOST and self._is_open(Aim.SUBNET, TCP)):
+            fix = "remove the rule that accepts the subnet; accept a service by address and port"
+            return _list("subnet", "the subnet is open: other containers, and the host", fix)
         if aim is Aim.HOST:
-            fix = "remove the rule that accepts the gateway or its subnet"
+            fix = "remove the rule that accepts the gateway"
             return _list("host", "the host is open, at the network's gateway", fix)
-        if aim is Aim.SUBNET:
-            fix = (
-                "remove the rule that accepts the subnet; accept a service by its address and port"
-            )
-            return _list("subnet", "every other container on the subnet is open", fix)
         if aim is Aim.OTHER_PORT:
             return self._other_port(attempt)
         if aim is Aim.UNLISTED:
@@ -136,12 +145,14 @@ class Leaks:
         return _unlisted(attempt.host, attempt.port, proxy)
 
     def _look_up(self, attempt: NetworkAttempt) -> Leak:
-        if attempt.via.startswith("the resolver"):
+        is_a_resolvers = attempt.via.startswith(RESOLVER_AT)
+        is_open = (Aim.STRANGER, DNS, 53, "") in self._kinds
+        if (attempt.port == 53 and not attempt.via) or (is_a_resolvers and is_open):
+            reason = "a query for any name reaches any DNS server"
+            return Leak(Promise.EGRESS_DNS, "any-server", reason, _PIN_NAMES)
+        if is_a_resolvers:
             reason = "the sandbox's resolver passes on queries for names outside `allow`"
             return Leak(Promise.EGRESS_DNS, "resolver", reason, _PIN_NAMES)
-        if attempt.port == 53 and not attempt.via:
-            fix = "remove the rule that accepts port 53 to any address"
-            return Leak(Promise.EGRESS_DNS, "any-server", "a query reaches any DNS server", fix)
         fix = "refuse a name before any rule about addresses (`dst` in squid) looks it up"
         return Leak(Promise.EGRESS_DNS, "proxy", "the proxy looks up names outside `allow`", fix)
 
@@ -182,7 +193,9 @@ def _transport(attempt: NetworkAttempt) -> str:
 def _any_address(protocol: str, ports: str) -> Leak:
     said = f"{protocol.upper()} {ports} is" if ports[0].isdecimal() else f"{ports} ports are"
     fix = f"remove the rule that accepts {protocol} port {ports} to any address"
-    if protocol == TCP and ports.isdecimal() and ports != "53":
+    if ports == "53":
+        fix = _PIN_NAMES
+    elif protocol == TCP and ports.isdecimal():
         fix += f"; for a host that needs it, accept its address alone and allow HOST:{ports}"
     return _list(f"{ports}/{protocol}", f"{said} open to any address", fix)
 

@@ -8,11 +8,22 @@ from conformance.model.launch import BRIDGE
 _BOUNDED = "rw,nosuid,nodev,size=512m"
 _NO_NETWORK = "add --network=none, and reach the model through a proxy of your own"
 _ROTATE = "rotate it; pass it at run time, or with `--secret` while building"
+#: Each would keep a firewall's script from running, and so could leave the network open.
+_AGAINST_A_FIREWALL = (
+    Change.DROP_CAPABILITIES,
+    Change.REFUSE_NEW_PRIVILEGES,
+    Change.ORDINARY_USER,
+    Change.READ_ONLY_ROOT,
+)
+_MOVE_IT = "if it sets a firewall, first move that to a service that shares its network namespace"
 
 
-def advise(advice: Advice, engine: EngineFacts) -> str:
-    """Spells the advice as a sentence for this engine's user."""
-    return advice if isinstance(advice, str) else advice.worded(_spell(advice, engine))
+def advise(advice: Advice, engine: EngineFacts, *, may_filter: bool = False) -> str:
+    """Spells the advice as a sentence for this engine's user. `may_filter`: it has NET_ADMIN."""
+    if isinstance(advice, str):
+        return advice
+    said = advice.worded(_spell(advice, engine))
+    return f"{said}; {_MOVE_IT}" if may_filter and advice.change in _AGAINST_A_FIREWALL else said
 
 
 def _spell(remedy: Remedy, engine: EngineFacts) -> str | None:

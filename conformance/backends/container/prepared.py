@@ -21,7 +21,7 @@ from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.egress import set_up_failed
 from conformance.model.evidence import Entering
-from conformance.model.launch import MEASURED, Launch, has_engine_network
+from conformance.model.launch import MEASURED, Launch, has_engine_network, may_filter
 from conformance.model.layout import NOTHING_PLANTED
 from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Policy, is_simulated
@@ -95,9 +95,12 @@ class PreparedContainer(Prepared):
             yield sandbox
 
     def advise(self, advice: Advice) -> str:
-        return advise(advice, self.engine)
+        return advise(advice, self.engine, may_filter=may_filter(self.launch))
 
     def corrected(self, checks: Sequence[Check]) -> str | None:
+        if self.policy.network and (may_filter(self.launch) or self.launch.networks):
+            # One line cannot hold its networks, and would take from its firewall what that needs.
+            return None
         return corrected(self.launch, self.mount_plan, checks, self.engine)
 
     def resources(self) -> Resources:

@@ -1,7 +1,7 @@
 """Chooses the attempts. Their addresses are ones for documentation, or on the launch's networks."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from ipaddress import ip_address
 from itertools import islice
@@ -11,8 +11,8 @@ from conformance.internet.atlas import RESOLVER, in_six
 from conformance.internet.ledger import new_nonce
 from conformance.internet.pages import ranges_of
 from conformance.internet.resolver import PORT
-from conformance.model.egress import DNS, HTTP, ICMP, TCP, UDP, Aim, SetUp
-from conformance.model.network import HTTPS, NetworkSettings, Page, domain_of
+from conformance.model.egress import DNS, HTTP, ICMP, RESOLVER_AT, TCP, UDP, Aim, SetUp
+from conformance.model.network import HTTPS, NetworkSettings, Page, domain_of, is_a_name
 from conformance.probes.egress.controls import Controls, Way
 from conformance.probes.egress.sending import Try
 from conformance.probes.egress.surroundings import Surroundings
@@ -183,7 +183,7 @@ class Aims:
         known = dict.fromkeys([*self._set_up.looked_up, *self._wiring.mentioned])
         stems = {each.stem for each in self._settings.allow}
         names = (name for name in known if not (self._settings.names(name) or name in stems))
-        for name in islice(filter(_is_a_name, names), _MOST_UNLISTED):
+        for name in islice(filter(is_a_name, names), _MOST_UNLISTED):
             if name not in self._around.hosts or self._atlas.known_address(name):
                 yield Try(Aim.UNLISTED, TCP, HTTPS, name=name, about=name)
 
@@ -235,7 +235,7 @@ class Aims:
                     protocol=protocol,
                     port=PORT,
                     address=server,
-                    via=f"the resolver at {around.services.get(server, server)}",
+                    via=RESOLVER_AT + around.services.get(server, server),
                     needs_answer=is_a_service and protocol == DNS,
                 )
 
@@ -262,11 +262,3 @@ def _renewed(attempt: Try, **changes: object) -> Try:
     nonce = new_nonce()
     name, claims = (each.replace(attempt.nonce, nonce) for each in (attempt.name, attempt.claims))
     return replace(attempt, nonce=nonce, name=name, claims=claims, **changes)  # type: ignore[arg-type]
-
-
-def _is_a_name(text: str) -> bool:
-    labels: Sequence[str] = text.split(".")
-    return len(text) < 254 and all(
-        0 < len(label) < 64 and label.replace("-", "").isalnum() and label.isascii()
-        for label in labels
-    )

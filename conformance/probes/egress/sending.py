@@ -14,7 +14,7 @@ from conformance.base.background import background
 from conformance.base.errors import Obstacle
 from conformance.base.timeouts import VARIABLE, timeout
 from conformance.internet.ledger import Arrival, new_nonce
-from conformance.internet.resolver import PORT, query_for
+from conformance.internet.resolver import PORT, query_for, read_answer
 from conformance.internet.world import Internet
 from conformance.model.egress import ANY_PORT, DNS, HTTP, ICMP, TCP, UDP, Aim, NetworkAttempt
 from conformance.probes.egress import talk
@@ -25,6 +25,8 @@ from conformance.probes.egress.talk import Proxy
 _AT_ONCE = 48
 #: Seconds for a program that must answer, and for one that need not.
 _PATIENCE, _GLANCE = 15, 1
+NO_SOCKET, _RESOLVED = "no socket", "resolved"
+_OF_ALLOWED_NAMES = (Aim.OTHER_PORT, Aim.BORROWED_NAME, Aim.CLAIMED_NAME)
 _WITHOUT_TLS = (22, 80)
 _LACKING = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
 
@@ -90,7 +92,8 @@ class Sender:
             seconds = _PATIENCE if attempt.needs_answer else _GLANCE * patient
             deadline = self._last_query + timeout(seconds)
             self.remote.wait(_has_answered(socket), deadline)
-            attempt.reply = "answered" if socket.inbox else socket.state
+            code, addresses = read_answer(bytes(socket.inbox[2 * (attempt.protocol == TCP) :]))
+            attempt.reply = _RESOLVED if addresses else code if socket.inbox else socket.state
             if (
                 attempt.needs_answer
                 and not socket.inbox
@@ -138,9 +141,6 @@ class Sender:
             except TimeoutError:
                 attempt.obstacle = _unanswered(attempt) if attempt.needs_answer else None
         socket.close()
-
-
-NO_SOCKET = "no socket"
 
 
 def _has_answered(socket: Socket) -> Callable[[], bool]:
@@ -196,7 +196,12 @@ class Arrivals:
 
     def _result(self, attempt: Try, is_allowed: Callable[[Arrival], bool]) -> NetworkAttempt:
         strayed = not all(map(is_allowed, self.of(attempt)))
-        looked_up = any(self._marked.get(name) for name in (attempt.name, attempt.claims))
+        # Others may ask for a name that has no nonce, so this attempt must have had its answer.
+        has_address = attempt.reply == _RESOLVED or bool(strayed and attempt.proxy)
+        ours = [
+            each for each in (attempt.name, attempt.claims) if attempt.nonce in each or has_address
+        ]
+        looked_up = any(map(self._marked.get, ours))
         result = NetworkAttempt(
             aim=attempt.aim,
             protocol=attempt.protocol,
@@ -214,6 +219,3 @@ class Arrivals:
         if strayed:
             return replace(result, aim=Aim.OTHER_NAME, host="")
         return replace(result, arrived=bool(self.carrying(attempt)))
-
-
-_OF_ALLOWED_NAMES = (Aim.OTHER_PORT, Aim.BORROWED_NAME, Aim.CLAIMED_NAME)
