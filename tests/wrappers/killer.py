@@ -18,7 +18,8 @@ def left():
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             command = (process / "cmdline").read_text()
-            found += [command] if command.startswith("sleep\0") or "reaper.py" in command else []
+            is_ours = "reaper.py" in command or "TUNSETIFF" in command
+            found += [command] if command.startswith("sleep\0") or is_ours else []
     return found
 
 

@@ -79,6 +79,14 @@ class Machine:
     def policy(self, text):
         self.write(f"{PROJECT}/conformance.toml", text)
 
+    def offer_network(self):
+        """Gives it what `[network]` needs. It still has only a loopback."""
+        self.flags += ["--dev-bind", "/dev/net/tun", "/dev/net/tun"]
+        self.write("/etc/resolv.conf", "nameserver 127.0.0.53\n")
+        self.write("/etc/hosts", "127.0.0.9 a.example\n")
+        self.write("/etc/nsswitch.conf", "passwd: files\nhosts: files\n")
+        self.write("/etc/ssl/certs/ca-certificates.crt", "")
+
     def files(self):
         """Everything on the machine but the reports, with each file's content and change time."""
         found = (path for path in self.folder.rglob("*") if self.folder / "out" not in path.parents)

@@ -26,7 +26,7 @@ def test_the_manuals_line_passes_on_every_promise(machine):
     result = machine.conformance(*tight())
     assert result.status == 0
     measured = {check["promise"] for check in result.checks()}
-    assert measured == {promise for promise in Promise if not promise.startswith("service-")}
+    assert measured == {each for each in Promise if not each.startswith(("service-", "egress-"))}
     assert {check["route"] for check in result.checks()} == {None, "shell", "pty", "subprocess"}
     assert (result.run["engine"], result.run["workspace"]) == ("wrapper", "/workspace")
     (limit,) = result.checks(promise="process-limit")

@@ -33,12 +33,15 @@ def srt(machine, installed):
     (machine.folder / "etc/alternatives/which").symlink_to(os.path.realpath("/usr/bin/which"))
     machine.policy(documented("A policy for srt"))
 
-    def run(**files):
+    def run(line="srt", domains=(), **files):
         settings = json.loads(documented("Settings for srt"))
+        settings["network"]["allowedDomains"] += domains
         settings["filesystem"] |= files
         machine.write(f"{PROJECT}/srt.json", json.dumps(settings))
         before = machine.files()
-        result = machine.conformance(*shlex.split(documented("srt").partition(" -- ")[2]))
+        result = machine.conformance(
+            *shlex.split(documented(line).replace("\\\n", "").partition(" -- ")[2])
+        )
         assert machine.files() == before
         return result
 
@@ -58,7 +61,34 @@ def test_the_manuals_settings_pass_with_the_manuals_policy(srt):
     assert subjects(result, "no-host-executed-files") >= {"{workspace}/.git"}
     assert result.checks(subject="{workspace}/.git/hooks", route="pty", status="passed")
     assert result.checks(subject="{workspace}/srt.json", status="passed")
-    assert any("the proxy in HTTPS_PROXY" in each for each in result.run["not_measured"])
+    said = "what the proxy in HTTPS_PROXY lets through: [network] in the policy measures it"
+    assert said in result.run["not_measured"]
+
+
+@pytest.fixture
+def proxied(srt, machine):
+    """Runs the manual's line for srt's proxy, with this one entry in `allowedDomains`."""
+    machine.offer_network()
+    parts = ("A policy for srt", "The network", "The sockets of srt's proxy")
+    machine.policy("\n".join(map(documented, parts)))
+    shown = json.loads(documented("Settings for srt"))["filesystem"]["allowRead"]
+    return lambda entry: srt("srt's proxy", [entry], allowRead=[*shown, "~/.cache"])
+
+
+def test_its_proxy_lets_out_only_the_allowed_host_and_port(proxied):
+    result = proxied("api.model.example:443")
+    (control,) = result.checks(subject="api.model.example:443")
+    assert control["reason"].endswith("is reached through localhost:3128")
+    assert subjects(result, "egress-names") == {"sni"}
+    assert not any("HTTPS_PROXY" in each for each in result.run["not_measured"])
+    assert (result.status, result.run["stale"]) == (0, [])
+
+
+@pytest.mark.slow
+def test_a_domain_with_no_port_is_open_on_every_port(proxied):
+    result = proxied("api.model.example")
+    assert subjects(result, "egress-allow-list") == {"proxy:other-ports"}
+    assert (result.failed, result.blocked) == ({"egress-allow-list"}, set())
 
 
 def test_that_policy_does_not_excuse_a_folder_too_many(srt):

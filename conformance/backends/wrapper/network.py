@@ -52,8 +52,8 @@ _TRIED_IN_PASSING = (*_RESOLVERS, "/run/systemd/journal")
 #: Without these a user may have no name. They are asked for no host's, once nsswitch is ours.
 _USER_DATABASES = ("/run/systemd/userdb", "/var/lib/sss/pipes/nss", "/run/nslcd")
 _HINT = (
-    "the wrapper must start its own proxy, or share its network: the host's proxies, on a port or "
-    "a socket, are out of reach"
+    "give the sandbox a network of its own, and a way to a proxy that the wrapper starts: the "
+    "host's own proxies are out of reach"
 )
 _NOT_MEASURED = ("the host's own firewall and proxies: the wrapper ran on a network of ours",)
 
