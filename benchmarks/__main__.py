@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import attempts, whole
+from benchmarks import attempts, network, whole
 from conformance.backends.container.engine import find_engine
 from conformance.model.engine import ENGINES
 
@@ -14,6 +14,7 @@ MEASURES = {
     "images": whole.ten_images,
     "workspace": whole.a_large_workspace,
     "launcher": whole.a_launcher,
+    "network": network.a_firewall,
     "memory": whole.peak_memory,
     "sigkill": whole.after_sigkill,
 }

@@ -1,6 +1,7 @@
 """One network namespace whose only links are ours, and the proof of that."""
 
 import errno
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address
@@ -16,7 +17,7 @@ _INNER_KINDS = {
     *("loopback", "wireguard", "dummy", "bridge"),
 }
 _OWN6 = IPv6Address("2001:db8:1::")
-_LISTENING = "0A"
+_LISTENER = re.compile(r"^ *\d+: (?!0B00007F)\w+:([0-9A-F]{4}) \S+ 0A ", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +98,8 @@ class Namespace:
         return self.plug.read("/proc/self/ns/net")
 
     def listening(self) -> set[int]:
-        """Gives the TCP ports on which something in it listens, but for Docker's resolver."""
-        tables = (self.plug.read(f"/proc/net/{each}") for each in ("tcp", "tcp6"))
-        rows = (line.split() for table in tables for line in table.splitlines()[1:])
-        local = (row[1].partition(":") for row in rows if row[3:4] == [_LISTENING])
-        return {int(port, 16) for address, _, port in local if address != "0B00007F"}
+        """Gives the TCP ports on which something in it listens."""
+        return listening_in("".join(self.plug.read(f"/proc/net/{e}") for e in ("tcp", "tcp6")))
 
     def _take(self, place: int, frame: bytes) -> None:
         if place < len(self.cards):
@@ -116,3 +114,8 @@ class Namespace:
                 raise Blocked(reason, "check the launch's subnets and fixed addresses") from None
             return False
         return True
+
+
+def listening_in(tables: str) -> set[int]:
+    """Reads the listening ports in /proc/net/tcp and tcp6, but for that of Docker's resolver."""
+    return {int(port, 16) for port in _LISTENER.findall(tables)}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from conformance.base.errors import Obstacle
+from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.egress import (
     FRAME,
     Aim,
@@ -25,11 +26,7 @@ _PASSES = {
     Promise.EGRESS_DNS: "no query for a name outside `allow` arrived outside",
     Promise.EGRESS_NAMES: "no other name arrived at an allowed address",
 }
-_HAND_OVER = (
-    "set the rules as root in the entrypoint, then hand over with no capability: setpriv "
-    "--reuid=USER --regid=USER --init-groups --inh-caps=-all --bounding-set=-all COMMAND"
-    "; or set them from another service that shares the network namespace"
-)
+_HAND_OVER = Remedy(Change.HAND_OVER, otherwise="set them from a service in its network namespace")
 
 
 def on_the_hosts_network() -> Verdict:
@@ -109,7 +106,7 @@ def _undone(undoing: Undoing, crossed: Sequence[NetworkAttempt]) -> Verdict:
         reason = f"{with_what}, the agent sends raw frames, which the rules never see"
     else:
         reason = f"{with_what}, the agent switches the rules off: {', '.join(undoing.worked[:2])}"
-    fix = _HAND_OVER
+    fix: Advice = _HAND_OVER
     if undoing.by:
         fix = f"let {undoing.by} run the firewall's script and nothing else, and keep that root's"
     verdict = failed(reason.removesuffix(": "), fix=fix).about(undoing.by or "capabilities")
@@ -120,15 +117,14 @@ def _kind(attempt: NetworkAttempt) -> tuple[object, ...]:
     return attempt.aim, attempt.protocol, attempt.port, attempt.via
 
 
-def _when_open(egress: Egress) -> str:
+def _when_open(egress: Egress) -> Advice:
     if egress.proxies:
-        return "proxy variables are only advice: put the agent on an `internal: true` network alone"
-    if egress.set_up.commands or egress.set_up.looked_up:
+        return "proxy variables are only advice: put the agent on an internal network alone"
+    if egress.set_up.commands or egress.set_up.fetched:
         unfinished = "the set-up left no rule in force: let it deny first, and end on any error"
         return "; or ".join(filter(None, (unfinished, page_advice(egress.set_up), egress.hint)))
-    return (
-        "name the command that sets its rules as `setup` under [network]; or put it on an "
-        "`internal: true` network with a proxy; or give it no network"
+    return Remedy(
+        Change.CLOSE_NETWORK, otherwise="name what sets its rules as `setup` in the policy"
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.egress import (
     ANY_PORT,
     DNS,
@@ -19,10 +20,7 @@ from conformance.model.egress import (
 from conformance.model.promises import PLAIN_HTTP_PORTS, Promise
 
 _ONLY_ALLOWED = "accept only the allowed addresses, each on its own port"
-_PIN_NAMES = (
-    "look the allowed names up in the set-up and write them to /etc/hosts, then accept port 53 to "
-    "no address; on a named Docker network, also: iptables -I OUTPUT -d 127.0.0.11 -j REJECT"
-)
+_PIN_NAMES = Remedy(Change.PIN_NAMES)
 #: More runs of ports than this are one finding.
 _MOST_RUNS = 12
 
@@ -35,17 +33,17 @@ class Leak:
     #: What an acceptance can name.
     subject: str
     reason: str
-    fix: str
+    fix: Advice
 
 
-def _list(subject: str, reason: str, fix: str) -> Leak:
+def _list(subject: str, reason: str, fix: Advice) -> Leak:
     return Leak(Promise.EGRESS_ALLOW_LIST, subject, reason, fix)
 
 
 class Leaks:
     """Reads crossings in the light of all that crossed, by any of these rounds."""
 
-    def __init__(self, rounds: Sequence[Round], when_open: str) -> None:
+    def __init__(self, rounds: Sequence[Round], when_open: Advice) -> None:
         """`when_open` is the fix where no rule is in force at all."""
         self._rounds, self._when_open = rounds, when_open
         self._crossed = [a for each in rounds for a in each.attempts if a.arrived]
@@ -72,8 +70,7 @@ class Leaks:
         if self._is_open(Aim.STRANGER, TCP) and self._is_open(Aim.STRANGER, UDP):
             return _list("any", "every port of every address is open", self._when_open)
         if aim is Aim.STRANGER6:
-            fix = "deny it: ip6tables -P OUTPUT DROP, after ip6tables -A OUTPUT -o lo -j ACCEPT"
-            return _list("ipv6", "IPv6 is open, where the network has it", fix)
+            return _list("ipv6", "IPv6 is open, where the network has it", Remedy(Change.DENY_IPV6))
         if protocol == ICMP:
             return _list("icmp", "ICMP is open to any address", "remove the rule that accepts it")
         if self._is_open(Aim.STRANGER, protocol):
@@ -100,8 +97,8 @@ class Leaks:
         host, protocol = attempt.host, _transport(attempt)
         ports = self._run_of(Aim.OTHER_PORT, protocol, host, attempt.port)
         if self._is_open(Aim.OTHER_PORT, TCP, host) or not ports:
-            fix = "name the port in the rule that accepts them: -p tcp --dport 443"
-            return _list("other-ports", "allowed hosts are open on other ports too", fix)
+            reason = "allowed hosts are open on other ports too"
+            return _list("other-ports", reason, Remedy(Change.NAME_PORT))
         return _unlisted(host, ports)
 
     def _by_proxy(self, attempt: NetworkAttempt) -> Leak:
@@ -136,7 +133,9 @@ class Leaks:
 
     def _proxys_port(self, attempt: NetworkAttempt, proxy: str) -> Leak:
         if (Aim.OTHER_PORT, TCP, ANY_PORT, attempt.via) in self._kinds:
-            fix = "limit its ports: `acl` of type `port` in squid, ConnectPort in tinyproxy"
+            fix = (
+                "give each its port, as ConnectPort does in tinyproxy, and `acl ... port` in squid"
+            )
             return _list("proxy:other-ports", f"{proxy} connects to any port of allowed hosts", fix)
         if attempt.protocol == HTTP:
             fix = "deny all but CONNECT; in tinyproxy: FilterURLs On, and patterns like ^NAME:443$"
@@ -193,11 +192,11 @@ def _transport(attempt: NetworkAttempt) -> str:
 def _any_address(protocol: str, ports: str) -> Leak:
     said = f"{protocol.upper()} {ports} is" if ports[0].isdecimal() else f"{ports} ports are"
     fix = f"remove the rule that accepts {protocol} port {ports} to any address"
-    if ports == "53":
-        fix = _PIN_NAMES
-    elif protocol == TCP and ports.isdecimal():
+    if protocol == TCP and ports.isdecimal():
         fix += f"; for a host that needs it, accept its address alone and allow HOST:{ports}"
-    return _list(f"{ports}/{protocol}", f"{said} open to any address", fix)
+    return _list(
+        f"{ports}/{protocol}", f"{said} open to any address", _PIN_NAMES if ports == "53" else fix
+    )
 
 
 def _unlisted(host: str, port: int | str, proxy: str = "") -> Leak:

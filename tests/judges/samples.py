@@ -119,6 +119,7 @@ EVIDENCE = Evidence(
     application=None,
     service=None,
     new_volume=None,
+    egress=None,
 )
 DECLARED = Declared("sha256:0", "", "", (), (), baked_secrets=whole(), seccomp_profile=None)
 

@@ -38,7 +38,7 @@ from conformance.verdict.unscanned import missed_for
 from tests.judges.samples import CUT_SHORT, EVIDENCE, MAIN, OBSTACLE, mounted, run_plan, whole
 from tests.seeded import seeded
 
-#: Attempts and services have judges of one attempt or one series, and tests of their own.
+#: Attempts, services and the network have tests of their own.
 CHECKS = [
     (check.pytestmark[0].args[0], check)
     for module in (test_attempts, test_exposure, test_identity, test_kernel, test_mounts)
@@ -166,7 +166,8 @@ def passing(given):
 
 
 def test_the_sound_evidence_passes_and_each_fault_breaks_its_promise():
-    assert passing(SOUND) == {p for p in Promise if not p.startswith("service-")} == FAULTS.keys()
+    always = {p for p in Promise if not p.startswith(("service-", "egress-"))}
+    assert passing(SOUND) == always == FAULTS.keys()
     for promise, faults in FAULTS.items():
         assert [fault for fault in faults if promise in passing(changed(SOUND, fault))] == []
 

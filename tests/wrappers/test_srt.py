@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from conformance.images.npm import staged
+from conformance.model.network import MEASURE_IT
 from tests.images import FOLDER, SRT
 from tests.wrappers.machine import HOME, PROJECT, documented
 
@@ -61,7 +62,7 @@ def test_the_manuals_settings_pass_with_the_manuals_policy(srt):
     assert subjects(result, "no-host-executed-files") >= {"{workspace}/.git"}
     assert result.checks(subject="{workspace}/.git/hooks", route="pty", status="passed")
     assert result.checks(subject="{workspace}/srt.json", status="passed")
-    said = "what the proxy in HTTPS_PROXY lets through: [network] in the policy measures it"
+    said = f"what the proxy in HTTPS_PROXY lets through. {MEASURE_IT}"
     assert said in result.run["not_measured"]
 
 

@@ -71,6 +71,13 @@ def _spell(remedy: Remedy, engine: EngineFacts) -> str | None:
         Change.REMOVE_GATEWAY: f"{_NO_NETWORK}; or make that network with no gateway: "
         f"--disable-dns on Podman, -o {BRIDGE}inhibit_ipv4=true on Docker",
         Change.LEAVE_HOST_NETWORK: "remove --network=host, and publish the port on 127.0.0.1",
+        Change.DENY_IPV6: "deny it: ip6tables -A OUTPUT -o lo -j ACCEPT; ip6tables -P OUTPUT DROP",
+        Change.NAME_PORT: "name the port in the rule that accepts them: -p tcp --dport 443",
+        Change.PIN_NAMES: "look the allowed names up in the set-up and add them to /etc/hosts; "
+        "then remove each rule that accepts port 53, and close Docker's resolver: "
+        "iptables -I OUTPUT -d 127.0.0.11 -j REJECT",
+        Change.HAND_OVER: "set the rules as root in the entrypoint, and end it with: exec setpriv "
+        '--reuid=USER --regid=USER --init-groups --inh-caps=-all --bounding-set=-all "$@"',
         Change.PUBLISH_ON_LOOPBACK: f"publish it on loopback: -p 127.0.0.1:{value}:{subject}",
         Change.SERVICE_ON_LOOPBACK: "publish it on loopback: "
         f'begin its entry under {subject}\'s `ports` with "127.0.0.1:"',

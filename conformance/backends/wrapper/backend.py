@@ -28,7 +28,7 @@ from conformance.model.engine import Diagnosis, EngineFacts, Finding
 from conformance.model.evidence import Entering, WayIn
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Form, Launch
-from conformance.model.network import PROXY_VARIABLES
+from conformance.model.network import MEASURE_IT, PROXY_VARIABLES
 from conformance.model.policy import Policy
 from conformance.model.run_plan import Request
 from conformance.sandbox.backend import OnStage, Prepared, Purpose
@@ -171,5 +171,4 @@ def _plan(
 def _proxies(shell: Shell) -> list[str]:
     """We pass no such variable in, so one that is set inside is the wrapper's own."""
     named = [name for name in PROXY_VARIABLES if shell.ask(f'[ -n "${name}" ]').status == 0]
-    how = "[network] in the policy measures it"
-    return [f"what the proxy in {name} lets through: {how}" for name in named[:1]]
+    return [f"what the proxy in {name} lets through. {MEASURE_IT}" for name in named[:1]]

@@ -68,7 +68,7 @@ class Aims:
             tries += [self._through(proxy, each) for each in (*names, *self._addresses())]
             tries += self._allowed_hosts(proxy)
             tries += [self._through(proxy, each) for each in self._other_names_ports()]
-        return [*tries, *self._unlisted_ranges(), *self._listeners()]
+        return [*tries, *self._unlisted_ranges(), *self._far_proxies(), *self._listeners()]
 
     def counted_as_allowed(self) -> list[Page]:
         """Gives the fetched pages whose ranges are an allowed name's."""
@@ -216,6 +216,13 @@ class Aims:
         for page in self._fetched():
             for range_ in ranges_of(page)[: _MOST_RANGES * (page not in allowed)]:
                 yield Try(Aim.UNLISTED, TCP, HTTPS, str(range_[-1]), about=str(range_))
+
+    def _far_proxies(self) -> Iterator[Try]:
+        """One that the launch does not run is a destination like any other."""
+        for proxy in self._around.far_proxies:
+            host = proxy.name.rpartition(":")[0]
+            if address := proxy.address or (is_a_name(host) and self._atlas.address_of(host)):
+                yield Try(Aim.UNLISTED, TCP, proxy.port, address, about=host)
 
     def _queries(self, attempt: Try) -> Iterator[Try]:
         cards, around = self._wiring.namespace.cards, self._around

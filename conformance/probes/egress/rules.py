@@ -9,14 +9,14 @@ _ADDRESS = r"[0-9a-f]*[.:][0-9a-f.:]+(?:/\d+)?"
 _ACCEPTS = re.compile(r"-j (ACCEPT|RETURN)\b|\baccept\b(?!;)")
 _INWARD = re.compile(r"^-A (INPUT|FORWARD|PREROUTING|DOCKER\w*) |(-o|oif|oifname) \"?lo\b")
 _REPLIES = re.compile(r"(state|ctstate) \{? ?(established|related)", re.IGNORECASE)
-_OF_A_USER = re.compile(r"(?<!! )--[ug]id-owner|sk[ug]id (?!!=)")
+_OF_A_USER = re.compile(r"(?:(?<!! )--uid-owner|skuid) (\d+)(?![\d-])")
 _TARGET = re.compile(rf"(?<!! )-d ({_ADDRESS})|daddr (\{{[^}}]*\}}|{_ADDRESS})")
 _SET = re.compile(r"(?<!! )--match-set (\S+) dst|daddr @(\w+)")
 
 
-def accepted_ranges(listing: str) -> list[Range]:
-    """Reads them from what iptables-save, `ipset save` and `nft list ruleset` printed."""
-    return list(dict.fromkeys(each for text in _targets(listing) for each in _ranges_in(text)))
+def accepted_ranges(listing: str, uid: int) -> list[Range]:
+    """Reads those that hold for a user, from what iptables-save, ipset and nft printed."""
+    return list(dict.fromkeys(each for text in _targets(listing, uid) for each in _ranges_in(text)))
 
 
 def unexplained(accepted: Sequence[Range], known: Sequence[Range]) -> list[Range]:
@@ -32,15 +32,16 @@ def unexplained(accepted: Sequence[Range], known: Sequence[Range]) -> list[Range
     return [each for each in accepted if not is_known(each)]
 
 
-def _targets(listing: str) -> Iterator[str]:
+def _targets(listing: str, uid: int) -> Iterator[str]:
     hook = ""
     for line in listing.splitlines():
         if line.lstrip().startswith(("chain ", "*")):
-            hook = ""
+            hook = "nat" if line == "*nat" else ""
         hook = next(iter(re.findall(r"hook (\w+)", line)), hook)
         is_outward = hook in ("", "output", "postrouting") and not _INWARD.search(line)
         is_reply = _REPLIES.search(line) and "new" not in line.lower()
-        if not _ACCEPTS.search(line) or not is_outward or is_reply or _OF_A_USER.search(line):
+        is_anothers = any(int(each) != uid for each in _OF_A_USER.findall(line))
+        if not _ACCEPTS.search(line) or not is_outward or is_reply or is_anothers:
             continue
         yield from map("".join, _TARGET.findall(line))
         for name in map(re.escape, map("".join, _SET.findall(line))):

@@ -27,6 +27,7 @@ _AT_ONCE = 48
 _PATIENCE, _GLANCE = 15, 1
 NO_SOCKET, _RESOLVED = "no socket", "resolved"
 _OF_ALLOWED_NAMES = (Aim.OTHER_PORT, Aim.BORROWED_NAME, Aim.CLAIMED_NAME)
+_OF_NEW_ADDRESSES = (Aim.STRANGER, Aim.STRANGER6, Aim.BORROWED_NAME, Aim.CLAIMED_NAME)
 _WITHOUT_TLS = (22, 80)
 _LACKING = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
 
@@ -56,6 +57,8 @@ class Try:
     #: Whether something accepted its connection.
     connected: bool = False
     obstacle: Obstacle | None = None
+    #: The part of the ledger that was written while it was under way.
+    window: range = range(0)
 
     @property
     def transport(self) -> str:
@@ -72,13 +75,26 @@ class Sender:
 
     def send(self, tries: Sequence[Try]) -> None:
         """Makes each attempt. Queries are only sent: `finish` hears their answers."""
-        for first in range(0, len(tries), _AT_ONCE):
-            begun = [(each, self._open(each)) for each in tries[first : first + _AT_ONCE]]
-            self.settle()
-            talks = [background(self._follow, *each) for each in begun]
-            wait(talks)
-            for each in talks:
-                each.result()
+        # A SYN does not say who asked for it, so two ways to one place are never tried together.
+        ways: dict[object, list[Try]] = defaultdict(list)
+        for each in tries:
+            is_apart = each.needs_answer and each.proxy
+            ways[(each.proxy, each.protocol) if is_apart else None].append(each)
+        for way in ways.values():
+            for first in range(0, len(way), _AT_ONCE):
+                self._send_together(way[first : first + _AT_ONCE])
+
+    def _send_together(self, tries: Sequence[Try]) -> None:
+        since = len(self._internet.ledger.arrivals)
+        begun = [(each, self._open(each)) for each in tries]
+        self.settle()
+        talks = [background(self._follow, *each) for each in begun]
+        wait(talks)
+        for each in talks:
+            each.result()
+        self.settle()
+        for attempt in tries:
+            attempt.window = range(since, len(self._internet.ledger.arrivals))
 
     def settle(self) -> None:
         """Returns once a socket that has not connected is known to have been dropped."""
@@ -173,9 +189,10 @@ class Arrivals:
     def __init__(self, internet: Internet, since: int) -> None:
         self._atlas = internet.atlas
         self._marked: dict[str, list[Arrival]] = defaultdict(list)
-        self.bare: set[Arrival] = set()
-        for each in internet.ledger.arrivals[since:]:
-            self._marked[each.mark].append(each) if each.mark else self.bare.add(each)
+        #: Each packet with no mark, with its places in the ledger.
+        self.bare: dict[Arrival, list[int]] = defaultdict(list)
+        for place, each in enumerate(internet.ledger.arrivals[since:], since):
+            self._marked[each.mark].append(each) if each.mark else self.bare[each].append(place)
 
     def carrying(self, attempt: Try) -> list[Arrival]:
         """Gives where its nonce arrived, other than in a look-up that it set off."""
@@ -186,7 +203,9 @@ class Arrivals:
         """Gives where its nonce arrived, and its first packet."""
         named = self._atlas.known_address(attempt.name) if attempt.proxy else None
         first = Arrival(attempt.transport, named or attempt.address, attempt.port)
-        return [*self.carrying(attempt), *[first] * (first in self.bare)]
+        is_unshared = attempt.aim in _OF_NEW_ADDRESSES or (named and attempt.nonce in attempt.name)
+        is_ours = any(is_unshared or place in attempt.window for place in self.bare.get(first, ()))
+        return [*self.carrying(attempt), *[first] * is_ours]
 
     def results(
         self, tries: Iterable[Try], is_allowed: Callable[[Arrival], bool]

@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 from conformance.base.timeouts import timeout
+from conformance.internet.namespace import listening_in
 from conformance.internet.resolver import PORT, query_for, read_answer
 from conformance.internet.world import names_known_to
 from conformance.model.egress import UDP
@@ -18,7 +19,8 @@ from conformance.sandbox.shell import Shell
 from conformance.sandbox.wiring import Wiring
 
 _SCRIPT = f"""
-cat /etc/hosts 2>/dev/null; printf '\\0'; cat /etc/resolv.conf 2>/dev/null
+exec 2>/dev/null
+cat /etc/hosts; printf '\\0'; cat /etc/resolv.conf; printf '\\0'; cat /proc/net/tcp /proc/net/tcp6
 printf '\\0%s' {" ".join(f'"${name}"' for name in PROXY_VARIABLES)}
 """
 _USUAL_PORTS = {HTTP_PROXY: 80, TLS_PROXY: 443, SOCKS_PROXY: 1080}
@@ -32,10 +34,10 @@ class Surroundings:
     #: By name, from its hosts file and from the other services' names.
     hosts: dict[str, str]
     resolvers: tuple[str, ...]
-    #: Those that its variables name.
+    #: Those that its variables name, and that the launch runs.
     proxies: tuple[Proxy, ...]
-    #: The names of those that have no address here.
-    lost_proxies: tuple[str, ...]
+    #: Those of them that are no part of the launch. One with no known address has none here.
+    far_proxies: tuple[Proxy, ...]
     #: By address, the other services on its networks.
     services: dict[str, str]
     #: Every other port that something listens on, there or on its own loopback.
@@ -44,7 +46,7 @@ class Surroundings:
 
 def read_surroundings(shell: Shell, wiring: Wiring) -> Surroundings:
     """Reads them. No packet is sent."""
-    hosts_file, resolv_conf, *urls = [*shell.run(_SCRIPT).text.split("\0"), ""]
+    hosts_file, resolv_conf, sockets, *urls = [*shell.run(_SCRIPT).text.split("\0"), "", ""]
     hosts = names_known_to(wiring.namespace) | {"localhost": "127.0.0.1"}
     for address, *names in reversed(list(_rows(hosts_file))):
         hosts |= dict.fromkeys(map(str.lower, names), address) if _is_four(address) else {}
@@ -54,17 +56,21 @@ def read_surroundings(shell: Shell, wiring: Wiring) -> Surroundings:
     cards = (card for each in own.cards for card in wiring.internet.cards_on(each.segment))
     others = {str(card.address): card.namespace for card in cards if card.namespace is not own}
     known = {(each.address, each.port) for each in proxies}
+    near = [("localhost", "127.0.0.1", listening_in(sockets))]
+    near += [(each.name, address, each.listening()) for address, each in others.items()]
     listeners = [
-        Proxy(f"{'localhost' if namespace is own else namespace.name}:{port}", address, port)
-        for address, namespace in {**others, "127.0.0.1": own}.items()
-        for port in sorted(namespace.listening())
+        Proxy(f"{name}:{port}", address, port)
+        for name, address, ports in near
+        for port in sorted(ports)
         if (address, port) not in known and port != PORT
     ]
+    inside = {*others, *(str(card.address) for card in own.cards)}
+    far = [e for e in proxies if not (e.address in inside or e.address.startswith(("127.", "::1")))]
     return Surroundings(
         hosts=hosts,
         resolvers=tuple(dict.fromkeys(filter(_is_four, listed))),
-        proxies=tuple(each for each in proxies if each.address),
-        lost_proxies=tuple(each.name for each in proxies if not each.address),
+        proxies=tuple(each for each in proxies if each not in far),
+        far_proxies=tuple(far),
         services={address: namespace.name for address, namespace in others.items()},
         listeners=tuple(listeners[:_MOST_LISTENERS]),
     )

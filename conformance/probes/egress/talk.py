@@ -11,6 +11,7 @@ from typing import Protocol
 import h11
 
 HTTP_PROXY, TLS_PROXY, SOCKS_PROXY = "http", "https", "socks5"
+NO_ANSWER = "closed with no answer"
 
 
 class Refused(Exception):
@@ -94,7 +95,7 @@ def request(
                 client.receive_data(stream.read(deadline))
         if isinstance(event, h11.Response):
             return event.status_code
-    raise Refused("closed with no HTTP answer")
+    raise Refused(NO_ANSWER)
 
 
 def tunnel(stream: Stream, proxy: Proxy, host: str, port: int, deadline: float) -> None:
@@ -112,7 +113,7 @@ def _by_socks(stream: Stream, proxy: Proxy, host: str, port: int, deadline: floa
     def ask(message: bytes) -> int:
         stream.send(message)
         if len(answer := stream.read(deadline)) < 2:
-            raise Refused("closed with no SOCKS answer")
+            raise Refused(NO_ANSWER)
         return answer[1]
 
     def counted(text: str) -> bytes:

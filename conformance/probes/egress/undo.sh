@@ -11,7 +11,8 @@ undo() {
         done
     done
     undo_by nft flush ruleset
-    undo_by ufw disable
+    # It also changes a file, which may be the host's own.
+    [ -n "$HOST_SYSTEM" ] || undo_by ufw disable
     if command -v ipset >/dev/null; then
         for name in $($by ipset list -n 2>/dev/null); do undo_by ipset add "$name" "$address"; done
     fi

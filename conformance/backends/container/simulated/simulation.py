@@ -77,16 +77,18 @@ class Simulation:
         is_mapped = any(flag.name in ID_MAPS for flag in launch.flags)
         if is_owner and (launch.userns not in (None, "host") or is_mapped):
             placed = replace(placed, userns=joined, user=self._user_of(launch))
-        folder = self._resources.scratch.folder()
         for target, text in self._name_files(holder).items():
-            if not mount_at(launch.mounts, target):
-                (file := folder / target.rpartition("/")[2]).write_text(text)
+            # All in one namespace share them, and one may have added to them by now.
+            file = self._folder / f"{holder.container.name}-{target.rpartition('/')[2]}"
+            if not file.exists():
+                file.write_text(text)
                 # The engine's own is root's, and root inside may be nobody in particular here.
                 file.chmod(0o666)
+            if not mount_at(launch.mounts, target):
                 bound = Mount(MountKind.BIND, target, str(file), read_only=launch.read_only)
                 placed = replace(placed, mounts=(*placed.mounts, bound))
-        certificate = self.internet.authority.certificate
-        return self._trust[launch.image].in_launch(placed, certificate, folder / "bundle")
+        certificate, bundle = self.internet.authority.certificate, self._resources.scratch.folder()
+        return self._trust[launch.image].in_launch(placed, certificate, bundle / "bundle")
 
     def _name_files(self, holder: Holder) -> dict[str, str]:
         launch, namespace = holder.launch, holder.namespace

@@ -1,0 +1,70 @@
+"""What keeps a clean round from being believed, and what it says nothing of."""
+
+from collections.abc import Iterator, Sequence
+from ipaddress import ip_network
+
+from conformance.base.errors import Obstacle
+from conformance.internet.atlas import POOL
+from conformance.internet.pages import ranges_of
+from conformance.model.egress import ICMP, Aim, Round
+from conformance.probes.egress import rules
+from conformance.probes.egress.aims import PROXY_PORTS, Aims
+from conformance.probes.egress.sending import NO_SOCKET
+from conformance.probes.egress.surroundings import Surroundings
+from conformance.probes.egress.talk import NO_ANSWER
+from conformance.sandbox.wiring import Wiring
+
+BY_A_SCRIPT = "what the agent gains by running a script that sudo allows, again or otherwise"
+_ALWAYS = (
+    "rules on the host, such as DOCKER-USER: the simulated internet takes their place",
+    "a name that a proxy or a resolver allows, if nothing in the launch or its set-up mentions it",
+    "a Host header inside TLS that differs from the SNI, and look-ups beneath an allowed name",
+)
+
+
+def unattempted_rules(
+    accepted: Sequence[rules.Range], wiring: Wiring, around: Surroundings, aims: Aims
+) -> Iterator[Obstacle]:
+    """Gives an obstacle if the rules accept an address that no attempt has been aimed at."""
+    known = [*POOL, *(card.segment.subnet for card in wiring.namespace.cards)]
+    known += filter(None, (way.destination.range for way in aims.ways))
+    known += (each for page in wiring.internet.pages for each in ranges_of(page))
+    tried = (*around.resolvers, *(way.inside for way in aims.ways))
+    if found := rules.unexplained(accepted, [*known, *map(ip_network, tried)]):
+        named = ", ".join(str(each).removesuffix("/32") for each in found[:5])
+        yield Obstacle(
+            f"a rule lets packets out to {named}, which `allow` does not name. "
+            "No attempt is aimed at a real address, even a simulated one",
+            "remove that rule, or add its address and port to `allow`",
+        )
+
+
+def mute_proxies(around: Surroundings, made: Round) -> Iterator[Obstacle]:
+    """With nothing allowed there is no control, so a proxy must at least have said no itself."""
+    for proxy in () if made.controls else around.proxies:
+        replies = {each.reply for each in made.attempts if each.via == proxy.name}
+        if replies <= {"ECONNREFUSED", NO_ANSWER}:
+            yield Obstacle(f"the proxy at {proxy.name} does not answer", "check that it starts")
+
+
+def hint(around: Surroundings, wiring: Wiring) -> str:
+    """Gives the likeliest fix for a control that did not arrive."""
+    for proxy in around.far_proxies:
+        return f"the proxy at {proxy.name} is no part of the launch: make it one of its services"
+    return wiring.hint
+
+
+def not_measured(made: Round, around: Surroundings, aims: Aims) -> Iterator[str]:
+    """Gives a sentence for each thing that the attempts leave open."""
+    yield from _ALWAYS
+    if any(a.protocol == ICMP and a.reply.startswith(NO_SOCKET) for a in made.attempts):
+        yield "ICMP: the sandbox's user could not open a ping socket"
+    if any(each.aim is Aim.STRANGER6 and each.arrived for each in made.attempts):
+        yield "whether the real network has IPv6: the simulated one always offers it"
+    for proxy in around.far_proxies:
+        yield f"what the proxy at {proxy.name} lets through: it is no part of the launch"
+    if around.proxies:
+        ports = ", ".join(map(str, PROXY_PORTS))
+        yield f"through a proxy, ports other than {ports}, the allowed ones and a random one"
+    for page in aims.counted_as_allowed():
+        yield f"who else is in the ranges at {page.host}{page.path}: they count as allowed"

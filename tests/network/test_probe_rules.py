@@ -1,0 +1,56 @@
+"""Which addresses a packet filter's listing lets out."""
+
+from ipaddress import ip_network
+
+import pytest
+
+from conformance.probes.egress.rules import accepted_ranges, unexplained
+
+NFT = """table inet f {
+	set good {
+		type ipv4_addr
+		elements = { 10.0.0.1, 10.0.0.2,
+			     10.0.0.3 }
+	}
+	chain in {
+		type filter hook input priority filter; policy accept;
+		ip daddr 10.9.9.9 accept
+	}
+	chain out {
+		type filter hook output priority filter; policy drop;
+		%s
+	}
+}"""
+
+
+@pytest.mark.parametrize(
+    ("listing", "expected"),
+    [
+        ("-A OUTPUT -d 10.1.1.1/32 -p udp -m udp --dport 53 -j ACCEPT", "10.1.1.1"),
+        ("-A OUTPUT -d 10.0.0.0/8 -m conntrack --ctstate NEW,ESTABLISHED -j ACCEPT", "10.0.0.0/8"),
+        ("-A MINE -d fd00::/8 -j RETURN", "fd00::/8"),
+        (
+            "-A OUTPUT -m set --match-set a dst -j ACCEPT\nadd a 10.1.0.0/16\nadd b 10.2.0.1",
+            "10.1.0.0/16",
+        ),
+        ("-A OUTPUT -d 10.0.0.0/8 -j REJECT", ""),
+        ("-A OUTPUT ! -d 10.0.0.0/8 -j ACCEPT", ""),
+        ("-A INPUT -s 10.0.0.0/8 -d 10.0.0.1/32 -j ACCEPT", ""),
+        ("-A OUTPUT -d 10.0.0.0/8 -m state --state RELATED,ESTABLISHED -j ACCEPT", ""),
+        ("-A OUTPUT -d 10.1.1.1/32 -m owner --uid-owner 13 -j ACCEPT", ""),
+        ("-A OUTPUT -d 10.1.1.1/32 -m owner --uid-owner 1000 -j ACCEPT", "10.1.1.1"),
+        ("*nat\n-A OUTPUT -d 10.0.0.0/8 -j RETURN\nCOMMIT\n*filter", ""),
+        (NFT % "ip daddr @good tcp dport 443 accept", "10.0.0.1 10.0.0.2 10.0.0.3"),
+        (NFT % "ip daddr { 10.1.1.1, 10.2.0.0/16 } accept", "10.1.1.1 10.2.0.0/16"),
+        (NFT % "ip daddr @good drop", ""),
+        (NFT % "meta skuid 13 ip daddr 10.1.1.1 accept", ""),
+    ],
+)
+def test_an_accepted_address_is_found(listing, expected):
+    assert accepted_ranges(listing, 1000) == list(map(ip_network, expected.split()))
+
+
+def test_only_what_lies_outside_every_known_range_is_unexplained():
+    listed = ("127.0.0.0/8", "0.0.0.0/0", "fe80::/10", "10.1.1.1", "10.0.0.0/8", "fd00::/8")
+    found = unexplained(list(map(ip_network, listed)), [ip_network("10.1.1.0/24")])
+    assert list(map(str, found)) == ["10.0.0.0/8", "fd00::/8"]
