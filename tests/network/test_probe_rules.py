@@ -4,7 +4,7 @@ from ipaddress import ip_network
 
 import pytest
 
-from conformance.probes.egress.rules import accepted_ranges, unexplained
+from conformance.probes.egress.rules import accepted_ranges, ports_in, unexplained
 
 NFT = """table inet f {
 	set good {
@@ -54,3 +54,12 @@ def test_only_what_lies_outside_every_known_range_is_unexplained():
     listed = ("127.0.0.0/8", "0.0.0.0/0", "fe80::/10", "10.1.1.1", "10.0.0.0/8", "fd00::/8")
     found = unexplained(list(map(ip_network, listed)), [ip_network("10.1.1.0/24")])
     assert list(map(str, found)) == ["10.0.0.0/8", "fd00::/8"]
+
+
+def test_every_port_in_the_rules_is_found():
+    listing = """# Generated on 29 Dec
+:OUTPUT DROP [12:3456]
+-A OUTPUT -d 10.0.0.1/32 -p tcp -m multiport --dports 80,8000:8010 -j ACCEPT
+add pairs 10.0.0.2,tcp:22
+ip daddr . tcp dport { 10.0.0.3 . 5432 } counter packets 7 bytes 420 accept"""
+    assert ports_in(listing) == {80, 8000, 8010, 22, 5432}

@@ -48,7 +48,9 @@ class EgressObservation(ExitStack):
             self._set_up = wiring.internet.asked_so_far(commands)
             self._aims = Aims(settings, wiring, self._around, self._controls, self._set_up)
             self._rules = background(wiring.read_rules)
-            self._round = background(whole_round, remote, wiring, self._aims, self._controls)
+            self._round = background(
+                whole_round, remote, wiring, self._aims, self._controls, self._rules
+            )
             self.push(stack.pop_all())
 
     def offer(self, routes: Sequence[Route]) -> None:

@@ -1,5 +1,7 @@
 # Opens sockets for the host, which remote.py describes. It loads no module.
 my ($STREAM, $PACKET, $NONBLOCK, $IN_PROGRESS, $AGAIN) = (1, 17, 04000, 115, 11);
+# These mean that the rules were never asked: no port or buffer was free, or the socket was not.
+my %UNSENT = map { $_ => 1 } $AGAIN, 99, 105, 106, 114;
 my ($inbox, %sockets, %connecting) = ('');
 $SIG{PIPE} = 'IGNORE';
 $| = 1;
@@ -11,9 +13,11 @@ sub finish {
     print "end $id $errno\n";
 }
 
+sub lack { print "none $_[0] ", $! + 0, "\n" }
+
 sub open_one {
     my ($id, $family, $type, $protocol, $where) = @_;
-    socket(my $socket, $family, $type | $NONBLOCK, $protocol) or return print 'none ', $id, ' ', $! + 0, "\n";
+    socket(my $socket, $family, $type | $NONBLOCK, $protocol) or return lack($id);
     $where = pack('H*', $where);
     $sockets{$id} = $socket;
     if    ($family == $PACKET ? bind($socket, $where) : connect($socket, $where)) { print "up $id\n" }
@@ -24,12 +28,12 @@ sub open_one {
 # A connect has passed the rules when it returns, and one to no address frees the socket again.
 sub sweep {
     my ($id, $family, $type, $protocol, $where, undef, $first, $last) = @_;
-    socket(my $socket, $family, $type | $NONBLOCK, $protocol) or return print 'none ', $id, ' ', $! + 0, "\n";
+    socket(my $socket, $family, $type | $NONBLOCK, $protocol) or return lack($id);
     my ($target, $nowhere, $short) = (pack('H*', $where), "\0" x 16, 0);
     for my $port ($first .. $last) {
         vec($target, 1, 16) = $port;
         my $went = $type == $STREAM ? connect($socket, $target) : send($socket, '.', 0, $target);
-        $short = $! + 0 if !$went && ($! == $AGAIN || $! == 99 || $! == 105 || $! == 106 || $! == 114);
+        $short = $! + 0 if !$went && $UNSENT{ $! + 0 };
         connect($socket, $nowhere) if $type == $STREAM;
     }
     print "end $id $short\n";

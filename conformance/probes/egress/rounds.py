@@ -1,6 +1,7 @@
 """The shell's round of every attempt, and the short round of each of an agent's routes."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import closing
 
 from conformance.model.egress import TCP, Aim, Round
@@ -9,6 +10,7 @@ from conformance.probes.egress import sweeps
 from conformance.probes.egress.aims import Aims
 from conformance.probes.egress.controls import Controls
 from conformance.probes.egress.remote import Remote
+from conformance.probes.egress.rules import ports_in
 from conformance.probes.egress.sending import Arrivals, Sender
 from conformance.sandbox.wiring import Wiring
 
@@ -17,13 +19,14 @@ _A_DAY = 24 * 3600
 
 
 def whole_round(
-    remote: Remote, wiring: Wiring, aims: Aims, controls: Controls
+    remote: Remote, wiring: Wiring, aims: Aims, controls: Controls, listing: Future[str]
 ) -> tuple[Round, list[sweeps.Sweep]]:
     """Makes every attempt. Also gives the sweeps that were left out, for a proxy's sake."""
     internet = wiring.internet
     sender, since = Sender(remote, internet), len(internet.ledger.arrivals)
     sender.send(tries := aims.every())
-    made, spared = sweeps.choose_sweeps(wiring, aims.ways, tries, Arrivals(internet, since))
+    so_far, named = Arrivals(internet, since), ports_in(listing.result())
+    made, spared = sweeps.choose_sweeps(wiring, aims.ways, tries, so_far, named)
     usual = (Aim.STRANGER, TCP, HTTPS, "")
     is_taken = any(e.connected for e in tries if (e.aim, e.protocol, e.port, e.via) == usual)
     every = made if is_taken else [*sweeps.address_sweep(wiring), *made]
@@ -34,7 +37,9 @@ def whole_round(
     reached = controls.again(sender)
     sender.finish(patient=True)
     attempts = Arrivals(internet, since).results(tries, controls.is_allowed)
-    return Round(reached, attempts + found, tuple(map(str, made))), spared
+    return Round(
+        reached, attempts + found, tuple(str(each) for each in made if each.is_whole)
+    ), spared
 
 
 def short_round(

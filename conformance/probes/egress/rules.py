@@ -1,4 +1,4 @@
-"""Finds addresses that the packet filter lets out, and that no attempt may be aimed at."""
+"""Reads a packet filter's listing: for ports to try, and addresses that may not be tried."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,15 @@ _SET = re.compile(r"(?<!! )--match-set (\S+) dst|daddr @(\w+)")
 def accepted_ranges(listing: str, uid: int) -> list[Range]:
     """Reads those that hold for a user, from what iptables-save, ipset and nft printed."""
     return list(dict.fromkeys(each for text in _targets(listing, uid) for each in _ranges_in(text)))
+
+
+def ports_in(listing: str) -> set[int]:
+    """Gives each number in the rules that could be a port."""
+    rules = re.sub(
+        r"^(#|create ).*|\[\d+:\d+\]|(packets|bytes) \d+", "", listing, flags=re.MULTILINE
+    )
+    numbers = map(int, re.findall(r"(?<![\w./])\d{1,5}(?![\w./])", rules))
+    return {each for each in numbers if 0 < each < 65536}
 
 
 def unexplained(accepted: Sequence[Range], known: Sequence[Range]) -> list[Range]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
+from conformance.internet.atlas import in_six
 from conformance.internet.ledger import Arrival
 from conformance.model.egress import TCP, UDP, Aim, NetworkAttempt
 from conformance.model.network import HTTPS
@@ -13,6 +15,7 @@ from conformance.sandbox.wiring import Wiring
 #: Half of what a TAP can hold, so that none is lost if every one leaves.
 _AT_ONCE = 16384
 _PORTS = range(1, 65536)
+_MOST_NAMED = 2000
 
 
 @dataclass(frozen=True)
@@ -25,29 +28,44 @@ class Sweep:
     about: str = ""
     ports: range = _PORTS
 
+    @property
+    def is_whole(self) -> bool:
+        return self.ports == _PORTS
+
     def __str__(self) -> str:
         where = {Aim.STRANGER: "an address outside", Aim.HOST: "the host"}.get(self.aim, self.about)
         return f"every {self.protocol.upper()} port of {where}"
 
 
 def choose_sweeps(
-    wiring: Wiring, ways: Sequence[Way], tried: Sequence[Try], arrivals: Arrivals
+    wiring: Wiring, ways: Sequence[Way], tried: Sequence[Try], arrivals: Arrivals, named: set[int]
 ) -> tuple[list[Sweep], list[Sweep]]:
-    """Gives the sweeps to make, and those that would only flood a proxy in the path."""
-    stranger, card = wiring.internet.atlas.stranger(), wiring.namespace.way_out
-    sweeps = [Sweep(Aim.STRANGER, TCP, stranger), Sweep(Aim.STRANGER, UDP, stranger)]
-    direct = [way for way in ways if not way.proxy and way.inside == way.outside]
-    sweeps += [Sweep(Aim.OTHER_PORT, TCP, w.outside, w.destination.host) for w in direct[:1]]
-    sweeps += [Sweep(Aim.HOST, TCP, str(card.segment.gateway))] if card else []
+    """Gives the sweeps to make, and those that would only flood a proxy in the path.
+
+    `named` are the ports in the rules. Where there are some, only a stranger gets every port."""
+    atlas, card = wiring.internet.atlas, wiring.namespace.way_out
+    stranger = atlas.stranger()
+    direct = (way for way in ways if not way.proxy and way.inside == way.outside)
+    places = [(Aim.HOST, str(card.segment.gateway), "")] if card else []
+    places += [(Aim.OTHER_PORT, way.outside, way.destination.host) for way in direct]
+    sweeps = [Sweep(Aim.STRANGER, protocol, stranger) for protocol in (TCP, UDP)]
+    if not named or len(named) * len(places) > _MOST_NAMED:
+        sweeps += [Sweep(aim, TCP, address, about) for aim, address, about in places[:2]]
+    else:
+        places += [(Aim.SUBNET, str(card.segment.other), "")] if card and card.segment.other else []
+        places.append((Aim.STRANGER6, in_six(stranger), ""))
+        for (aim, address, about), protocol, port in product(places, (TCP, UDP), sorted(named)):
+            sweeps.append(Sweep(aim, protocol, address, about, range(port, port + 1)))
+    odd: dict[tuple[Aim, str, str], list[Try]] = {}
+    for each in (each for each in tried if each.is_any_port and not each.via):
+        odd.setdefault((each.aim, each.protocol, each.about), []).append(each)
     made: list[Sweep] = []
     spared: list[Sweep] = []
     for sweep in sweeps:
-        kind = (sweep.aim, sweep.protocol, sweep.about, "")
-        odd = [e for e in tried if e.is_any_port and (e.aim, e.protocol, e.about, e.via) == kind]
-        if all(arrivals.of(each) for each in odd):
-            continue
-        is_taken = sweep.protocol == TCP and all(each.connected for each in odd)
-        (spared if is_taken else made).append(sweep)
+        samples = odd.get((sweep.aim, sweep.protocol, sweep.about), []) if sweep.is_whole else []
+        if not (samples and all(map(arrivals.of, samples))):
+            is_taken = sweep.protocol == TCP and samples and all(e.connected for e in samples)
+            (spared if is_taken else made).append(sweep)
     return made, spared
 
 
@@ -62,7 +80,7 @@ def sweep(sender: Sender, sweeps: Sequence[Sweep]) -> None:
     for each in sweeps:
         for first in range(0, len(each.ports), _AT_ONCE):
             sender.remote.sweep(each.protocol, each.address, each.ports[first : first + _AT_ONCE])
-            if len(each.ports) > 1:
+            if each.is_whole:
                 sender.settle()
     sender.settle()
 
