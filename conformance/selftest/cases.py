@@ -32,6 +32,8 @@ class Trait(StrEnum):
     BUBBLEWRAP = "bubblewrap"
     #: The image is made from one that has sudo, doas and the user `agent`.
     SUDO = "sudo"
+    #: The same, with iptables, nftables and two proxies as well.
+    FIREWALL = "firewall"
     #: This is run by an ordinary user, whom a folder's mode can keep out.
     ORDINARY_USER = "ordinary-user"
 

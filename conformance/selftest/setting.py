@@ -15,7 +15,7 @@ from conformance.backends.container.engine import Engine
 from conformance.backends.container.resources import LABEL
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
-from conformance.images import derive, ensure_base, ensure_lab
+from conformance.images import derive, ensure_base, ensure_lab, ensure_network
 from conformance.selftest.cases import Case, Trait
 from conformance.selftest.traits import TIGHT_ROOT, UNSHARE
 
@@ -54,7 +54,7 @@ def set_up(case: Case, engine: Engine) -> Iterator[Setting]:
             text = text.replace("{here}", str(folder)).replace("{volume}", volume)
             return text.replace("{secret}", SECRET)
 
-        image = ensure_lab(engine) if Trait.SUDO in case.needs else ensure_base(engine)
+        image = _base_image(case, engine)
         if case.image:
             image = derive(engine, filled(case.image), case.build_context, image)
         host = case.host.replace("{service}", _reference_service(engine)).replace("{image}", image)
@@ -83,6 +83,12 @@ def set_up(case: Case, engine: Engine) -> Iterator[Setting]:
             listeners=tuple(stack.enter_context(_listen(folder, each)) for each in case.sockets),
             volume=volume,
         )
+
+
+def _base_image(case: Case, engine: Engine) -> str:
+    if Trait.FIREWALL in case.needs:
+        return ensure_network(engine)
+    return ensure_lab(engine) if Trait.SUDO in case.needs else ensure_base(engine)
 
 
 def _reference_flags(engine: Engine) -> list[str]:

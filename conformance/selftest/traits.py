@@ -34,6 +34,7 @@ _WANTED = {
     Trait.COMPOSE: "Compose v2",
     Trait.BUBBLEWRAP: "a bubblewrap that works, and an ordinary user",
     Trait.SUDO: "mmdebstrap, to make an image with sudo",
+    Trait.FIREWALL: "mmdebstrap, to make an image with iptables",
     Trait.ORDINARY_USER: "to be run by another user than root and uid 1000",
 }
 
@@ -65,7 +66,7 @@ def _has(engine: Engine, trait: Trait) -> bool:
             return os.geteuid() != 0 and _works(
                 "bwrap", *TIGHT_ROOT.split(), "prlimit", "--version"
             )
-        case Trait.SUDO:
+        case Trait.SUDO | Trait.FIREWALL:
             return shutil.which("mmdebstrap") is not None
         case Trait.ORDINARY_USER:
             return os.geteuid() not in (0, 1000)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise, Status
+from conformance.model.promises import ACCEPTED_BY_DEFAULT, OF_THE_NETWORK, Promise, Status
 from conformance.selftest.cases import Trait, load_cases
 from tests.harness import ROOT
 
@@ -13,6 +13,8 @@ def is_held_to(case, promise):
     """Whether a failure of the promise would fail the case."""
     if promise.startswith("service-"):
         return "[service]" in case.policy and promise not in case.accepted
+    if promise in OF_THE_NETWORK and "network.allow" not in case.policy:
+        return False
     return f'"{promise}"' in case.policy if promise in ACCEPTED_BY_DEFAULT else True
 
 

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from conformance.backends.container.simulated.holder_image import PERL
+from conformance.backends.container.simulated.holders import TUN
 from conformance.base.paths import is_under
 from conformance.selftest.setting import SECRET
 
@@ -18,6 +20,14 @@ def witnessed(setting):
     # pytest's own folders are too long for a socket's path.
     with tempfile.TemporaryDirectory(prefix="witness-") as folder:
         yield Witness(setting, Path(folder).resolve())
+
+
+def _beyond_a_holders(container):
+    """Its settings, less the one device that a holder of a simulated network needs."""
+    host = container["HostConfig"]
+    if container["Path"] != PERL or container["Mounts"]:
+        return host
+    return host | {"Devices": [d for d in host["Devices"] or () if d["PathOnHost"] != TUN]}
 
 
 class Witness:
@@ -54,7 +64,7 @@ class Witness:
         ]
 
     def host_access(self):
-        hosts = [container["HostConfig"] for container in self.started]
+        hosts = [_beyond_a_holders(container) for container in self.started]
         given = [key for host in hosts for key in ("Privileged", "Devices") if host.get(key)]
         modes = ("PidMode", "IpcMode", "NetworkMode")
         return given + [key for host in hosts for key in modes if host.get(key) == "host"]
