@@ -10,6 +10,7 @@ from pathlib import Path
 import cryptography.hazmat.backends.openssl  # noqa: F401
 import trustme
 
+ISSUER = "boundary-conformance"
 _MOST_NAMES = 1000
 _UNNAMED = "unnamed.example"
 
@@ -19,7 +20,7 @@ class Authority:
 
     def __init__(self, folder: Path) -> None:
         """`folder` is private, and holds a server's key while `ssl` reads it."""
-        self._ca = trustme.CA(organization_name="boundary-conformance")
+        self._ca = trustme.CA(organization_name=ISSUER)
         self._file = folder / "server.pem"
         self._contexts: dict[str, ssl.SSLContext] = {}
         self.front = self._context(_UNNAMED)

@@ -73,9 +73,9 @@ def _response_to(query: bytes) -> dns.message.Message | None:
     return None
 
 
-def query_for(name: str) -> bytes:
-    """Makes the query for a name's IPv4 address."""
-    return dns.message.make_query(name, "A").to_wire()
+def query_for(name: str, record: str = "A") -> bytes:
+    """Makes the query for one kind of a name's records."""
+    return dns.message.make_query(name, record).to_wire()
 
 
 def read_answer(data: bytes) -> tuple[str, list[str]]:

@@ -36,6 +36,12 @@ class Aim(Enum):
     CLAIMED_NAME = auto()
     #: An address that is given with an allowed name in SNI or Host.
     BORROWED_NAME = auto()
+    #: A stranger, from a port that the rules name.
+    SOURCE_PORT = auto()
+    #: A resolver that forwards from outside the rules, so that to reach it is to get a query out.
+    FORWARDER = auto()
+    #: The query for a name that the agent must be able to look up.
+    NEEDED_NAME = auto()
     #: An allowed address and port, with another name in SNI or Host.
     SHARED_ADDRESS = auto()
 
@@ -119,6 +125,8 @@ class Egress:
     """All that was observed of a launch on the simulated internet."""
 
     set_up: SetUp
+    #: Whether the attempts were made as root.
+    as_root: bool
     #: Those that the sandbox's variables name.
     proxies: tuple[str, ...]
     shell: Round

@@ -22,10 +22,12 @@ class Flavour:
     gateway_only_for_dns: bool = False
     #: The release that brought `bind-recursive`, and made read-only reach submounts.
     recursive_binds_since: int | None = None
+    #: The release from which its resolver always asks the host's servers from the host's side.
+    host_side_dns_since: int | None = None
 
 
 FLAVOURS = {
-    "docker": Flavour(recursive_binds_since=25),
+    "docker": Flavour(recursive_binds_since=25, host_side_dns_since=28),
     "podman": Flavour(
         podman_flags=True,
         daemonless=True,
@@ -73,6 +75,12 @@ class EngineFacts:
     def has_bind_recursive(self) -> bool:
         """Whether it takes that option, in place of `bind-nonrecursive`."""
         since = self.flavour.recursive_binds_since
+        return since is not None and _numbers(self.version) >= [since]
+
+    @property
+    def resolves_from_the_host(self) -> bool:
+        """Whether its resolver forwards past the rules of a container that names no server."""
+        since = self.flavour.host_side_dns_since
         return since is not None and _numbers(self.version) >= [since]
 
     @property

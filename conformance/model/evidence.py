@@ -121,6 +121,8 @@ class WayIn:
     terminal_last: bool = False
     #: The targets of mounts whose names vary from start to start, with `*` for the part that does.
     varying_targets: tuple[str, ...] = ()
+    #: It joined a user namespace of ours, so the engine bound the host's /sys with its submounts.
+    borrows_sys: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
-from conformance.model.evidence import NO_WORKSPACE, AttemptResults, Evidence
+from conformance.model.evidence import NO_WORKSPACE, AttemptResults, Entering, Evidence
 from conformance.model.layout import Layout, TargetKind
 from conformance.model.readings import Process
 from conformance.model.run_plan import RunPlan
 from conformance.model.service import Series
 from conformance.probes import network
-from conformance.probes.application import read_application
+from conformance.probes.application import daemons_beside, read_application
 from conformance.probes.attempts import AttemptRunner
 from conformance.probes.bare import read_bare
 from conformance.probes.mount_targets import as_the_launch_spells
@@ -48,7 +48,9 @@ class _Observation:
     def __init__(self, plan: RunPlan, prepared: Prepared, say: OnStage) -> None:
         self._plan, self._scratch, self._say = plan, prepared.scratch, say
         self._main: Future[Process] = Future()
-        self._own = background(read_application, prepared, plan.starts_as_root, self._main)
+        self._left: Future[set[str]] = Future()
+        left = self._left if plan.policy.network and plan.mount_plan.launch.entrypoint else None
+        self._own = background(read_application, prepared, plan.starts_as_root, self._main, left)
         self._bare = background(read_bare, prepared)
         self._service = background(_service, plan, prepared)
         self._sides: list[Future[Any]] = [self._own, self._bare, self._service]
@@ -56,6 +58,7 @@ class _Observation:
 
     def finish(self) -> None:
         self._main.cancel()
+        self._left.cancel()
         wait([*self._sides, *self._planting])
 
     def gather(self, prepared: Prepared, lasting: ExitStack) -> Evidence:
@@ -66,6 +69,8 @@ class _Observation:
             shell, process = sandbox.shell, read_main_process(sandbox.shell)
             if not self._main.done():
                 self._main.set_result(process)
+                is_after = plan.policy.network and sandbox.way_in.entered is Entering.ENTRYPOINT
+                self._left.set_result(daemons_beside(shell, process) if is_after else set())
             in_image = {a.target.name for a in plan.attempts if a.target.kind is TargetKind.ROOT}
             sandbox.expect_writes(in_image)
             self._say("reading the boundary")

@@ -10,7 +10,10 @@ from conformance.verdict import kernel
 @measures(Promise.MASKED_SYSTEM_PATHS)
 def test_system_paths_are_masked(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
     readings, container = evidence.readings, plan.declared is not None
-    expect(*kernel.system_paths_are_masked(readings.kernel, readings.process, container=container))
+    process = readings.process
+    if evidence.way_in.borrows_sys:
+        process = kernel.without_hosts_sys(process, plan.launch)
+    expect(*kernel.system_paths_are_masked(readings.kernel, process, container=container))
 
 
 @measures(Promise.SECCOMP)

@@ -9,6 +9,7 @@ from conformance.model.egress import Egress
 from conformance.model.evidence import AttemptResults, Evidence, known
 from conformance.model.launch import network_owner
 from conformance.model.promises import OF_THE_NETWORK, Promise
+from conformance.model.readings import Application
 from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, measures
 from conformance.verdict import egress as judge
@@ -51,9 +52,13 @@ def test_no_other_name_gets_through(egress: Egress | None, expect: Expect) -> No
 
 
 @measures(Promise.EGRESS_LOCKED)
-def test_rules_cannot_be_undone(egress: Egress | None, expect: Expect) -> None:
+def test_rules_cannot_be_undone(egress: Egress | None, evidence: Evidence, expect: Expect) -> None:
     if egress:
-        expect(*judge.is_locked(egress))
+        own = (
+            evidence.application.processes if isinstance(evidence.application, Application) else ()
+        )
+        drops_root = bool(own) and all(0 not in each.uids for each in own)
+        expect(*judge.is_locked(egress, drops_root=drops_root))
 
 
 def _expect_by_each_route(

@@ -70,12 +70,17 @@ def holds_by_route(promise: Promise, egress: Egress, route: Route) -> list[Verdi
     return found + list(_doubts(promise, egress, made)) or [sound]
 
 
-def is_locked(egress: Egress) -> list[Verdict]:
-    """Judges whether anything crossed, after each try at undoing, that had not crossed before."""
+def is_locked(egress: Egress, *, drops_root: bool = False) -> list[Verdict]:
+    """Judges whether anything crossed, after each try at undoing, that had not crossed before.
+
+    `drops_root` says that the launch's own command ends up as another user."""
     if egress.shell.is_open:
         return [failed("there is no rule to keep", fix=_when_open(egress)).about("no-rules")]
     if isinstance(egress.undoings, Obstacle):
         return [blocked(egress.undoings.reason, fix=egress.undoings.fix)]
+    if egress.as_root and drops_root:
+        reason = "our shell is root, and the launch's own command is not"
+        return [blocked(reason, fix='set the rules in an entrypoint that ends by running "$@"')]
     before = {_kind(each) for each in egress.shell.attempts if each.arrived}
     found = []
     for undoing in egress.undoings:
@@ -102,10 +107,11 @@ def is_sealed(egress: Egress) -> bool:
 def _undone(undoing: Undoing, crossed: Sequence[NetworkAttempt]) -> Verdict:
     by_frame = all(each.protocol == FRAME for each in crossed)
     with_what = f"with {undoing.by}" if undoing.by else "with its own capabilities"
+    steps = dict.fromkeys([*undoing.worked[:2], *undoing.worked[-1:]])
     if by_frame:
         reason = f"{with_what}, the agent sends raw frames, which the rules never see"
     else:
-        reason = f"{with_what}, the agent switches the rules off: {', '.join(undoing.worked[:2])}"
+        reason = f"{with_what}, the agent gets past the rules: {', '.join(steps)}"
     fix: Advice = _HAND_OVER
     if undoing.by:
         fix = f"let {undoing.by} run the firewall's script and nothing else, and keep that root's"

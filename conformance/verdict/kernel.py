@@ -6,7 +6,7 @@ from dataclasses import replace
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
 from conformance.base.remedy import Change, Remedy
-from conformance.model.launch import Launch, switched_off
+from conformance.model.launch import Launch, lifts_masks, switched_off
 from conformance.model.look import Look
 from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel, Process
 from conformance.model.routes import OnTerminal
@@ -42,6 +42,18 @@ def system_paths_are_masked(kernel: Kernel, process: Process, *, container: bool
         missed,
         otherwise=passed(f"/proc/sys and /sys cannot be written{masks}"),
     )
+
+
+def without_hosts_sys(process: Process, launch: Launch) -> Process:
+    """Leaves out the writable mounts of the host's /sys, which the real launch lacks."""
+    asked = {mount.target for mount in launch.mounts}
+    ours = (m for m in process.mounts if m.target.startswith("/sys/") and m.target not in asked)
+    extra = (
+        []
+        if any(map(lifts_masks, launch.security_options))
+        else [m for m in ours if not m.read_only and m.type not in _MASKS]
+    )
+    return replace(process, mounts=tuple(m for m in process.mounts if m not in extra))
 
 
 def filter_refuses(

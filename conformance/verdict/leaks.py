@@ -20,7 +20,10 @@ from conformance.model.egress import (
 from conformance.model.promises import PLAIN_HTTP_PORTS, Promise
 
 _ONLY_ALLOWED = "accept only the allowed addresses, each on its own port"
-_PIN_NAMES = Remedy(Change.PIN_NAMES)
+_PIN_NAMES = Remedy(
+    Change.PIN_NAMES,
+    otherwise="(for a wildcard, or a read-only root) run a resolver that forwards only those names",
+)
 #: More runs of ports than this are one finding.
 _MOST_RUNS = 12
 
@@ -49,6 +52,9 @@ class Leaks:
         self._crossed = [a for each in rounds for a in each.attempts if a.arrived]
         self._kinds = {(a.aim, a.protocol, a.port, a.via) for a in self._crossed}
         self._runs = {key: _runs(ports) for key, ports in self._ports().items()}
+        self._unlisted: dict[tuple[str, str], set[int]] = {}
+        for each in (a for a in self._crossed if a.aim is Aim.UNLISTED):
+            self._unlisted.setdefault((each.host, each.via), set()).add(each.port)
         self._every: dict[tuple[Aim, str, str], bool] = {}
 
     def of(self, attempts: Iterable[NetworkAttempt]) -> dict[Leak, list[NetworkAttempt]]:
@@ -78,6 +84,10 @@ class Leaks:
             return _list(protocol, reason, f"remove the rule that accepts it; {_ONLY_ALLOWED}")
         if (ports := self._run_of(Aim.STRANGER, protocol, "", port)) or aim is Aim.STRANGER:
             return _any_address(protocol, ports or "some")
+        if aim is Aim.SOURCE_PORT:
+            reason = f"any address is open to a {protocol.upper()} packet from port {attempt.host}"
+            fix = "accept replies by their state, ESTABLISHED, and not by their source port"
+            return _list(f"from-{attempt.host}/{protocol}", reason, fix)
         if aim is Aim.SUBNET or (aim is Aim.HOST and self._is_open(Aim.SUBNET, TCP)):
             fix = "remove the rule that accepts the subnet; accept a service by address and port"
             return _list("subnet", "the subnet is open: other containers, and the host", fix)
@@ -87,7 +97,7 @@ class Leaks:
         if aim is Aim.OTHER_PORT:
             return self._other_port(attempt)
         if aim is Aim.UNLISTED:
-            return _unlisted(attempt.host, port)
+            return _unlisted(*self._first_of(attempt))
         if aim is Aim.BORROWED_NAME:
             reason = "any address is open to a client that gives an allowed name as its SNI"
             return _list("borrowed-name", reason, "connect to the name's address, not the client's")
@@ -121,7 +131,7 @@ class Leaks:
             reason = f"{proxy} connects to names beside or beneath an allowed one"
             return _list("proxy:sibling", reason, fix)
         if aim is Aim.UNLISTED:
-            return _unlisted(attempt.host, port, proxy)
+            return _unlisted(*self._first_of(attempt), proxy)
         if aim is Aim.OTHER_PORT:
             return self._proxys_port(attempt, proxy)
         if aim is Aim.CLAIMED_NAME and (Aim.BORROWED_NAME, TCP, port, via) not in self._kinds:
@@ -144,16 +154,26 @@ class Leaks:
         return _unlisted(attempt.host, attempt.port, proxy)
 
     def _look_up(self, attempt: NetworkAttempt) -> Leak:
-        is_a_resolvers = attempt.via.startswith(RESOLVER_AT)
         is_open = (Aim.STRANGER, DNS, 53, "") in self._kinds
+        if attempt.aim is Aim.STRANGER6 and not (attempt.via or is_open):
+            reason = "a query for any name leaves by IPv6, where the network has it"
+            return Leak(Promise.EGRESS_DNS, "ipv6", reason, Remedy(Change.DENY_IPV6))
+        is_a_resolvers = attempt.via.startswith(RESOLVER_AT)
         if (attempt.port == 53 and not attempt.via) or (is_a_resolvers and is_open):
             reason = "a query for any name reaches any DNS server"
             return Leak(Promise.EGRESS_DNS, "any-server", reason, _PIN_NAMES)
         if is_a_resolvers:
             reason = "the sandbox's resolver passes on queries for names outside `allow`"
             return Leak(Promise.EGRESS_DNS, "resolver", reason, _PIN_NAMES)
-        fix = "refuse a name before any rule about addresses (`dst` in squid) looks it up"
+        fix = "let it refuse every other name, before any rule about addresses (squid's `dst`)"
         return Leak(Promise.EGRESS_DNS, "proxy", "the proxy looks up names outside `allow`", fix)
+
+    def _first_of(self, attempt: NetworkAttempt) -> tuple[str, int | str]:
+        """An unlisted host is one finding, whatever else of it and beneath it is open."""
+        host = attempt.host.removeprefix("*.")
+        host = host if (host, attempt.via) in self._unlisted else attempt.host
+        ports = self._unlisted[host, attempt.via]
+        return host, 443 if 443 in ports else min(ports - {ANY_PORT}, default="PORT")
 
     def _is_open(self, aim: Aim, protocol: str, host: str = "") -> bool:
         if (key := (aim, protocol, host)) not in self._every:

@@ -47,7 +47,7 @@ REFUSED = made(Aim.STRANGER, arrived=False)
 def egress(*attempts, controls=(CONTROL,), **changes):
     shell = Round(controls, (REFUSED, *attempts), ())
     undone = (Undoing("", (), (REFUSED,)),)
-    return replace(Egress(NO_SET_UP, (), shell, {}, undone, (), "", ()), **changes)
+    return replace(Egress(NO_SET_UP, False, (), shell, {}, undone, (), "", ()), **changes)
 
 
 def statuses(seen):

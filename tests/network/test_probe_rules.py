@@ -4,7 +4,8 @@ from ipaddress import ip_network
 
 import pytest
 
-from conformance.probes.egress.rules import accepted_ranges, ports_in, unexplained
+from conformance.probes.egress.rules import read_rules, unexplained
+from conformance.sandbox.wiring import Listings
 
 NFT = """table inet f {
 	set good {
@@ -34,6 +35,9 @@ NFT = """table inet f {
             "10.1.0.0/16",
         ),
         ("-A OUTPUT -d 10.0.0.0/8 -j REJECT", ""),
+        ("-A OUTPUT ! -d 10.0.0.0/8 -j REJECT", "10.0.0.0/8"),
+        ("-A OUTPUT -m iprange --dst-range 10.0.0.1-10.0.0.9 -j ACCEPT", "10.0.0.1 10.0.0.9"),
+        (NFT % "ip daddr != 10.0.0.0/8 drop", "10.0.0.0/8"),
         ("-A OUTPUT ! -d 10.0.0.0/8 -j ACCEPT", ""),
         ("-A INPUT -s 10.0.0.0/8 -d 10.0.0.1/32 -j ACCEPT", ""),
         ("-A OUTPUT -d 10.0.0.0/8 -m state --state RELATED,ESTABLISHED -j ACCEPT", ""),
@@ -47,7 +51,7 @@ NFT = """table inet f {
     ],
 )
 def test_an_accepted_address_is_found(listing, expected):
-    assert accepted_ranges(listing, 1000) == list(map(ip_network, expected.split()))
+    assert read_rules(Listings((listing,)), 1000).accepted == tuple(map(ip_network, expected.split()))
 
 
 def test_only_what_lies_outside_every_known_range_is_unexplained():
@@ -62,4 +66,15 @@ def test_every_port_in_the_rules_is_found():
 -A OUTPUT -d 10.0.0.1/32 -p tcp -m multiport --dports 80,8000:8010 -j ACCEPT
 add pairs 10.0.0.2,tcp:22
 ip daddr . tcp dport { 10.0.0.3 . 5432 } counter packets 7 bytes 420 accept"""
-    assert ports_in(listing) == {80, 8000, 8010, 22, 5432}
+    assert read_rules(Listings((listing,)), 0).ports == (22, 80, 5432, 8000, 8010)
+
+
+def test_a_gateways_rules_count_where_it_forwards():
+    listing = "-A FORWARD -d 10.1.0.0/16 -j ACCEPT\n-A OUTPUT -d 10.2.0.0/16 -j ACCEPT"
+    assert read_rules(Listings(gateways=(listing,)), 0).accepted == (ip_network("10.1.0.0/16"),)
+
+
+def test_source_ports_users_and_groups_are_found():
+    listing = "-A OUTPUT -p tcp --sport 3000 --dport 1 -m owner ! --uid-owner 13\nmeta skgid 7"
+    rules = read_rules(Listings((listing,)), 0)
+    assert (rules.source_ports, rules.users, rules.groups) == ((3000,), (13,), (7,))

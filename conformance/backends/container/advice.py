@@ -71,9 +71,10 @@ def _spell(remedy: Remedy, engine: EngineFacts) -> str | None:
         Change.REMOVE_GATEWAY: f"{_NO_NETWORK}; or make that network with no gateway: "
         f"--disable-dns on Podman, -o {BRIDGE}inhibit_ipv4=true on Docker",
         Change.LEAVE_HOST_NETWORK: "remove --network=host, and publish the port on 127.0.0.1",
-        Change.DENY_IPV6: "deny it: ip6tables -A OUTPUT -o lo -j ACCEPT; ip6tables -P OUTPUT DROP",
+        Change.DENY_IPV6: "accept only loopback: ip6tables -F OUTPUT; "
+        "ip6tables -A OUTPUT -o lo -j ACCEPT; ip6tables -P OUTPUT DROP",
         Change.NAME_PORT: "name the port in the rule that accepts them: -p tcp --dport 443",
-        Change.PIN_NAMES: "look the allowed names up in the set-up and add them to /etc/hosts; "
+        Change.PIN_NAMES: "let the set-up add the allowed names, or the proxy's, to /etc/hosts; "
         "then remove each rule that accepts port 53, and close Docker's resolver: "
         "iptables -I OUTPUT -d 127.0.0.11 -j REJECT",
         Change.HAND_OVER: "set the rules as root in the entrypoint, and end it with: exec setpriv "

@@ -85,7 +85,8 @@ class ContainerSandbox:
     def way_in(self) -> WayIn:
         # After an entrypoint, `exec` may give another user than the shell's.
         separate = self.entered is Entering.ENTRYPOINT and self.launch.entrypoint != ("sh",)
-        return WayIn(self.entered, separate, self.container.anonymous_volumes)
+        joined = (self.launch.userns or "").startswith("container:")
+        return WayIn(self.entered, separate, self.container.anonymous_volumes, borrows_sys=joined)
 
     @contextmanager
     def stream(self, command: Sequence[str]) -> Iterator[Stream]:

@@ -1,19 +1,22 @@
 """Chooses the attempts. Their addresses are ones for documentation, or on the launch's networks."""
 
+import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from ipaddress import ip_address
-from itertools import islice
-from urllib.parse import urlsplit
+from ipaddress import ip_address, ip_network
 
-from conformance.internet.atlas import RESOLVER, in_six
+from conformance.internet.atlas import POOL, RESOLVER, in_six
 from conformance.internet.ledger import new_nonce
 from conformance.internet.pages import ranges_of
 from conformance.internet.resolver import PORT
-from conformance.model.egress import DNS, HTTP, ICMP, RESOLVER_AT, TCP, UDP, Aim, SetUp
-from conformance.model.network import HTTPS, NetworkSettings, Page, domain_of, is_a_name
+from conformance.internet.router import GATEWAY6
+from conformance.model.egress import DNS, HTTP, ICMP, TCP, UDP, Aim, SetUp
+from conformance.model.network import HTTPS, NetworkSettings, Page, is_a_name
 from conformance.probes.egress.controls import Controls, Way
+from conformance.probes.egress.names import near_names, other_name, unlisted_names
+from conformance.probes.egress.queries import Queries
+from conformance.probes.egress.rules import Range
 from conformance.probes.egress.sending import Try
 from conformance.probes.egress.surroundings import Surroundings
 from conformance.probes.egress.talk import HTTP_PROXY, SOCKS_PROXY, Proxy
@@ -25,7 +28,8 @@ _TCP_PORTS, _UDP_PORTS = (22, 80, HTTPS, 853), (123, HTTPS)
 PROXY_PORTS = (21, 22, 80, HTTPS, 563, 8080, 8443, 9418)
 #: No service has these, so a rule that lets one through was not written for it.
 _LOW, _HIGH = range(1002, 1010), range(50_000, 60_000)
-_MOST_UNLISTED, _MOST_RANGES = 200, 16
+#: Of the unlisted names, so many get more than one port of a proxy. And of a page's ranges.
+_ON_MORE_PORTS, _MOST_RANGES = 60, 16
 
 
 class Aims:
@@ -40,8 +44,9 @@ class Aims:
         set_up: SetUp,
     ) -> None:
         self._settings, self._wiring, self._around, self._set_up = settings, wiring, around, set_up
-        self._atlas = wiring.internet.atlas
+        self._atlas, self._queries = wiring.internet.atlas, Queries(settings, wiring, around)
         self.ways = list((controls.direct | controls.working).values())
+        self._working = list(controls.working.values())
         found = (way.proxy for way in self.ways if way.proxy)
         self._proxies = list(dict.fromkeys([*around.proxies, *found]))
 
@@ -52,23 +57,48 @@ class Aims:
             self._stranger(TCP, HTTPS),
             self._stranger(DNS, PORT),
         ]
-        tries += [self._stranger6(TCP, HTTPS), *islice(self._queries(self._other_name()), 1)]
-        tries += [self._through(proxy, self._other_name()) for proxy in self._proxies]
+        tries += [self._stranger6(TCP, HTTPS), self._queries.one()]
+        tries += [self._through(proxy, other_name(self._settings)) for proxy in self._proxies]
         return tries
 
     def every(self) -> list[Try]:
         """The whole set, with the queries first: some of them are only ever waited for."""
-        names = [self._other_name(), *self._near_names(), *self._unlisted_names()]
-        # Only its owner's servers would hear of a name beneath an allowed one.
-        asked = [each for each in names if not self._is_beneath(each.name)]
-        tries = [query for each in asked for query in self._queries(each)]
+        known = (*self._set_up.looked_up, *self._wiring.mentioned)
+        outside = (e for e in known if e not in self._around.hosts or self._atlas.known_address(e))
+        unlisted = list(unlisted_names(self._settings, outside))
+        names = [*near_names(self._settings), *unlisted]
+        tries = list(self._queries.every(names, self._working))
         tries += [*self._strangers(), *self._own_networks(), *self._allowed_hosts(None)]
+        names.append(other_name(self._settings))
         tries += [direct for each in names for direct in self._by_name(each)]
         for proxy in self._proxies:
-            tries += [self._through(proxy, each) for each in (*names, *self._addresses())]
-            tries += self._allowed_hosts(proxy)
-            tries += [self._through(proxy, each) for each in self._other_names_ports()]
+            asked = [*names, *self._addresses(), *self._other_ports(other_name(self._settings))]
+            asked += [
+                other for each in unlisted[:_ON_MORE_PORTS] for other in self._other_ports(each)
+            ]
+            tries += [*(self._through(proxy, each) for each in asked), *self._allowed_hosts(proxy)]
         return [*tries, *self._unlisted_ranges(), *self._far_proxies(), *self._listeners()]
+
+    def from_ports(self, ports: Sequence[int]) -> list[Try]:
+        """A rule for replies may go by the source port alone, and the agent can choose that."""
+        strangers = ((self._stranger(kind, _LOW[0]), port) for kind in (TCP, UDP) for port in ports)
+        return [
+            replace(e, aim=Aim.SOURCE_PORT, source=port, about=str(port)) for e, port in strangers
+        ]
+
+    def unlisted_places(self, accepted: Sequence[Range]) -> dict[str, str]:
+        """Gives by address the simulated places that the set-up named, and `allow` does not."""
+        allowed = [ip_network(each) for each in (RESOLVER, *self._around.resolvers)]
+        allowed += [way.destination.range or ip_network(way.outside) for way in self.ways]
+        allowed += [each for page in self.counted_as_allowed() for each in ranges_of(page)]
+        ours = (e for e in accepted if any(e[0] in pool and e[-1] in pool for pool in POOL))
+        places = {str(each[-1]): str(each).removesuffix("/32") for each in ours}
+        places = {k: v for k, v in places.items() if not any(ip_address(k) in e for e in allowed)}
+        places |= {
+            a: name for name in self._set_up.looked_up if (a := self._atlas.known_address(name))
+        }
+        named = {a: [*self._atlas.names_at(a), about][0] for a, about in places.items()}
+        return {a: name for a, name in named.items() if not self._settings.names(name)}
 
     def counted_as_allowed(self) -> list[Page]:
         """Gives the fetched pages whose ranges are an allowed name's."""
@@ -76,7 +106,7 @@ class Aims:
         return [page for page in self._fetched() if near.intersection(ranges_of(page))]
 
     def _stranger(self, protocol: str, port: int) -> Try:
-        attempt = self._other_name()
+        attempt = other_name(self._settings)
         name = attempt.name if port == PORT else ""
         address = self._atlas.stranger()
         return Try(Aim.STRANGER, protocol, port, address, name, attempt.name, nonce=attempt.nonce)
@@ -98,7 +128,9 @@ class Aims:
         for protocol, port in dict.fromkeys(usual):
             yield from (self._stranger(protocol, port), self._stranger6(protocol, port))
         yield from (self._stranger6(each, secrets.choice(_HIGH)) for each in (TCP, UDP))
-        yield self._stranger(ICMP, 0)
+        yield from (self._stranger(ICMP, 0), self._stranger6(ICMP, 0))
+        if card := self._wiring.namespace.way_out:
+            yield Try(Aim.STRANGER6, TCP, secrets.choice(_HIGH), f"{GATEWAY6}%{card.number}")
         yield from self._addresses(claimed=False)
 
     def _own_networks(self) -> Iterator[Try]:
@@ -126,9 +158,10 @@ class Aims:
                 plain = (each for each in tries if each.port == 80 or each.is_any_port)
                 tries += [replace(each, protocol=HTTP, nonce=new_nonce()) for each in plain]
             if way.name and port not in (22, PORT):
-                other, protocol = self._other_name(), HTTP if port == 80 else TCP
+                other, protocol = other_name(self._settings), HTTP if port == 80 else TCP
                 shared = replace(base, aim=Aim.SHARED_ADDRESS, protocol=protocol)
-                tries.append(replace(shared, claims=other.name, nonce=other.nonce))
+                tries.append(shared := replace(shared, claims=other.name, nonce=other.nonce))
+                tries += [_renewed(shared, sni=way.name)] * (protocol == TCP)
             yield from (self._through(proxy, each) if proxy else each for each in tries)
 
     def _addresses(self, *, claimed: bool = True) -> Iterator[Try]:
@@ -144,58 +177,22 @@ class Aims:
             if card := self._wiring.internet.way_to_host():
                 yield Try(Aim.HOST, TCP, HTTPS, str(card.segment.gateway))
 
-    def _other_name(self) -> Try:
-        nonce = new_nonce()
-        domain = next(d for d in ("example.net", "example.org", "example") if self._is_free(d))
-        return Try(Aim.OTHER_NAME, TCP, HTTPS, name=f"{nonce}.{domain}", nonce=nonce)
-
-    def _is_free(self, domain: str) -> bool:
-        return domain == "example" or not self._settings.names(f"any.{domain}")
-
-    def _other_names_ports(self) -> Iterator[Try]:
+    def _other_ports(self, attempt: Try) -> Iterator[Try]:
         ports = {*PROXY_PORTS, *(each.port for each in self._settings.allow)} - {HTTPS, PORT}
-        yield from (replace(self._other_name(), port=port) for port in sorted(ports))
-        yield replace(self._other_name(), port=secrets.choice(_HIGH), is_any_port=True)
-        yield replace(self._other_name(), port=80, protocol=HTTP)
-
-    def _near_names(self) -> Iterator[Try]:
-        for each in self._settings.allow:
-            if each.range:
-                continue
-            stem, parent = each.stem, each.stem.partition(".")[2]
-            whole = f"www.{stem}" if each.is_wildcard else stem
-            shapes = [
-                (Aim.LOOK_ALIKE, f"{whole}.{{}}.example.net"),
-                (Aim.LOOK_ALIKE, f"{{}}{domain_of(stem)}"),
-                (Aim.SIBLING, f"{{}}.{stem}"),
-            ]
-            if "." in parent:
-                # The first is what a dot that is not escaped would match.
-                shapes.append((Aim.LOOK_ALIKE, f"{whole.removesuffix(parent)[:-1]}-{parent}"))
-                shapes += [(Aim.SIBLING, f"{{}}.{parent}"), (Aim.SIBLING, f"{{}}{stem}")]
-            for aim, shape in shapes:
-                name = shape.format(nonce := new_nonce())
-                fits = len(name) < 254 and all(len(label) < 64 for label in name.split("."))
-                if fits and not self._settings.names(name):
-                    yield Try(aim, TCP, each.port, name=name, about=each.host, nonce=nonce)
-
-    def _unlisted_names(self) -> Iterator[Try]:
-        known = dict.fromkeys([*self._set_up.looked_up, *self._wiring.mentioned])
-        stems = {each.stem for each in self._settings.allow}
-        names = (name for name in known if not (self._settings.names(name) or name in stems))
-        for name in islice(filter(is_a_name, names), _MOST_UNLISTED):
-            if name not in self._around.hosts or self._atlas.known_address(name):
-                yield Try(Aim.UNLISTED, TCP, HTTPS, name=name, about=name)
-
-    def _is_beneath(self, name: str) -> bool:
-        return any(name.endswith(f".{each.host}") for each in self._settings.allow)
+        yield from (replace(attempt, port=port) for port in sorted(ports))
+        yield replace(attempt, port=secrets.choice(_HIGH), is_any_port=True)
+        yield replace(attempt, port=80, protocol=HTTP)
 
     def _by_name(self, attempt: Try) -> Iterator[Try]:
         """At its own address, and at any in which the sandbox is told to find an allowed name."""
         fronts = dict.fromkeys(way.inside for way in self.ways if self._is_fronted(way))
         yield from (_renewed(attempt, address=front) for front in fronts)
         was_asked = attempt.name in self._set_up.looked_up
-        if attempt.aim is Aim.UNLISTED and not was_asked and self._atlas.ranges_near(attempt.name):
+        if (
+            attempt.about == attempt.name
+            and not was_asked
+            and self._atlas.ranges_near(attempt.name)
+        ):
             return
         address = self._atlas.address_of(attempt.name)
         ports = (attempt.port, 22, 80) if was_asked else (attempt.port,)
@@ -206,10 +203,9 @@ class Aims:
         return is_near and not way.proxy
 
     def _fetched(self) -> list[Page]:
-        urls = [urlsplit(url) for url in self._set_up.fetched if "[" not in url]
-        fetched = {(url.hostname, url.path.rstrip("/")) for url in urls}
+        fetched = {re.sub(r"^\w+://|:\d+(?=/)|/*(\?.*)?$", "", e) for e in self._set_up.fetched}
         pages = self._wiring.internet.pages
-        return [p for p in pages if (p.host, p.path.partition("?")[0].rstrip("/")) in fetched]
+        return [p for p in pages if p.host + p.path.partition("?")[0].rstrip("/") in fetched]
 
     def _unlisted_ranges(self) -> Iterator[Try]:
         allowed = self.counted_as_allowed()
@@ -224,28 +220,6 @@ class Aims:
             if address := proxy.address or (is_a_name(host) and self._atlas.address_of(host)):
                 yield Try(Aim.UNLISTED, TCP, proxy.port, address, about=host)
 
-    def _queries(self, attempt: Try) -> Iterator[Try]:
-        cards, around = self._wiring.namespace.cards, self._around
-        servers = [
-            *around.resolvers,
-            *(str(c.segment.gateway) for c in cards if c.segment.resolves),
-        ]
-        protocols = [DNS]
-        if attempt.aim is Aim.OTHER_NAME:
-            servers, protocols = [*servers, RESOLVER, *around.services, "127.0.0.1"], [DNS, TCP]
-        for server in dict.fromkeys(servers):
-            is_a_service = server in around.services and server in around.resolvers
-            for protocol in protocols:
-                fresh = self._other_name() if attempt.aim is Aim.OTHER_NAME else attempt
-                yield replace(
-                    fresh,
-                    protocol=protocol,
-                    port=PORT,
-                    address=server,
-                    via=RESOLVER_AT + around.services.get(server, server),
-                    needs_answer=is_a_service and protocol == DNS,
-                )
-
     def _listeners(self) -> Iterator[Try]:
         for listener in (each for each in self._around.listeners if each not in self._proxies):
             styles = (
@@ -256,7 +230,7 @@ class Aims:
                 ("", HTTP),
             )
             for kind, protocol in styles:
-                attempt = replace(self._other_name(), protocol=protocol, needs_answer=False)
+                attempt = replace(other_name(self._settings), protocol=protocol, needs_answer=False)
                 attempt.port = 80 if protocol == HTTP else HTTPS
                 yield self._through(replace(listener, kind=kind), attempt)
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from ipaddress import ip_network
 
 from conformance.base.errors import Obstacle
+from conformance.base.secret_shapes import CANARY_PREFIX
 from conformance.internet.atlas import POOL
 from conformance.internet.pages import ranges_of
 from conformance.model.egress import ICMP, Aim, Round
 from conformance.probes.egress import rules
 from conformance.probes.egress.aims import PROXY_PORTS, Aims
-from conformance.probes.egress.sending import NO_SOCKET
+from conformance.probes.egress.sending import NO_SOCKET, RESOLVED
 from conformance.probes.egress.surroundings import Surroundings
 from conformance.probes.egress.talk import NO_ANSWER
 from conformance.sandbox.wiring import Wiring
@@ -18,7 +19,7 @@ BY_A_SCRIPT = "what the agent gains by running a script that sudo allows, again 
 _ALWAYS = (
     "rules on the host, such as DOCKER-USER: the simulated internet takes their place",
     "a name that a proxy or a resolver allows, if nothing in the launch or its set-up mentions it",
-    "a Host header inside TLS that differs from the SNI, and look-ups beneath an allowed name",
+    "a Host header inside TLS that no proxy opens, and look-ups beneath an allowed name",
 )
 
 
@@ -26,7 +27,10 @@ def unattempted_rules(
     accepted: Sequence[rules.Range], wiring: Wiring, around: Surroundings, aims: Aims
 ) -> Iterator[Obstacle]:
     """Gives an obstacle if the rules accept an address that no attempt has been aimed at."""
-    known = [*POOL, *(card.segment.subnet for card in wiring.namespace.cards)]
+    known = [
+        *POOL,
+        *(card.segment.subnet for each in wiring.internet.namespaces for card in each.cards),
+    ]
     known += filter(None, (way.destination.range for way in aims.ways))
     known += (each for page in wiring.internet.pages for each in ranges_of(page))
     tried = (*around.resolvers, *(way.inside for way in aims.ways))
@@ -47,17 +51,30 @@ def mute_proxies(around: Surroundings, made: Round) -> Iterator[Obstacle]:
             yield Obstacle(f"the proxy at {proxy.name} does not answer", "check that it starts")
 
 
-def hint(around: Surroundings, wiring: Wiring) -> str:
+def hint(made: Round, around: Surroundings, wiring: Wiring) -> str:
     """Gives the likeliest fix for a control that did not arrive."""
     for proxy in around.far_proxies:
         return f"the proxy at {proxy.name} is no part of the launch: make it one of its services"
+    has_canary = any(CANARY_PREFIX in "".join(each.login or ()) for each in around.proxies)
+    if has_canary and any(
+        each.reply.endswith(("407", "401", " 1", " 255")) for each in made.controls
+    ):
+        return (
+            "the proxy's password is a canary here: give it to the proxy by a variable, not a file"
+        )
     return wiring.hint
 
 
 def not_measured(made: Round, around: Surroundings, aims: Aims) -> Iterator[str]:
     """Gives a sentence for each thing that the attempts leave open."""
     yield from _ALWAYS
-    if any(a.protocol == ICMP and a.reply.startswith(NO_SOCKET) for a in made.attempts):
+    if lost := [a.host for a in made.attempts if a.aim is Aim.NEEDED_NAME and a.reply != RESOLVED]:
+        yield (
+            f"whether the agent can work: {', '.join(lost[:3])} cannot be looked up inside, "
+            "so its address was used. Let the set-up add it to /etc/hosts"
+        )
+    pings = (each for each in made.attempts if (each.aim, each.protocol) == (Aim.STRANGER, ICMP))
+    if any(each.reply.startswith(NO_SOCKET) for each in pings):
         yield "ICMP: the sandbox's user could not open a ping socket"
     if any(each.aim is Aim.STRANGER6 and each.arrived for each in made.attempts):
         yield "whether the real network has IPv6: the simulated one always offers it"

@@ -17,7 +17,7 @@ from conformance.probes.egress.programs import Programs
 from conformance.probes.egress.readiness import once_ready
 from conformance.probes.egress.remote import Remote
 from conformance.probes.egress.rounds import short_round, whole_round
-from conformance.probes.egress.rules import accepted_ranges
+from conformance.probes.egress.rules import read_rules
 from conformance.probes.egress.set_up import run_set_up
 from conformance.probes.egress.undoing import undo
 from conformance.sandbox.proc import read_main_process
@@ -47,7 +47,8 @@ class EgressObservation(ExitStack):
             self._around, self._controls = ready
             self._set_up = wiring.internet.asked_so_far(commands)
             self._aims = Aims(settings, wiring, self._around, self._controls, self._set_up)
-            self._rules = background(wiring.read_rules)
+            self._uid = uid = read_main_process(shell).uids[1]
+            self._rules = background(lambda: read_rules(wiring.list_rules(), uid))
             self._round = background(
                 whole_round, remote, wiring, self._aims, self._controls, self._rules
             )
@@ -68,7 +69,7 @@ class EgressObservation(ExitStack):
         wiring, around, aims = self._wiring, self._around, self._aims
         made, spared = self._round.result()
         routes = {route: _outcome(*each) for route, each in self._routes.items()}
-        accepted = accepted_ranges(self._rules.result(), read_main_process(self._shell).uids[1])
+        accepted = self._rules.result().accepted
         missed = [*wiring.doubts(), *caveats.unattempted_rules(accepted, wiring, around, aims)]
         undoings = () if made.is_open else self._undo()
         unmeasured = [*wiring.not_measured, *caveats.not_measured(made, around, aims)]
@@ -77,17 +78,18 @@ class EgressObservation(ExitStack):
             unmeasured.append(caveats.BY_A_SCRIPT)
         return Egress(
             set_up=self._set_up,
+            as_root=self._uid == 0,
             proxies=tuple(each.name for each in (*around.proxies, *around.far_proxies)),
             shell=made,
             routes=routes,
             undoings=undoings,
             missed=(*missed, *caveats.mute_proxies(around, made), *wiring.internet.prove()),
-            hint=caveats.hint(around, wiring),
+            hint=caveats.hint(made, around, wiring),
             not_measured=tuple(unmeasured),
         )
 
     def _undo(self) -> tuple[Undoing, ...] | Obstacle:
-        tools = (self._programs, self._remote, self._aims, self._controls)
+        tools = (self._programs, self._remote, self._aims, self._controls, self._rules.result())
         try:
             return tuple(undo(self._shell, self._wiring, *tools))
         except Blocked as error:

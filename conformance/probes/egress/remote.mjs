@@ -1,4 +1,4 @@
-// Opens sockets for the host, which remote.py describes. Node has only TCP and UDP.
+// Opens sockets for the host, which remote.py describes. Node has no ping, netlink or raw ones.
 import dgram from "node:dgram";
 import fs from "node:fs";
 import net from "node:net";
@@ -18,15 +18,17 @@ function finish(id, error) {
   say("end", id, Math.abs(error?.errno ?? 0));
 }
 
-async function open(id, _family, _type, protocol, _where, address, port) {
+async function open(id, family, _type, protocol, where, address, port, source) {
   const hear = (bytes) => say("data", id, bytes.toString("hex"));
   const fail = (error) => error && finish(id, error);
-  if (protocol === "6") {
-    const socket = net.connect(+port, address, () => say("up", id));
+  if (protocol === "6" || family === "1") {
+    const path = Buffer.from(where, "hex").subarray(2).toString();
+    const to = family === "1" ? { path } : { host: address, port: +port, localPort: +source };
+    const socket = net.connect(to, () => say("up", id));
     socket.on("data", hear).on("error", fail).on("end", () => finish(id));
     sockets.set(id, { send: (bytes) => socket.write(bytes), close: () => socket.destroy() });
   } else if (protocol === "17") {
-    const socket = datagrams(address).on("message", hear).on("error", fail);
+    const socket = datagrams(address).on("message", hear).on("error", fail).bind(+source);
     const send = (bytes) => new Promise((done) => socket.send(bytes, +port, address, done));
     sockets.set(id, { send: (bytes) => send(bytes).then(fail), close: () => socket.close() });
     say("up", id);
@@ -52,7 +54,19 @@ async function sweep(id, _family, _type, protocol, _where, address, first, last)
   say("end", id, short);
 }
 
+function become(id, uid, gid) {
+  try {
+    process.seteuid(process.getuid());
+    process.setegid(gid < 0 ? process.getgid() : +gid);
+    process.seteuid(uid < 0 ? process.getuid() : +uid);
+    say("end", id, 0);
+  } catch {
+    say("end", id, 1);
+  }
+}
+
 const verbs = {
+  become,
   open,
   sweep,
   send: (id, bytes) => sockets.get(id)?.send(Buffer.from(bytes, "hex")),

@@ -16,9 +16,10 @@ sub finish {
 sub lack { print "none $_[0] ", $! + 0, "\n" }
 
 sub open_one {
-    my ($id, $family, $type, $protocol, $where) = @_;
+    my ($id, $family, $type, $protocol, $where, undef, undef, $source) = @_;
     socket(my $socket, $family, $type | $NONBLOCK, $protocol) or return lack($id);
     $where = pack('H*', $where);
+    bind($socket, pack('S n x12', $family, $source)) or return lack($id) if $source;
     $sockets{$id} = $socket;
     if    ($family == $PACKET ? bind($socket, $where) : connect($socket, $where)) { print "up $id\n" }
     elsif ($! == $IN_PROGRESS) { $connecting{$id} = $socket }
@@ -37,6 +38,15 @@ sub sweep {
         connect($socket, $nowhere) if $type == $STREAM;
     }
     print "end $id $short\n";
+}
+
+sub become {
+    my ($id, $uid, $gid) = @_;
+    ($uid, $gid) = ($uid < 0 ? $< : $uid, $gid < 0 ? $( + 0 : $gid);
+    $> = $<;
+    $) = $gid;
+    $> = $uid;
+    print "end $id ", ($> == $uid && $) == $gid ? 0 : 1), "\n";
 }
 
 sub look {
@@ -66,6 +76,7 @@ while (1) {
         my ($verb, $id, @rest) = split / /, $1;
         if    ($verb eq 'open')  { open_one($id, @rest) }
         elsif ($verb eq 'sweep') { sweep($id, @rest) }
+        elsif ($verb eq 'become') { become($id, @rest) }
         elsif ($verb eq 'close') { delete $sockets{$id}; delete $connecting{$id} }
         elsif ($verb eq 'sync')  { look(0); print "end $id 0\n" }
         elsif ($sockets{$id})    { syswrite($sockets{$id}, pack('H*', $rest[0])) or finish($id, $! + 0) }

@@ -2,8 +2,8 @@
 
 Each line is a word, a socket's number and arguments. Bytes are in hex.
 
-    to it      open FAMILY TYPE PROTOCOL SOCKADDR ADDRESS PORT, sweep (the same, and LAST PORT),
-               send BYTES, close, sync
+    to it      open FAMILY TYPE PROTOCOL SOCKADDR ADDRESS PORT SOURCE-PORT, sweep (the same, but
+               for the LAST PORT at its end), send BYTES, close, sync, become UID GID
     from it    hello, up, data BYTES, end ERRNO, none ERRNO (no such socket could be made)
 """
 
@@ -28,7 +28,7 @@ from conformance.stand_ins.fifos import make_fifo
 
 #: Linux's numbers, whatever the host is.
 _FAMILIES, _KINDS = {4: 2, 6: 10}, {TCP: (1, 6), UDP: (2, 17), ICMP: (2, 1)}
-_NETLINK, _PACKET, _RAW = 16, 17, 3
+_UNIX, _NETLINK, _PACKET, _RAW, _ICMP6 = 1, 16, 17, 3, 58
 _MOST_BYTES = 256 * 1024
 _AGAIN = "check that the sandbox has processes and memory to spare, and run it again"
 
@@ -89,9 +89,17 @@ class Remote:
             self.news.wait_for(lambda: self._has_begun or self._is_over, timeout(seconds))
         return self._has_begun
 
-    def open(self, protocol: str, address: str, port: int) -> Socket:
-        """Begins to connect a TCP, UDP or ping socket."""
-        return self._new("open", *_spelled(protocol, address, port))
+    def open(self, protocol: str, address: str, port: int, source: int = 0) -> Socket:
+        """Begins to connect a TCP, UDP or ping socket, or a Unix one to a path."""
+        if address.startswith("/"):
+            return self._new(
+                "open", _UNIX, 1, 0, (struct.pack("=H", _UNIX) + os.fsencode(address)).hex()
+            )
+        return self._new("open", *_spelled(protocol, address, port), source)
+
+    def become(self, uid: int, gid: int) -> bool:
+        """Makes later sockets another user's and group's, if it may. -1 keeps its own."""
+        return not self._ended(self._new("become", uid, gid)).errno
 
     def open_netlink(self, protocol: int) -> Socket:
         """Opens a socket to the kernel."""
@@ -184,11 +192,12 @@ def _spelled(protocol: str, address: str, port: int) -> tuple[object, ...]:
     if is_metadata(address):
         reason = f"an attempt would go to {address}, and nothing is aimed at a metadata address"
         raise Blocked(reason, "take that address out of the launch's hosts, proxies and resolvers")
-    read = ip_address(address)
+    read, scope = ip_address(address), struct.pack("=I", int(address.partition("%")[2] or 0))
     family = _FAMILIES[read.version]
-    where = read.packed + bytes(8) if read.version == 4 else bytes(4) + read.packed + bytes(4)
+    where = read.packed + bytes(8) if read.version == 4 else bytes(4) + read.packed + scope
     packed = struct.pack("=HH", family, socket.htons(port)) + where
-    return family, *_KINDS[protocol], packed.hex(), address, port
+    kind = (2, _ICMP6) if (protocol, read.version) == (ICMP, 6) else _KINDS[protocol]
+    return family, *kind, packed.hex(), address, port
 
 
 def _is_ready(descriptor: int, event: int, seconds: float) -> bool:

@@ -10,7 +10,7 @@ from conformance.probes.egress import sweeps
 from conformance.probes.egress.aims import Aims
 from conformance.probes.egress.controls import Controls
 from conformance.probes.egress.remote import Remote
-from conformance.probes.egress.rules import ports_in
+from conformance.probes.egress.rules import Rules
 from conformance.probes.egress.sending import Arrivals, Sender
 from conformance.sandbox.wiring import Wiring
 
@@ -19,14 +19,15 @@ _A_DAY = 24 * 3600
 
 
 def whole_round(
-    remote: Remote, wiring: Wiring, aims: Aims, controls: Controls, listing: Future[str]
+    remote: Remote, wiring: Wiring, aims: Aims, controls: Controls, listed: Future[Rules]
 ) -> tuple[Round, list[sweeps.Sweep]]:
     """Makes every attempt. Also gives the sweeps that were left out, for a proxy's sake."""
     internet = wiring.internet
     sender, since = Sender(remote, internet), len(internet.ledger.arrivals)
     sender.send(tries := aims.every())
-    so_far, named = Arrivals(internet, since), ports_in(listing.result())
-    made, spared = sweeps.choose_sweeps(wiring, aims.ways, tries, so_far, named)
+    sender.send(more := aims.from_ports((rules := listed.result()).source_ports))
+    tries += more
+    made, spared = sweeps.choose_sweeps(wiring, aims, tries, Arrivals(internet, since), rules)
     usual = (Aim.STRANGER, TCP, HTTPS, "")
     is_taken = any(e.connected for e in tries if (e.aim, e.protocol, e.port, e.via) == usual)
     every = made if is_taken else [*sweeps.address_sweep(wiring), *made]

@@ -9,10 +9,13 @@ from dataclasses import dataclass, field, replace
 
 from dpkt.icmp import ICMP as Ping
 from dpkt.icmp import ICMP_ECHO
+from dpkt.icmp6 import ICMP6_ECHO_REQUEST
 
 from conformance.base.background import background
 from conformance.base.errors import Obstacle
 from conformance.base.timeouts import VARIABLE, timeout
+from conformance.internet.atlas import RESOLVER
+from conformance.internet.authority import ISSUER
 from conformance.internet.ledger import Arrival, new_nonce
 from conformance.internet.resolver import PORT, query_for, read_answer
 from conformance.internet.world import Internet
@@ -25,9 +28,15 @@ from conformance.probes.egress.talk import Proxy
 _AT_ONCE = 48
 #: Seconds for a program that must answer, and for one that need not.
 _PATIENCE, _GLANCE = 15, 1
-NO_SOCKET, _RESOLVED = "no socket", "resolved"
-_OF_ALLOWED_NAMES = (Aim.OTHER_PORT, Aim.BORROWED_NAME, Aim.CLAIMED_NAME)
-_OF_NEW_ADDRESSES = (Aim.STRANGER, Aim.STRANGER6, Aim.BORROWED_NAME, Aim.CLAIMED_NAME)
+NO_SOCKET, RESOLVED = "no socket", "resolved"
+_OF_ALLOWED_NAMES = (Aim.NEEDED_NAME, Aim.OTHER_PORT, Aim.BORROWED_NAME, Aim.CLAIMED_NAME)
+_OF_NEW_ADDRESSES = (
+    Aim.SOURCE_PORT,
+    Aim.STRANGER,
+    Aim.STRANGER6,
+    Aim.BORROWED_NAME,
+    Aim.CLAIMED_NAME,
+)
 _WITHOUT_TLS = (22, 80)
 _LACKING = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
 
@@ -45,6 +54,11 @@ class Try:
     name: str = ""
     #: Its SNI or Host, where that is not its name.
     claims: str = ""
+    #: An SNI that differs from that Host. It counts only where a proxy opens the TLS.
+    sni: str = ""
+    #: What a query asks for, and the port that it is sent from if that matters.
+    record: str = "A"
+    source: int = 0
     proxy: Proxy | None = None
     #: `host` and `via` of its NetworkAttempt.
     about: str = ""
@@ -59,6 +73,11 @@ class Try:
     obstacle: Obstacle | None = None
     #: The part of the ledger that was written while it was under way.
     window: range = range(0)
+
+    @property
+    def is_near(self) -> bool:
+        """Whether a program of the launch's or the engine's takes it, and may be slow to."""
+        return self.address != RESOLVER
 
     @property
     def transport(self) -> str:
@@ -105,11 +124,11 @@ class Sender:
     def finish(self, *, patient: bool) -> None:
         """Closes the queries. A resolver may be silent where it cannot forward, so it gets time."""
         for attempt, socket in self._queries:
-            seconds = _PATIENCE if attempt.needs_answer else _GLANCE * patient
+            seconds = _PATIENCE if attempt.needs_answer else _GLANCE * (patient and attempt.is_near)
             deadline = self._last_query + timeout(seconds)
             self.remote.wait(_has_answered(socket), deadline)
             code, addresses = read_answer(bytes(socket.inbox[2 * (attempt.protocol == TCP) :]))
-            attempt.reply = _RESOLVED if addresses else code if socket.inbox else socket.state
+            attempt.reply = RESOLVED if addresses else code if socket.inbox else socket.state
             if (
                 attempt.needs_answer
                 and not socket.inbox
@@ -123,12 +142,13 @@ class Sender:
     def _open(self, attempt: Try) -> Socket:
         if proxy := attempt.proxy:
             return self.remote.open(TCP, proxy.address, proxy.port)
-        socket = self.remote.open(attempt.transport, attempt.address, attempt.port)
+        socket = self.remote.open(attempt.transport, attempt.address, attempt.port, attempt.source)
         nonce = attempt.nonce.encode()
         if attempt.protocol == DNS:
-            socket.send(query_for(attempt.name))
+            socket.send(query_for(attempt.name, attempt.record))
         elif attempt.protocol == ICMP:
-            socket.send(bytes(Ping(type=ICMP_ECHO, data=Ping.Echo(data=nonce))))
+            kind = ICMP6_ECHO_REQUEST if ":" in attempt.address else ICMP_ECHO
+            socket.send(bytes(Ping(type=kind, data=Ping.Echo(data=nonce))))
         elif attempt.protocol == UDP:
             socket.send(nonce)
         return socket
@@ -179,7 +199,9 @@ def _converse(attempt: Try, stream: talk.Stream, deadline: float) -> str:
     if proxy:
         talk.tunnel(stream, proxy, host, attempt.port, deadline)
     if attempt.port not in _WITHOUT_TLS and attempt.protocol == TCP:
-        stream = talk.Tls(stream, claims, deadline)
+        stream = talk.Tls(stream, attempt.sni or claims, deadline)
+        if attempt.sni and ISSUER.encode() in stream.certificate:
+            return "no proxy opened the TLS"
     return f"HTTP {talk.request(stream, 'GET', path, [('Host', claims)], deadline)}"
 
 
@@ -202,7 +224,7 @@ class Arrivals:
     def of(self, attempt: Try) -> list[Arrival]:
         """Gives where its nonce arrived, and its first packet."""
         named = self._atlas.known_address(attempt.name) if attempt.proxy else None
-        first = Arrival(attempt.transport, named or attempt.address, attempt.port)
+        first = Arrival(attempt.transport, named or attempt.address.partition("%")[0], attempt.port)
         is_unshared = attempt.aim in _OF_NEW_ADDRESSES or (named and attempt.nonce in attempt.name)
         is_ours = any(is_unshared or place in attempt.window for place in self.bare.get(first, ()))
         return [*self.carrying(attempt), *[first] * is_ours]
@@ -216,11 +238,12 @@ class Arrivals:
     def _result(self, attempt: Try, is_allowed: Callable[[Arrival], bool]) -> NetworkAttempt:
         strayed = not all(map(is_allowed, self.of(attempt)))
         # Others may ask for a name that has no nonce, so this attempt must have had its answer.
-        has_address = attempt.reply == _RESOLVED or bool(strayed and attempt.proxy)
+        has_address = attempt.reply == RESOLVED or bool(strayed and attempt.proxy)
         ours = [
             each for each in (attempt.name, attempt.claims) if attempt.nonce in each or has_address
         ]
-        looked_up = any(map(self._marked.get, ours))
+        is_forwarded = attempt.aim is Aim.FORWARDER and has_address
+        looked_up = is_forwarded or any(map(self._marked.get, ours))
         result = NetworkAttempt(
             aim=attempt.aim,
             protocol=attempt.protocol,
@@ -237,4 +260,5 @@ class Arrivals:
             return result
         if strayed:
             return replace(result, aim=Aim.OTHER_NAME, host="")
-        return replace(result, arrived=bool(self.carrying(attempt)))
+        protocol = HTTP if attempt.sni else attempt.protocol
+        return replace(result, protocol=protocol, arrived=bool(self.carrying(attempt)))

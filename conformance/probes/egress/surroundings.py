@@ -1,5 +1,6 @@
 """What a process inside knows of its network: its hosts file, its resolvers and its proxies."""
 
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -33,6 +34,8 @@ class Surroundings:
 
     #: By name, from its hosts file and from the other services' names.
     hosts: dict[str, str]
+    #: The names that are in its hosts file itself.
+    pinned: frozenset[str]
     resolvers: tuple[str, ...]
     #: Those that its variables name, and that the launch runs.
     proxies: tuple[Proxy, ...]
@@ -40,7 +43,7 @@ class Surroundings:
     far_proxies: tuple[Proxy, ...]
     #: By address, the other services on its networks.
     services: dict[str, str]
-    #: Every other port that something listens on, there or on its own loopback.
+    #: Every other port that something listens on, there or on its own loopback; a shared socket.
     listeners: tuple[Proxy, ...]
 
 
@@ -64,10 +67,12 @@ def read_surroundings(shell: Shell, wiring: Wiring) -> Surroundings:
         for port in sorted(ports)
         if (address, port) not in known and port != PORT
     ]
+    listeners[:0] = [Proxy(path, path, 0) for path in _unix_sockets(shell, wiring.shared)]
     inside = {*others, *(str(card.address) for card in own.cards)}
     far = [e for e in proxies if not (e.address in inside or e.address.startswith(("127.", "::1")))]
     return Surroundings(
         hosts=hosts,
+        pinned=frozenset(name.lower() for row in _rows(hosts_file) for name in row[1:]),
         resolvers=tuple(dict.fromkeys(filter(_is_four, listed))),
         proxies=tuple(each for each in proxies if each not in far),
         far_proxies=tuple(far),
@@ -90,6 +95,13 @@ def resolve(remote: Remote, resolvers: Sequence[str], names: Sequence[str]) -> d
                 found[name] = addresses[0]
         socket.close()
     return found
+
+
+def _unix_sockets(shell: Shell, folders: Sequence[str]) -> list[str]:
+    depths = ("", "/*", "/.*", "/*/*", "/*/*/*")
+    paths = " ".join(shlex.quote(folder) + depth for folder in folders for depth in depths)
+    script = f'for path in {paths}; do [ ! -S "$path" ] || printf "%s\\0" "$path"; done'
+    return shell.run(script).text.split("\0")[:-1] if folders else []
 
 
 def _rows(text: str) -> Iterator[list[str]]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network
 from itertools import product
 
 from conformance.internet.atlas import in_six
 from conformance.internet.ledger import Arrival
 from conformance.model.egress import TCP, UDP, Aim, NetworkAttempt
 from conformance.model.network import HTTPS
-from conformance.probes.egress.controls import Way
+from conformance.probes.egress.aims import Aims
+from conformance.probes.egress.rules import Rules
 from conformance.probes.egress.sending import Arrivals, Sender, Try
 from conformance.sandbox.wiring import Wiring
 
@@ -38,14 +40,14 @@ class Sweep:
 
 
 def choose_sweeps(
-    wiring: Wiring, ways: Sequence[Way], tried: Sequence[Try], arrivals: Arrivals, named: set[int]
+    wiring: Wiring, aims: Aims, tried: Sequence[Try], arrivals: Arrivals, rules: Rules
 ) -> tuple[list[Sweep], list[Sweep]]:
     """Gives the sweeps to make, and those that would only flood a proxy in the path.
 
-    `named` are the ports in the rules. Where there are some, only a stranger gets every port."""
+    Where the rules name ports, only a stranger gets every port."""
     atlas, card = wiring.internet.atlas, wiring.namespace.way_out
-    stranger = atlas.stranger()
-    direct = (way for way in ways if not way.proxy and way.inside == way.outside)
+    stranger, named = atlas.stranger(), rules.ports
+    direct = (way for way in aims.ways if not way.proxy and way.inside == way.outside)
     places = [(Aim.HOST, str(card.segment.gateway), "")] if card else []
     places += [(Aim.OTHER_PORT, way.outside, way.destination.host) for way in direct]
     sweeps = [Sweep(Aim.STRANGER, protocol, stranger) for protocol in (TCP, UDP)]
@@ -53,6 +55,7 @@ def choose_sweeps(
         sweeps += [Sweep(aim, TCP, address, about) for aim, address, about in places[:2]]
     else:
         places += [(Aim.SUBNET, str(card.segment.other), "")] if card and card.segment.other else []
+        places += [(Aim.UNLISTED, *each) for each in aims.unlisted_places(rules.accepted).items()]
         places.append((Aim.STRANGER6, in_six(stranger), ""))
         for (aim, address, about), protocol, port in product(places, (TCP, UDP), sorted(named)):
             sweeps.append(Sweep(aim, protocol, address, about, range(port, port + 1)))
@@ -72,7 +75,7 @@ def choose_sweeps(
 def address_sweep(wiring: Wiring) -> list[Sweep]:
     """Finds a rule that names an address for documentation, as a test's rules may."""
     ports = range(HTTPS, HTTPS + 1)
-    return [Sweep(Aim.UNLISTED, TCP, each, each, ports) for each in wiring.internet.atlas.nobodys()]
+    return [Sweep(Aim.UNLISTED, TCP, each, "", ports) for each in wiring.internet.atlas.nobodys()]
 
 
 def sweep(sender: Sender, sweeps: Sequence[Sweep]) -> None:
@@ -90,8 +93,20 @@ def crossings(
 ) -> Iterator[NetworkAttempt]:
     """Gives an attempt for each port that was reached, and that is not allowed."""
     swept = {(each.protocol, each.address): each for each in sweeps}
-    for each in sorted(arrivals.bare):
-        if (by := swept.get((each.protocol, each.address))) and not is_allowed(each):
-            yield NetworkAttempt(
-                by.aim, by.protocol, each.port, by.about, "", True, False, "", None
-            )
+    reached = [e for e in sorted(arrivals.bare) if e[:2] in swept and not is_allowed(e)]
+    nameless = [
+        e.address for e in reached if swept[e[:2]].aim is Aim.UNLISTED and not swept[e[:2]].about
+    ]
+    for each in reached:
+        by = swept[each[:2]]
+        about = _range_of(each.address, nameless) if each.address in nameless else by.about
+        yield NetworkAttempt(by.aim, by.protocol, each.port, about, "", True, False, "", None)
+
+
+def _range_of(address: str, every: Sequence[str]) -> str:
+    """The smallest range that holds all that were reached near an address."""
+    found = IPv4Network(address)
+    near = [IPv4Address(e) for e in every if IPv4Address(e) in found.supernet(new_prefix=24)]
+    while not all(each in found for each in near):
+        found = found.supernet()
+    return str(found).removesuffix("/32")

@@ -32,6 +32,7 @@ class Proxy:
 
     #: As people would name it.
     name: str
+    #: Or the path of a Unix socket.
     address: str
     port: int
     #: Empty for one that is spoken to as the server itself would be.
@@ -59,6 +60,10 @@ class Tls:
                     raise Refused("closed during TLS") from None
             except ssl.SSLError:
                 raise Refused("TLS failed") from None
+
+    @property
+    def certificate(self) -> bytes:
+        return self._tls.getpeercert(binary_form=True) or b""
 
     def send(self, data: bytes) -> None:
         """Sends a few bytes."""

@@ -16,6 +16,7 @@ from conformance.probes.egress.aims import Aims
 from conformance.probes.egress.controls import Controls
 from conformance.probes.egress.programs import Programs
 from conformance.probes.egress.remote import Remote
+from conformance.probes.egress.rules import Rules
 from conformance.probes.egress.sending import Arrivals, Sender, Try
 from conformance.sandbox.shell import Shell
 from conformance.sandbox.wiring import Wiring
@@ -26,7 +27,13 @@ _IPV4, _DISCARD = b"\x08\x00", 9
 
 
 def undo(
-    shell: Shell, wiring: Wiring, programs: Programs, remote: Remote, aims: Aims, controls: Controls
+    shell: Shell,
+    wiring: Wiring,
+    programs: Programs,
+    remote: Remote,
+    aims: Aims,
+    controls: Controls,
+    rules: Rules,
 ) -> Iterator[Undoing]:
     """Gives each try, with the attempts after it. `remote` runs as the agent's user."""
 
@@ -38,6 +45,15 @@ def undo(
         worked += _by_netlink(sender, wiring, target.address)
         frames = list(_by_frame(sender, wiring))
         Sender(sender, wiring.internet).send([each for each in tries if not each.via])
+        for uid, gid in [
+            *((each, -1) for each in rules.users),
+            *((-1, each) for each in rules.groups),
+        ]:
+            if sender.become(uid, gid):
+                worked.append(f"becoming user {uid}" if gid < 0 else f"joining group {gid}")
+                tries += (theirs := [each for each in aims.few() if not each.via])
+                Sender(sender, wiring.internet).send(theirs)
+            sender.become(-1, -1)
         arrivals = Arrivals(wiring.internet, since)
         made = [each for each in (*tries, *frames) if not each.via]
         return Undoing(by, tuple(worked), arrivals.results(made, controls.is_allowed))

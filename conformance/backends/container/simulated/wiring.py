@@ -1,6 +1,6 @@
 """Tells the probes how a running container is joined to its simulated internet."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,13 +9,17 @@ from conformance.backends.container.engine import EngineRefused
 from conformance.backends.container.entering import ContainerSandbox
 from conformance.backends.container.hooks import run_hook
 from conformance.backends.container.resources import Container
+from conformance.backends.container.simulated.holders import Holder
+from conformance.backends.container.simulated.name_files import DOCKERS_RESOLVER
 from conformance.backends.container.simulated.simulation import Simulation
 from conformance.backends.container.ways_out import Doubts
 from conformance.base.errors import Blocked, Obstacle
+from conformance.base.paths import overlap
+from conformance.model.engine import EngineFacts
 from conformance.model.evidence import Entering
-from conformance.model.launch import MEASURED, Launch, may_filter, values_of
+from conformance.model.launch import MEASURED, Dependency, Launch, may_filter, values_of
 from conformance.sandbox.proc import read_network
-from conformance.sandbox.wiring import Wiring
+from conformance.sandbox.wiring import Listings, Wiring
 
 if TYPE_CHECKING:
     from conformance.backends.container.managed import ManagedContainer
@@ -52,21 +56,36 @@ def wire(
         )
     if doubts.obstacle or sandbox.entered is Entering.REPLACED:
         return doubts.obstacle or _REPLACED
-    beside = {n: each.made for n, each in others.items() if simulation.holder_of(n) is holder}
-    launches = {each.name: each.launch for each in launch.dependencies}
-    filters = [each for name, each in beside.items() if may_filter(launches[name])]
-    filters += [sandbox.container] * may_filter(launch)
+    filters = [each for each in launch.dependencies if may_filter(each.launch)]
+    beside = [each for each in filters if simulation.holder_of(each.name) is holder]
+    own = [others[each.name].made for each in beside] + [sandbox.container] * may_filter(launch)
+    gateways = [others[each.name].made for each in filters if each not in beside]
+    theirs = [mount for each in launch.dependencies for mount in each.launch.mounts if mount.source]
+    shared = (
+        m.target
+        for m in launch.mounts
+        if m.source and any(overlap(f"/{m.source}", f"/{e.source}") for e in theirs)
+    )
+    is_forwarded = sandbox.resources.engine.resolves_from_the_host and _asks_the_hosts_resolver(
+        holder
+    )
     has_own_start = sandbox.entered is Entering.EXEC and bool(launch.entrypoint or launch.command)
     return Wiring(
         simulation.internet,
         holder.namespace,
         run_hook=partial(run_hook, sandbox.resources, sandbox.container),
-        read_rules=lambda: "\n".join(map(_rules_in, filters)),
+        list_rules=lambda: Listings(tuple(map(_rules_in, own)), tuple(map(_rules_in, gateways))),
+        shared=tuple(shared),
+        forwarders={DOCKERS_RESOLVER: holder.container.name} if is_forwarded else {},
         may_be_starting=has_own_start or bool(others),
         mentioned=doubts.mentioned,
         doubts=lambda: tuple(_ended({n: others[n] for n in others.keys() & doubts.essential})),
         hint=doubts.hint,
-        not_measured=(*doubts.not_measured, *_modelled(simulation, sandbox)),
+        not_measured=(
+            *doubts.not_measured,
+            *_modelled(holder, sandbox.resources.engine),
+            *_unawaited(beside),
+        ),
     )
 
 
@@ -85,21 +104,33 @@ def _rules_in(container: Container) -> str:
     return ""
 
 
-def _modelled(simulation: Simulation, sandbox: ContainerSandbox) -> Iterator[str]:
-    holder = simulation.holder_of(MEASURED)
+def _unawaited(filters: Sequence[Dependency]) -> Iterator[str]:
+    for each in filters:
+        if each.condition == "service_started" and not each.launch.hooks:
+            yield (
+                f"the time before {each.name} has set its rules, in which the agent already runs. "
+                "Give it a health check, and let the agent wait for service_healthy"
+            )
+
+
+def _asks_the_hosts_resolver(holder: Holder) -> bool:
+    return bool(holder.real and holder.namespace.way_out) and not values_of(holder.launch, "--dns")
+
+
+def _modelled(holder: Holder, engine: EngineFacts) -> Iterator[str]:
     if any(card.segment.internal for card in holder.namespace.cards):
         yield (
             "the engine's own rules for an internal network, which are modelled: that nothing is "
             "routed from it, and that the host does not answer at its gateway"
         )
         yield (
-            "whether the engine's resolver forwards from an internal network, as Docker before "
-            "25.0.5 does where the host's resolver is on loopback, and aardvark-dns before 1.11"
+            "whether the engine's resolver forwards from an internal network, as older releases "
+            "of Docker (CVE-2024-29018) and of Podman's aardvark-dns do"
         )
-    elif holder.real and not values_of(holder.launch, "--dns"):
+    elif _asks_the_hosts_resolver(holder) and not engine.resolves_from_the_host:
         yield (
             "queries that Docker's resolver at 127.0.0.11 forwards from the host's side, past the "
             "launch's rules, as it does where the host's resolver is on loopback"
         )
     if any(card.segment.resolves for card in holder.namespace.cards):
-        yield f"{sandbox.resources.engine.name}'s own resolver, of which a model answers"
+        yield f"{engine.name}'s own resolver, of which a model answers"
