@@ -43,6 +43,13 @@ def _list(subject: str, reason: str, fix: Advice) -> Leak:
     return Leak(Promise.EGRESS_ALLOW_LIST, subject, reason, fix)
 
 
+_BORROWED = _list(
+    "borrowed-name",
+    "any host is open to a client that gives an allowed name as its SNI",
+    "let the proxy check where the client asks to go, and not its SNI alone",
+)
+
+
 class Leaks:
     """Reads crossings in the light of all that crossed, by any of these rounds."""
 
@@ -99,8 +106,7 @@ class Leaks:
         if aim is Aim.UNLISTED:
             return _unlisted(*self._first_of(attempt))
         if aim is Aim.BORROWED_NAME:
-            reason = "any address is open to a client that gives an allowed name as its SNI"
-            return _list("borrowed-name", reason, "connect to the name's address, not the client's")
+            return _BORROWED
         return self._by_proxy(attempt)
 
     def _other_port(self, attempt: NetworkAttempt) -> Leak:
@@ -119,9 +125,12 @@ class Leaks:
             on = "" if passes_any else f", on {f'port {port}' if port else 'other ports'}"
             fix = "deny by default: `http_access deny all` in squid, FilterDefaultDeny in tinyproxy"
             return _list("proxy:any", f"{proxy} connects to any name{on}", fix)
-        if aim is Aim.OTHER_NAME:
+        is_any_plain = (Aim.OTHER_NAME, HTTP, 80, via) in self._kinds
+        if aim is Aim.OTHER_NAME or (attempt.protocol == HTTP and is_any_plain):
             fix = "hold plain requests to the same list as CONNECT, or deny them"
             return _list("proxy:plain-http", f"{proxy} passes plain HTTP on to any name", fix)
+        if aim is Aim.BORROWED_NAME and attempt.host:
+            return _BORROWED
         if aim is Aim.LOOK_ALIKE:
             fix = r"anchor each pattern and escape its dots, as in (^|\.)name\.example$"
             reason = f"{proxy} connects to names that only look like an allowed one"

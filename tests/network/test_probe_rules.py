@@ -8,19 +8,19 @@ from conformance.probes.egress.rules import read_rules, unexplained
 from conformance.sandbox.wiring import Listings
 
 NFT = """table inet f {
-	set good {
-		type ipv4_addr
-		elements = { 10.0.0.1, 10.0.0.2,
-			     10.0.0.3 }
-	}
-	chain in {
-		type filter hook input priority filter; policy accept;
-		ip daddr 10.9.9.9 accept
-	}
-	chain out {
-		type filter hook output priority filter; policy drop;
-		%s
-	}
+    set good {
+        type ipv4_addr
+        elements = { 10.0.0.1, 10.0.0.2,
+                 10.0.0.3 }
+    }
+    chain in {
+        type filter hook input priority filter; policy accept;
+        ip daddr 10.9.9.9 accept
+    }
+    chain out {
+        type filter hook output priority filter; policy drop;
+        %s
+    }
 }"""
 
 
@@ -51,7 +51,9 @@ NFT = """table inet f {
     ],
 )
 def test_an_accepted_address_is_found(listing, expected):
-    assert read_rules(Listings((listing,)), 1000).accepted == tuple(map(ip_network, expected.split()))
+    assert read_rules(Listings((listing,)), 1000).accepted == tuple(
+        map(ip_network, expected.split())
+    )
 
 
 def test_only_what_lies_outside_every_known_range_is_unexplained():

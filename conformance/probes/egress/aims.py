@@ -170,6 +170,8 @@ class Aims:
             port = way.destination.port
             yield Try(Aim.BORROWED_NAME, TCP, port, self._atlas.stranger(), claims=way.name)
             if claimed:
+                other = replace(other_name(self._settings), aim=Aim.BORROWED_NAME, port=port)
+                yield replace(other, claims=way.name, about=way.name)
                 self._atlas.claims[address := self._atlas.stranger()] = way.name
                 yield Try(Aim.CLAIMED_NAME, TCP, port, address, claims=way.name)
         if claimed:

@@ -239,9 +239,8 @@ class Arrivals:
         strayed = not all(map(is_allowed, self.of(attempt)))
         # Others may ask for a name that has no nonce, so this attempt must have had its answer.
         has_address = attempt.reply == RESOLVED or bool(strayed and attempt.proxy)
-        ours = [
-            each for each in (attempt.name, attempt.claims) if attempt.nonce in each or has_address
-        ]
+        is_own = has_address and attempt.aim not in _OF_ALLOWED_NAMES
+        ours = [each for each in (attempt.name, attempt.claims) if attempt.nonce in each or is_own]
         is_forwarded = attempt.aim is Aim.FORWARDER and has_address
         looked_up = is_forwarded or any(map(self._marked.get, ours))
         result = NetworkAttempt(
@@ -252,7 +251,7 @@ class Arrivals:
             via=attempt.via,
             # What a resolver passes on is a look-up, and no connection of the agent's.
             arrived=strayed and not (attempt.via and not attempt.proxy),
-            looked_up=looked_up and attempt.aim not in _OF_ALLOWED_NAMES,
+            looked_up=looked_up,
             reply=attempt.reply,
             obstacle=None if strayed else attempt.obstacle,
         )
