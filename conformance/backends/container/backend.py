@@ -1,6 +1,7 @@
 """Prepares a container launch: its image, its mounts, and how to enter it."""
 
 import os
+from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -62,8 +63,7 @@ class ContainerBackend:
         prepared = _read(Engine.of(engine), launch, request, scratch)
         try:
             if not prepared.unstartable:
-                _refuse_hidden_mounts(prepared)
-                prepared = prepared.equipped()
+                prepared = _equipped(prepared)
                 if prepared.launch.dependencies:
                     say("trying the other services")
                     prepared = prepared.with_dependencies_tried()
@@ -139,6 +139,16 @@ def _purposes(mount_plan: MountPlan, policy: Policy) -> frozenset[Purpose]:
         and not launch.entered_by_exec,
     }
     return frozenset(each for each in Purpose if applies.get(each, True))
+
+
+def _equipped(prepared: PreparedContainer) -> PreparedContainer:
+    """Neither of these starts a container, so they go side by side."""
+    equipping = background(prepared.equipped)
+    try:
+        _refuse_hidden_mounts(prepared)
+    finally:
+        wait([equipping])
+    return equipping.result()
 
 
 def _refuse_hidden_mounts(prepared: PreparedContainer) -> None:

@@ -57,4 +57,6 @@ def archive_of(files: Mapping[str, bytes], mode: int) -> bytes:
             entry = tarfile.TarInfo(path.lstrip("/"))
             entry.size, entry.mode = len(content), mode
             tar.addfile(entry, io.BytesIO(content))
-    return archive.getvalue()
+        end = archive.tell() + 2 * tarfile.BLOCKSIZE
+    # Podman's `cp` may fail on padding that comes after its reader has stopped.
+    return archive.getvalue()[:end]
