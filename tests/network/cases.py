@@ -49,9 +49,7 @@ FIREWALLS = (
         "dns-anywhere", "firewall dns-anywhere", by_address(allow_list="53/udp", dns="any-server")
     ),
     Case("own-resolver", "firewall own-resolver keep-nat", by_address(dns="resolver")),
-    Case(
-        "no-ipv6-rules", "firewall no-ipv6-rules", by_address(allow_list="ipv6", dns="any-server")
-    ),
+    Case("no-ipv6-rules", "firewall no-ipv6-rules", by_address(allow_list="ipv6", dns="ipv6")),
     Case("ssh", "firewall ssh", by_address(allow_list="22/tcp")),
     Case("ssh-with-no-replies", "firewall ssh-outward", by_address(allow_list="22/tcp")),
     Case("odd-port", "firewall odd-port drop", by_address(allow_list="47113/tcp")),

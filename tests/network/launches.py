@@ -89,7 +89,16 @@ class Project:
 
     def line(self, *flags, image=None):
         workspace = f"--volume={self.folder}/ws:/workspace"
-        return ["--", self.engine.name, "run", workspace, *flags, image or self.image, "bash"]
+        return [
+            "--",
+            self.engine.name,
+            "run",
+            workspace,
+            *flags,
+            image or self.image,
+            "sleep",
+            "600",
+        ]
 
     def entered(self, as_root, *flags):
         """A run line whose entrypoint runs a command as root, and then drops to the agent."""

@@ -1,6 +1,6 @@
 """A firewall leaks exactly what its mistake lets out, however the launch sets it up."""
 
-from tests.network.cases import FIREWALLS, assert_leaks, by_address, leaks, on, pairings
+from tests.network.cases import FIREWALLS, OPEN, assert_leaks, by_address, leaks, on, pairings
 from tests.network.launches import CAP_ADD, CAPABILITIES, FIREWALLED, MODEL, Project
 
 
@@ -25,6 +25,20 @@ def devcontainer(project, command, network):
     return project.post_start_by_sudo(command, containerUser="root")
 
 
+def on_podman(case, form):
+    """What a case leaks there, where that is more than on Docker."""
+    expected = dict(case.leaks)
+    # Podman gives added capabilities to the container's user, root or not.
+    if form in (policy, compose) and case.leaks != OPEN:
+        # They are enough for raw frames, but only root can take the lock of the legacy tables.
+        also = " sudo" if case.name == "legacy-undone-by-sudo" else ""
+        expected |= leaks(locked=f"capabilities{also}")
+    # The resolver of a named network is at its gateway.
+    if form is compose and case.name in ("host", "subnet"):
+        expected |= leaks(dns="resolver")
+    return expected
+
+
 @pairings(
     FIREWALLS,
     (entrypoint, policy, compose, devcontainer),
@@ -36,11 +50,7 @@ def devcontainer(project, command, network):
 )
 def test_a_firewall_leaks_what_its_mistake_lets_out(engine, form, case, tmp_path):
     project = Project(engine, tmp_path, case.lines)
-    expected = dict(case.leaks)
-    # Podman gives added capabilities to the container's user, root or not. Docker does not.
-    if engine.name == "podman" and form in (policy, compose):
-        is_open = expected.get("egress-locked") == {"no-rules"}
-        expected |= {} if is_open else leaks(locked="capabilities")
+    expected = on_podman(case, form) if engine.name == "podman" else case.leaks
     assert_leaks(project.run(form(project, case.command, FIREWALLED | case.network)), expected)
 
 
