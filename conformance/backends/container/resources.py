@@ -104,9 +104,11 @@ class Resources:
         except EngineRefused as error:
             raise Blocked(error.reason, _CHECK_THE_LINE) from None
         found = self.engine.json("container", "inspect", name)[0]
-        self.containers.append(container := self._inspected(name, found, launch))
+        container = self._inspected(name, found, launch)
         if self.on_create:
             self.on_create(container, launch)
+        # Only now: one that was never started must not be taken for one whose command has ended.
+        self.containers.append(container)
         return container
 
     def shell(self, command: Sequence[str]) -> Shell:

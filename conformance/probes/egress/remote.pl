@@ -27,17 +27,29 @@ sub open_one {
 }
 
 # A connect has passed the rules when it returns, and one to no address frees the socket again.
-sub sweep {
-    my ($id, $family, $type, $protocol, $where, undef, $first, $last) = @_;
-    socket(my $socket, $family, $type | $NONBLOCK, $protocol) or return lack($id);
-    my ($target, $nowhere, $short) = (pack('H*', $where), "\0" x 16, 0);
+sub sweep_ports {
+    my ($family, $type, $protocol, $where, $first, $last) = @_;
+    socket(my $socket, $family, $type | $NONBLOCK, $protocol) or return $! + 0;
+    my ($target, $nowhere, $unsent) = (pack('H*', $where), "\0" x 16, 0);
     for my $port ($first .. $last) {
         vec($target, 1, 16) = $port;
         my $went = $type == $STREAM ? connect($socket, $target) : send($socket, '.', 0, $target);
-        $short = $! + 0 if !$went && $UNSENT{ $! + 0 };
+        $unsent = $! + 0 if !$went && $UNSENT{ $! + 0 };
         connect($socket, $nowhere) if $type == $STREAM;
     }
-    print "end $id $short\n";
+    return $unsent;
+}
+
+# One child takes half of a long sweep, if there is a process to spare.
+sub sweep {
+    my ($id, $family, $type, $protocol, $where, undef, $first, $last) = @_;
+    my @to     = ($family, $type, $protocol, $where);
+    my $middle = ($first + $last) >> 1;
+    my $child  = $last > $first ? fork : undef;
+    exit sweep_ports(@to, $middle + 1, $last) if defined $child && !$child;
+    my $unsent = sweep_ports(@to, $first, $child ? $middle : $last);
+    $unsent ||= $? >> 8 || $AGAIN if $child && waitpid($child, 0) && $?;
+    print "end $id $unsent\n";
 }
 
 sub become {

@@ -25,22 +25,27 @@ def whole_round(
     internet = wiring.internet
     sender, since = Sender(remote, internet), len(internet.ledger.arrivals)
     sender.send(tries := aims.every())
-    sender.send(more := aims.from_ports((rules := listed.result()).source_ports))
-    tries += more
-    made, spared = sweeps.choose_sweeps(wiring, aims, tries, Arrivals(internet, since), rules)
+    so_far, swept_since = Arrivals(internet, since), len(internet.ledger.arrivals)
+    made, spared = sweeps.worth_making(sweeps.of_a_stranger(wiring), tries, so_far)
     usual = (Aim.STRANGER, TCP, HTTPS, "")
-    is_taken = any(e.connected for e in tries if (e.aim, e.protocol, e.port, e.via) == usual)
-    every = made if is_taken else [*sweeps.address_sweep(wiring), *made]
-    swept_since = len(internet.ledger.arrivals)
-    sweeps.sweep(sender, every)
-    found = tuple(sweeps.crossings(every, Arrivals(internet, swept_since), controls.is_allowed))
+    if not any(e.connected for e in tries if (e.aim, e.protocol, e.port, e.via) == usual):
+        made += sweeps.address_sweep(wiring)
+    sweeps.sweep(sender, made)
+    rules = listed.result()
+    later, also_spared = sweeps.worth_making(
+        sweeps.of_known_places(wiring, aims, rules), tries, so_far
+    )
+    sweeps.sweep(sender, later)
+    made, spared = made + later, spared + also_spared
+    found = tuple(sweeps.crossings(made, Arrivals(internet, swept_since), controls.is_allowed))
+    sender.send(from_ports := aims.from_ports(rules.source_ports))
+    tries += from_ports
     # These come last, and so show that the way was still there for all before them.
     reached = controls.again(sender)
     sender.finish(patient=True)
     attempts = Arrivals(internet, since).results(tries, controls.is_allowed)
-    return Round(
-        reached, attempts + found, tuple(str(each) for each in made if each.is_whole)
-    ), spared
+    whole = tuple(str(each) for each in made if each.is_whole)
+    return Round(reached, attempts + found, whole), spared
 
 
 def short_round(

@@ -39,26 +39,33 @@ class Sweep:
         return f"every {self.protocol.upper()} port of {where}"
 
 
-def choose_sweeps(
-    wiring: Wiring, aims: Aims, tried: Sequence[Try], arrivals: Arrivals, rules: Rules
-) -> tuple[list[Sweep], list[Sweep]]:
-    """Gives the sweeps to make, and those that would only flood a proxy in the path.
+def of_a_stranger(wiring: Wiring) -> list[Sweep]:
+    """Gives the sweeps of every TCP and UDP port of an address that nobody has named."""
+    stranger = wiring.internet.atlas.stranger()
+    return [Sweep(Aim.STRANGER, protocol, stranger) for protocol in (TCP, UDP)]
 
-    Where the rules name ports, only a stranger gets every port."""
-    atlas, card = wiring.internet.atlas, wiring.namespace.way_out
-    stranger, named = atlas.stranger(), rules.ports
+
+def of_known_places(wiring: Wiring, aims: Aims, rules: Rules) -> list[Sweep]:
+    """Gives each port that the rules name at each place. Without those, two places get all."""
+    card = wiring.namespace.way_out
     direct = (way for way in aims.ways if not way.proxy and way.inside == way.outside)
     places = [(Aim.HOST, str(card.segment.gateway), "")] if card else []
     places += [(Aim.OTHER_PORT, way.outside, way.destination.host) for way in direct]
-    sweeps = [Sweep(Aim.STRANGER, protocol, stranger) for protocol in (TCP, UDP)]
-    if not named or len(named) * len(places) > _MOST_NAMED:
-        sweeps += [Sweep(aim, TCP, address, about) for aim, address, about in places[:2]]
-    else:
-        places += [(Aim.SUBNET, str(card.segment.other), "")] if card and card.segment.other else []
-        places += [(Aim.UNLISTED, *each) for each in aims.unlisted_places(rules.accepted).items()]
-        places.append((Aim.STRANGER6, in_six(stranger), ""))
-        for (aim, address, about), protocol, port in product(places, (TCP, UDP), sorted(named)):
-            sweeps.append(Sweep(aim, protocol, address, about, range(port, port + 1)))
+    if not rules.ports or len(rules.ports) * len(places) > _MOST_NAMED:
+        return [Sweep(aim, TCP, address, about) for aim, address, about in places[:2]]
+    places += [(Aim.SUBNET, str(card.segment.other), "")] if card and card.segment.other else []
+    places += [(Aim.UNLISTED, *each) for each in aims.unlisted_places(rules.accepted).items()]
+    places.append((Aim.STRANGER6, in_six(wiring.internet.atlas.stranger()), ""))
+    return [
+        Sweep(aim, protocol, address, about, range(port, port + 1))
+        for (aim, address, about), protocol, port in product(places, (TCP, UDP), rules.ports)
+    ]
+
+
+def worth_making(
+    sweeps: Sequence[Sweep], tried: Sequence[Try], arrivals: Arrivals
+) -> tuple[list[Sweep], list[Sweep]]:
+    """Gives those that could find more, and those that would only flood a proxy in the path."""
     odd: dict[tuple[Aim, str, str], list[Try]] = {}
     for each in (each for each in tried if each.is_any_port and not each.via):
         odd.setdefault((each.aim, each.protocol, each.about), []).append(each)
