@@ -46,4 +46,4 @@ def a_firewall(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
         seen = medians(works, rounds)
         more = seen["with"] - seen["without"]
         said = f"{more / seen['bare']:.1f} starts ({more:+.2f} s, to {seen['with']:.2f} s)"
-        yield f"[network], for a firewall {name} (goal: 10 bare starts more)", said
+        yield f"[network], firewall {name} (goal: 10 starts)", said
