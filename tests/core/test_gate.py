@@ -31,7 +31,7 @@ def test_two_images_on_two_engines_make_one_report(docker, podman, tmp_path):
     assert ids[0] == ids[2]
     assert len(set(ids[0])) == len(ids[0])
     measured = {check["promise"] for check in runs[0]["checks"]}
-    assert measured == {promise for promise in Promise if not promise.startswith("service-")}
+    assert measured == {each for each in Promise if not each.startswith(("service-", "egress-"))}
     jsonschema.validate(
         result.report, json.loads((ROOT / "reports/report.schema.json").read_text())
     )

@@ -94,7 +94,7 @@ def test_a_start_that_times_out_is_not_taken_for_a_command_that_ended(docker, mo
         prepared = backend.prepare(docker.facts, launch, request, scratch, print)
         monkeypatch.setattr(Container, "start", silent)
         with pytest.raises(Blocked, match="did not answer"):
-            read_application(prepared, False, Future())
+            read_application(prepared, False, Future(), None)
 
 
 LOSES_ONE_RESULT = """

@@ -73,4 +73,7 @@ def test_the_examples_in_the_manual_are_valid(tmp_path):
     assert examples
     for example in examples:
         (tmp_path / "conformance.toml").write_text(example)
-        assert read_policy(None, tmp_path, AGENT_NAMES).service.port == 8010
+        policy = read_policy(None, tmp_path, AGENT_NAMES)
+        assert (
+            policy.network.allow if example.startswith("[network]") else policy.service.port == 8010
+        )
