@@ -57,7 +57,8 @@ def without_canaries(text: str) -> str:
 
 def _every_variable(launch: Launch) -> Iterator[Variable]:
     yield from launch.environment
-    yield from (variable for hook in launch.hooks for variable in hook.environment)
+    for hook in (*launch.first_hooks, *launch.hooks):
+        yield from hook.environment
     yield from launch.build.arguments if launch.build else ()
     for other in launch.others:
         yield from _every_variable(other)
@@ -103,6 +104,7 @@ class _Swapper:
             flags=tuple(self._flag(flag, flag.name) for flag in launch.flags),
             left_out=tuple(self._flag(flag, "") for flag in launch.left_out),
             hooks=tuple(map(self._hook, launch.hooks)),
+            first_hooks=tuple(map(self._hook, launch.first_hooks)),
             neighbours=tuple(
                 replace(each, health_check=self.words(each.health_check, "a health check"))
                 for each in neighbours

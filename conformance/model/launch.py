@@ -119,7 +119,7 @@ class Flag:
 
 @dataclass(frozen=True)
 class Hook:
-    """A command that runs inside once the container has started. Only `[network]` runs it."""
+    """A command that runs inside once the container has started, for `[network]` or `fix`."""
 
     #: As its file names it, such as postStartCommand.
     origin: str
@@ -205,6 +205,8 @@ class Launch:
     origin: str = ""
     #: The other files that the next launch is read from, such as includes and env files.
     files: tuple[str, ...] = ()
+    #: The text that was read in place of each of these files, which are not changed on disk.
+    drafts: Mapping[Path, str] = field(default_factory=dict, repr=False, hash=False)
     #: Its name among the services that it starts with, where it has one.
     service: str = ""
     #: The engine that a run line names.
@@ -233,6 +235,8 @@ class Launch:
     workspace: str | None = None
     #: In the order in which they run.
     hooks: tuple[Hook, ...] = ()
+    #: Those that run before them in a new container, such as postCreateCommand.
+    first_hooks: tuple[Hook, ...] = ()
 
     mounts: tuple[Mount, ...] = ()
     read_only: bool = False

@@ -33,6 +33,9 @@ class Check:
     subject: str = ""
     #: False for the exposures that no policy can accept.
     acceptable: bool = True
+    #: For one that did not pass: the launch file that causes it, and the line there if it is known.
+    file: str = ""
+    line: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +105,8 @@ class Run:
     #: Each way in which what ran differs from what the user gave.
     differences: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    #: What the agent can still do, whatever the verdict. Each follows "The agent can still".
+    can_still: tuple[str, ...] = ()
     #: What the verdict says nothing of, as sentences.
     not_measured: tuple[str, ...] = ()
     #: Acceptances that matched nothing.

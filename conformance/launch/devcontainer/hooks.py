@@ -1,4 +1,4 @@
-"""The lifecycle commands that run at each start, as a launch's hooks."""
+"""The lifecycle commands that run inside, as a launch's hooks."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from conformance.launch.devcontainer.settings import LIFECYCLE, Command, Metadat
 from conformance.launch.devcontainer.variables import Variables, spelled
 from conformance.model.launch import Hook, Launch
 
+_AT_CREATION = ("onCreateCommand", "updateContentCommand", "postCreateCommand")
 AT_EACH_START = ("postStartCommand", "postAttachCommand")
 
 _OF_THE_CONTAINER = re.compile(r"\$\{containerEnv:([A-Za-z_]\w*)(?::([^}]{0,4096}))?\}", re.ASCII)
@@ -17,18 +18,22 @@ _OF_THE_CONTAINER = re.compile(r"\$\{containerEnv:([A-Za-z_]\w*)(?::([^}]{0,4096
 def with_hooks(
     launch: Launch, layers: Sequence[Metadata], document: Document, variables: Variables
 ) -> Launch:
-    """Adds every layer's postStartCommand, and then every postAttachCommand, to a launch."""
+    """Adds every layer's lifecycle commands to a launch, in the order in which they run."""
     remote = merge(layers).remote_env
     environment = tuple(each for each in launch.environment if each.name in remote)
     user, folder = launch.exec_user or launch.user, launch.workspace or variables.workspace
-    hooks = list(launch.hooks)
-    for key in AT_EACH_START:
-        written = [each for layer in layers for each in _commands(getattr(layer, LIFECYCLE[key]))]
-        # An image that was built from this file repeats the file's commands in its label.
-        for words in reversed(dict.fromkeys(reversed(written))):
-            with document.reading(key):
-                hooks.append(Hook(key, _filled(words, variables), user, folder, environment))
-    return replace(launch, hooks=tuple(hooks))
+
+    def hooks(keys: Sequence[str]) -> Iterator[Hook]:
+        for key in keys:
+            written = [c for layer in layers for c in _commands(getattr(layer, LIFECYCLE[key]))]
+            # An image that was built from this file repeats the file's commands in its label.
+            for words in reversed(dict.fromkeys(reversed(written))):
+                with document.reading(key):
+                    hook = Hook(key, _filled(words, variables), user, folder, environment)
+                yield hook
+
+    first, later = tuple(hooks(_AT_CREATION)), (*launch.hooks, *hooks(AT_EACH_START))
+    return replace(launch, first_hooks=first, hooks=later)
 
 
 def _commands(command: Command) -> Iterator[tuple[str, ...]]:
