@@ -15,7 +15,13 @@ _CAUSES_SHOWN = 40
 _REMARKS_SHOWN = 6
 
 
-def show(report: Report, folder: Path | None, file: TextIO | None = None) -> None:
+def show(
+    report: Report,
+    folder: Path | None,
+    file: TextIO | None = None,
+    *,
+    fix_command: str | None = None,
+) -> None:
     """Prints a report, by default to standard output. With a folder, it points to report.html."""
     screen = Screen(file or sys.stdout)
     images: defaultdict[str, list[Run]] = defaultdict(list)
@@ -30,6 +36,8 @@ def show(report: Report, folder: Path | None, file: TextIO | None = None) -> Non
         _corrected(screen, runs)
         screen.line()
     _verdict(screen, report, folder)
+    if fix_command:
+        screen.verbatim(f"Next: {fix_command}")
     screen.flush()
 
 
