@@ -9,7 +9,8 @@ import pytest
 from conformance.images import ensure_base
 from tests.harness import ROOT, environment
 
-SHIPPED = ["conformance", "sentinels", "fixtures", "pyproject.toml", "README.md", ".gitignore"]
+SHIPPED = ["conformance", "sentinels", "fixtures", "docs"]
+SHIPPED += ["pyproject.toml", "README.md", ".gitignore"]
 
 
 def sh(*command, cwd):
