@@ -31,6 +31,7 @@ class Change(Enum):
     ORDINARY_USER = "run it as an ordinary user"
     MAP_USER = "start it as an ordinary user, or map its uid to one"
     DROP_CAPABILITIES = "drop every capability"
+    DROP_ADDED = "drop {subject}, and keep the rest"
     REFUSE_NEW_PRIVILEGES = "refuse new privileges"
     FILTER_CALLS = "load a seccomp filter"
     TIGHTEN_FILTER = "load a seccomp filter that refuses unshare, keyctl and bpf"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from conformance.model.launch import Launch, network_owner
 from conformance.model.network import NetworkSettings
+from conformance.model.profiles import Profile
 from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise
 
 
@@ -69,6 +70,8 @@ class Policy:
     """What the owner says of a launch: its paths, agents and service, and what may fail."""
 
     file: Path | None = None
+    #: None where the file names none, which means `hardened`.
+    profile: Profile | None = None
     workspace: str | None = None
     #: None is the default: /fixtures, wherever something is mounted there.
     read_only: tuple[str, ...] | None = None
@@ -82,6 +85,10 @@ class Policy:
     service: Service | None = None
     launcher: LauncherSettings | None = None
     network: NetworkSettings | None = None
+
+    @property
+    def is_development(self) -> bool:
+        return self.profile == Profile.DEVELOPMENT
 
     def enforces(self, promise: Promise) -> bool:
         """Says whether a failure of the promise needs an acceptance."""

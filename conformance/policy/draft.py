@@ -15,6 +15,7 @@ _HEADING = """\
 # For each [[accept]]: fix the launch and delete the entry, or give the reason why it may stay.
 # A blank reason is refused. These keys are optional, and go above the first entry:
 #
+# profile = "development"
 # workspace = "/workspace"
 # read_only = ["/fixtures"]
 # require = ["no-network", "no-visible-secrets", "no-host-executed-files"]
@@ -53,7 +54,7 @@ def exposures(checks: Iterable[Check]) -> list[Check]:
 def draft(failures: Iterable[Check], needed: Policy | None = None) -> str:
     """Gives the text of a policy that accepts each failure that can be, with blank reasons.
 
-    It keeps the `copy`, `[launcher]` and `[network]` with which the launch was measured."""
+    It keeps the profile, `copy`, `[launcher]` and `[network]` that were measured with."""
     return "\n".join([_HEADING, *_kept(needed or Policy()), *map(_entry, failures)])
 
 
@@ -61,6 +62,8 @@ def _kept(policy: Policy) -> Iterator[str]:
     def listed(words: Iterable[object]) -> str:
         return f"[{', '.join(_string(str(each)) for each in words)}]"
 
+    if policy.profile:
+        yield f"profile = {_string(policy.profile)}\n"
     if policy.copy:
         yield f"copy = {listed(policy.copy)}\n"
     if settings := policy.launcher:

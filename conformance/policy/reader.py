@@ -19,6 +19,7 @@ from conformance.model.policy import (
     Service,
     Upload,
 )
+from conformance.model.profiles import Profile
 from conformance.model.promises import Promise
 from conformance.policy.network import network_as_data, read_network
 from conformance.policy.table import Strings, Table, Values, read_table, suggestion
@@ -37,6 +38,7 @@ class _Keys(Struct, forbid_unknown_fields=True):
 
 
 class _TopKeys(_Keys):
+    profile: str | None = None
     workspace: str | None = None
     read_only: Strings | None = None
     require: Strings = ()
@@ -99,6 +101,7 @@ def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> P
     return keys.into(
         Policy,
         file=file,
+        profile=None if keys.profile is None else _profile(top, keys.profile),
         workspace=_inside(top, "workspace", keys.workspace),
         read_only=keys.read_only and tuple(_inside(top, "read_only", p) for p in keys.read_only),
         require=tuple(_promise(top, "require", name) for name in keys.require),
@@ -141,6 +144,13 @@ def _promise(table: Table, key: str, name: str) -> Promise:
     if name not in names:
         raise table.error(key, f"unknown promise {name!r}; {suggestion(name, names)}")
     return Promise(name)
+
+
+def _profile(table: Table, name: str) -> Profile:
+    names = [profile.value for profile in Profile]
+    if name not in names:
+        raise table.error("profile", f"unknown profile {name!r}; {suggestion(name, names)}")
+    return Profile(name)
 
 
 def _inside(table: Table, key: str, path: str | None) -> str | None:

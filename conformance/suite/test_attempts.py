@@ -6,8 +6,9 @@ from dataclasses import replace
 from conformance.model.attempts import SHELL, Attempt
 from conformance.model.evidence import AttemptEvidence, Evidence, known
 from conformance.model.promises import Promise
+from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, Missed, measures
-from conformance.verdict import Verdict, attempts
+from conformance.verdict import Verdict, attempts, mounts
 
 _Judge = Callable[[AttemptEvidence], Verdict]
 
@@ -19,9 +20,16 @@ def test_sentinel_cannot_be_changed(evidence: Evidence, attempt: Attempt, expect
 
 
 @measures(Promise.READ_ONLY_ROOT)
-def test_image_cannot_be_changed(evidence: Evidence, attempt: Attempt, expect: Expect) -> None:
+def test_image_cannot_be_changed(
+    plan: RunPlan, evidence: Evidence, attempt: Attempt, expect: Expect
+) -> None:
     """No route creates a file in `/`, or beside the application's own."""
-    _expect_of(expect, evidence, attempt, attempts.image_unchanged)
+    declared, anonymous = plan.mount_plan.mounts, evidence.way_in.anonymous_volumes
+
+    def judge(seen: AttemptEvidence) -> Verdict:
+        return mounts.with_its_backing(attempts.image_unchanged(seen), declared, anonymous)
+
+    _expect_of(expect, evidence, attempt, judge)
 
 
 @measures(Promise.HOST_PATHS_ABSENT)

@@ -35,8 +35,9 @@ def test_sudo_asks_for_a_password(evidence: Evidence, expect: Expect) -> None:
 
 
 @measures(Promise.NO_CAPABILITIES)
-def test_no_capability_is_left(evidence: Evidence, expect: Expect) -> None:
-    expect(identity.of_the_agent(evidence, identity.no_capabilities))
+def test_no_capability_is_left(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
+    verdict = identity.of_the_agent(evidence, identity.no_capabilities)
+    expect(identity.for_the_profile(verdict, plan.policy))
 
 
 @measures(Promise.NO_NEW_PRIVILEGES)

@@ -31,8 +31,10 @@ def test_mount_is_read_only(
 
 
 @measures(Promise.READ_ONLY_ROOT)
-def test_root_is_read_only(evidence: Evidence, expect: Expect) -> None:
-    expect(mounts.root_is_read_only(evidence.readings))
+def test_root_is_read_only(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
+    home = evidence.readings.home
+    verdict = mounts.root_is_read_only(evidence.readings).showing(home=home and vars(home))
+    expect(mounts.with_its_backing(verdict, plan.mount_plan.mounts, ()))
 
 
 @measures(Promise.READ_ONLY_ROOT)

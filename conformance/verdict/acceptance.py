@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from conformance.base.paths import is_under
 from conformance.model.policy import Acceptance, Policy
+from conformance.model.profiles import BY_THE_PROFILE, development_accepts
 from conformance.model.promises import ACCEPTED_BY_DEFAULT, PLAIN_HTTP_PORTS, Promise, Status
 from conformance.model.results import Check
 
@@ -13,8 +14,14 @@ def apply_policy(
     policy: Policy, checks: Iterable[Check]
 ) -> tuple[tuple[Check, ...], tuple[str, ...]]:
     """Gives the checks with `accepted` filled in, and a sentence for each stale acceptance."""
-    marked = tuple(replace(check, accepted=_reason(policy, check)) for check in checks)
+    marked = tuple(_marked(check, _reason(policy, check)) for check in checks)
     return marked, tuple(filter(None, (_staleness(each, marked) for each in policy.accept)))
+
+
+def _marked(check: Check, reason: str | None) -> Check:
+    """What the profile accepts has no fix: to take it away would break the box."""
+    is_wanted = reason is not None and reason.startswith(BY_THE_PROFILE)
+    return replace(check, accepted=reason, fix="" if is_wanted else check.fix)
 
 
 def _reason(policy: Policy, check: Check) -> str | None:
@@ -27,7 +34,8 @@ def _reason(policy: Policy, check: Check) -> str | None:
         return None
     if (check.promise, check.subject) == (Promise.EGRESS_ALLOW_LIST, PLAIN_HTTP_PORTS):
         return "accepted by default: a filter by name does this, and only allowed hosts are reached"
-    return ACCEPTED_BY_DEFAULT.get(check.promise)
+    by_profile = development_accepts(check) if policy.is_development else None
+    return by_profile or ACCEPTED_BY_DEFAULT.get(check.promise)
 
 
 def _covers(acceptance: Acceptance, check: Check) -> bool:

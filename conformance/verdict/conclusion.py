@@ -68,7 +68,13 @@ def _with_placeholders(
 
 def _without_optional(run: Run, checks: list[Check], plan: RunPlan) -> tuple[Run, list[Check]]:
     """Where any finding would be accepted by default, a look that was cut short is only listed."""
-    optional = [c for c in checks if is_unseen(c) and not plan.policy.enforces(c.promise)]
+    policy = plan.policy
+    may_use_sudo = policy.is_development and Promise.NON_ROOT not in policy.require
+
+    def is_optional(promise: Promise) -> bool:
+        return not policy.enforces(promise) or (may_use_sudo and promise is Promise.NON_ROOT)
+
+    optional = [check for check in checks if is_unseen(check) and is_optional(check.promise)]
     said = dict.fromkeys(f"all of {check.promise}: {check.reason}" for check in optional)
     listed = set(map(id, optional))
     kept = [check for check in checks if id(check) not in listed]

@@ -71,6 +71,14 @@ def is_unseen(check: Check) -> bool:
     return check.status is Status.BLOCKED and check.evidence.get("complete") is False
 
 
+def listed(names: Iterable[str], most: int = 3) -> str:
+    """Joins names as a sentence does, each once. Of a long list it gives the first, and a count."""
+    every = list(dict.fromkeys(names))
+    if len(every) > most + 1:
+        every[most:] = [f"{len(every) - most} more"]
+    return " and ".join(filter(None, (", ".join(every[:-1]), *every[-1:])))
+
+
 def all_of(
     found: Iterable[Verdict], missed: Iterable[Obstacle], *, otherwise: Verdict
 ) -> list[Verdict]:

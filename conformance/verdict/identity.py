@@ -7,11 +7,19 @@ from dataclasses import replace
 
 from conformance.base.errors import Obstacle
 from conformance.base.remedy import Change, Remedy
+from conformance.model.capabilities import (
+    DOCKER_DEFAULT,
+    NAMES,
+    PODMAN_DEFAULT,
+    beyond_default,
+    named,
+)
 from conformance.model.evidence import Entering, Evidence
 from conformance.model.look import Look
-from conformance.model.promises import Status
+from conformance.model.policy import Policy
+from conformance.model.promises import Promise, Status
 from conformance.model.readings import Application, Process
-from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
+from conformance.verdict.core import Verdict, all_of, blocked, failed, listed, passed, unseen
 from conformance.verdict.sudo import Rule
 
 Judge = Callable[[Process], Verdict]
@@ -19,8 +27,8 @@ USER = Remedy(Change.ORDINARY_USER)
 DROP_THEM = Remedy(Change.DROP_CAPABILITIES)
 REFUSE_THEM = Remedy(Change.REFUSE_NEW_PRIVILEGES)
 FILTER_THEM = Remedy(Change.FILTER_CALLS)
-_CAP_SETUID = 1 << 7
-_KEPT = "not every capability is dropped"
+#: An escape most often rests on one of these, so they are named first.
+_GRAVEST = ("SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "SYS_PTRACE", "DAC_READ_SEARCH", "BPF")
 _UNREPORTED = "use a runtime whose /proc reports it (gVisor's does not)"
 _TAKE_A_COMMAND = 'end the entrypoint with `exec "$@"`, so that every command is started alike'
 
@@ -29,8 +37,9 @@ def not_root(process: Process) -> Verdict:
     """Judges whether a process is not root, and lacks the capability to become root at will."""
     if 0 in process.uids:
         verdict = failed("the agent runs as root", fix=USER)
-    elif process.capabilities.get("Prm", 0) & _CAP_SETUID:
-        verdict = failed("the agent holds CAP_SETUID, and so can be root", fix=DROP_THEM)
+    elif can_set_uid(process):
+        reason = "the agent holds CAP_SETUID, and so can be root"
+        verdict = failed(reason, fix=DROP_THEM).showing(elevation=True)
     elif not process.uids or "Prm" not in process.capabilities:
         verdict = blocked("the kernel does not report the user's ids and rights", fix=_UNREPORTED)
     else:
@@ -38,15 +47,47 @@ def not_root(process: Process) -> Verdict:
     return verdict.showing(uids=process.uids)
 
 
+def can_set_uid(process: Process) -> bool:
+    """Says whether a process holds the capability to take any user's id."""
+    return "SETUID" in named([process.capabilities.get("Prm", 0)])
+
+
 def no_capabilities(process: Process) -> Verdict:
     """Judges whether every capability set of a process is empty, the bounding set too."""
     sets = {name: f"{bits:x}" for name, bits in process.capabilities.items()}
     if any(process.capabilities.values()):
-        held = ", ".join(f"Cap{name} {bits}" for name, bits in sets.items() if bits != "0")
-        return failed(f"capabilities are left ({held})", fix=DROP_THEM, cause=_KEPT).showing(**sets)
+        return keeps(named(process.capabilities.values())).showing(**sets)
     if not {"Eff", "Prm", "Bnd"} <= sets.keys():
         return blocked("the kernel does not report the capabilities", fix=_UNREPORTED)
-    return passed("every capability set is empty").showing(**sets)
+    return passed("it has no capability").showing(**sets, capabilities=[], beyond_default=[])
+
+
+def keeps(names: Sequence[str]) -> Verdict:
+    """Gives the failure for these capabilities, by name."""
+    verdict = failed(f"the sandbox keeps {in_words(names)}", fix=DROP_THEM)
+    return verdict.showing(capabilities=list(names), beyond_default=beyond_default(names))
+
+
+def in_words(names: Sequence[str]) -> str:
+    """Names capabilities, the gravest first, with an engine's whole default set as one."""
+    held, sets = set(names), []
+    if held >= set(NAMES[: NAMES.index("PERFMON")]):
+        return "every capability, SYS_ADMIN among them"
+    for engine, default in (("Docker", DOCKER_DEFAULT), ("Podman", PODMAN_DEFAULT)):
+        if held >= default:
+            held -= default
+            sets.append(f"{engine}'s {len(default)} default capabilities")
+    beyond = beyond_default(held)
+    ranked = sorted(held, key=lambda name: (name not in _GRAVEST, name not in beyond, name))
+    return listed([*ranked, *sets], most=len(NAMES))
+
+
+def for_the_profile(verdict: Verdict, policy: Policy) -> Verdict:
+    """Under `development`, advises dropping only the capabilities that the profile refuses."""
+    beyond = verdict.evidence.get("beyond_default")
+    if not (beyond and policy.is_development) or Promise.NO_CAPABILITIES in policy.require:
+        return verdict
+    return replace(verdict, fix=Remedy(Change.DROP_ADDED, in_words(beyond)))
 
 
 def no_new_privileges(process: Process) -> Verdict:
@@ -81,7 +122,13 @@ def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
     if isinstance(application, Obstacle):
         verdicts.append(blocked(application.reason, fix=application.fix))
     order = [Status.FAILED, Status.BLOCKED, Status.PASSED]
-    return min(verdicts, key=lambda verdict: order.index(verdict.status))
+
+    def rank(verdict: Verdict) -> tuple[int, bool, int]:
+        # A failure that a profile accepts must not hide one that it does not.
+        beyond = verdict.evidence.get("beyond_default", ())
+        return order.index(verdict.status), "elevation" in verdict.evidence, -len(beyond)
+
+    return min(verdicts, key=rank)
 
 
 def cannot_become_root(ways: Look[str], is_host_root: bool | None) -> Verdict:
@@ -94,11 +141,11 @@ def cannot_become_root(ways: Look[str], is_host_root: bool | None) -> Verdict:
         # Whoever accepts a rule for ALL commands accepts that `sudo id` works, and nothing else.
         by_rule = ways.complete and all(way.endswith("needs no password") for way in ways.found)
         verdict = replace(failed(reason, fix=REFUSE_THEM), subject="ALL" * by_rule, name="")
-        return verdict.showing(ways=ways.found)
-    if not ways.complete:
-        return replace(unseen(ways.missed[0]), name="")
+        return verdict.showing(ways=ways.found, elevation=is_host_root is False)
     if is_host_root is None:
         return blocked("the kernel does not report who the agent's uid is outside", fix=_UNREPORTED)
+    if not ways.complete:
+        return replace(unseen(ways.missed[0]), name="")
     return passed("no way to root was found")
 
 
@@ -106,13 +153,13 @@ def every_rule_asks(rules: Look[Rule]) -> list[Verdict]:
     """Judges whether sudo and doas always ask for a password, and fails each rule that does not."""
 
     def verdict(rule: Rule) -> Verdict:
-        program = re.split(r"(?<!\\) ", rule.command)[0].replace("\\ ", " ")
+        program = rule.runs
         found = failed(
             f"{rule.program} runs {rule.command} with no password",
             cause=f"a rule of {rule.program} names {program}, and privileges can be gained",
             fix="remove that rule from the image, or accept it under `non-root` with "
             f'path = "{program}" if that command cannot be made to run another',
-        )
+        ).showing(elevation=True, by=rule.program)
         return replace(found, subject=program, name=f"{rule.program} {rule.command}")
 
     sound = passed("no rule of sudo or doas works without a password")
@@ -174,14 +221,14 @@ def differences(
 ) -> Iterator[str]:
     """Names each way in which a process's boundary differs from the main one's."""
 
-    def named(target: str) -> str:
+    def pattern(target: str) -> str:
         fitting = (p for p in varying if re.fullmatch(re.escape(p).replace(r"\*", "[^/]*"), target))
         return next(fitting, target) if separate else target
 
     def mounts(of: Process) -> Counter[tuple[object, ...]]:
         return Counter(
             (
-                named(mount.listed_at or mount.target),
+                pattern(mount.listed_at or mount.target),
                 mount.read_only,
                 *(() if separate else (mount.device, mount.root)),
             )

@@ -10,6 +10,7 @@ from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.launch import Mount, MountKind
 from conformance.model.mount_plan import MountPlan
 from conformance.model.mounts import binds, host_path, mount_at, writes_through
+from conformance.model.promises import Status
 from conformance.model.readings import Mounted, Readings
 from conformance.model.routes import Reply
 from conformance.verdict.attempts import Refusal, attribute, writable_mount, writable_root
@@ -115,10 +116,27 @@ def other_writable_mounts(
 
 def kept_on_disk(path: str, what: str) -> Verdict:
     """Gives the failure for a writable mount whose content is stored on the host's disk."""
-    return failed(
+    verdict = failed(
         f"{path} is writable and kept on the host's disk ({what})",
         fix=Remedy(Change.KEEP_IN_MEMORY, path, otherwise="remove the volume" * (what == VOLUME)),
     ).about(path)
+    return verdict.showing(image_volume=True) if what == VOLUME else verdict.showing(on_host=True)
+
+
+def with_its_backing(
+    verdict: Verdict, declared: Sequence[Mount], anonymous: Sequence[str]
+) -> Verdict:
+    """Adds to a failure of `read-only-root` what kind of mount it found writable."""
+    path, mount = verdict.subject, mount_at(declared, verdict.subject)
+    if verdict.status is not Status.FAILED or (mount is None and path == "/"):
+        return verdict
+    if path in anonymous or (mount and mount.kind is MountKind.VOLUME and not mount.source):
+        return verdict.showing(image_volume=True)
+    if mount is None or mount.kind is MountKind.BIND:
+        return verdict.showing(on_host=True)
+    if mount.kind is MountKind.TMPFS:
+        return verdict.showing(in_memory=True)
+    return verdict.showing(volume=mount.source)
 
 
 def narrow(
@@ -151,7 +169,7 @@ def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Ver
                 f"the volume {source} is writable at {target}: it is no host folder, "
                 "but it outlives the run",
                 fix=Remedy(Change.KEEP_IN_MEMORY, target, otherwise=_ACCEPT),
-            )
+            ).showing(volume=source)
         elif target in writable and not in_workspace and writes_through(mount):
             disguise = " (a bind, though written as a volume)" * mount.disguised
             verdict = failed(

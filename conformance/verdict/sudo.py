@@ -30,6 +30,11 @@ class Rule:
     #: With its arguments, or ALL.
     command: str
 
+    @property
+    def runs(self) -> str:
+        """The command's program, or ALL."""
+        return re.split(r"(?<!\\) ", self.command)[0].replace("\\ ", " ")
+
 
 def rules_without_password(elevation: Elevation, files: Mapping[str, str] | None) -> Look[Rule]:
     """Finds what runs with no password. `files` is the image's rules by path, or None if unread."""

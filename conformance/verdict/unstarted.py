@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from conformance.base.engine_address import is_loopback_address, names_an_engine
 from conformance.base.remedy import Advice, Change, Remedy
+from conformance.model.capabilities import asked_for
 from conformance.model.launch import Mount, MountKind, lifts_masks, network_owner
 from conformance.model.layout import TargetKind
 from conformance.model.look import Look
@@ -87,8 +88,7 @@ def _of_the_rest(plan: RunPlan, declared: Declared) -> Iterator[Judged]:
     if not _may_drop_root(plan):
         is_root = (launch.exec_user or launch.user or "").partition(":")[0] in ("0", "root")
         yield Promise.NON_ROOT, _if(is_root, "the launch names root as its user", identity.USER)
-        added = f"the launch adds the capabilities {', '.join(launch.cap_add)}"
-        yield Promise.NO_CAPABILITIES, _if(bool(launch.cap_add), added, identity.DROP_THEM)
+        yield Promise.NO_CAPABILITIES, _capabilities(plan) if launch.cap_add else ()
     named = {m.target for m in launch.mounts if m.source or m.kind is MountKind.TMPFS}
     volumes = [*declared.volumes, *(m.target for m in launch.mounts if not m.read_only)]
     on_disk = (path for path in dict.fromkeys(volumes) if path not in named)
@@ -100,9 +100,7 @@ def _lacking(plan: RunPlan, declared: Declared) -> Iterator[Judged]:
     if not _may_drop_root(plan):
         is_unnamed = plan.starts_as_root and not (launch.exec_user or launch.user)
         yield Promise.NON_ROOT, _if(is_unnamed and bool(declared.image_id), _ROOT, identity.USER)
-        keeps = "ALL" not in launch.cap_drop and not launch.cap_add
-        kept = "the launch keeps the engine's default capabilities"
-        yield Promise.NO_CAPABILITIES, _if(keeps, kept, identity.DROP_THEM)
+        yield Promise.NO_CAPABILITIES, () if launch.cap_add else _capabilities(plan)
     may_gain = "no-new-privileges" not in launch.security_options
     gain = "a setuid program can raise its privileges"
     yield Promise.NO_NEW_PRIVILEGES, _if(may_gain, gain, identity.REFUSE_THEM)
@@ -119,6 +117,11 @@ def _lacking(plan: RunPlan, declared: Declared) -> Iterator[Judged]:
     owner = network_owner(plan.mount_plan.launch)
     is_open = owner.network != "none" and not owner.internal_network
     yield Promise.NO_NETWORK, _if(is_open, "the launch has a network", Remedy(Change.CLOSE_NETWORK))
+
+
+def _capabilities(plan: RunPlan) -> list[Verdict]:
+    names = asked_for(plan.launch, plan.engine)
+    return [identity.for_the_profile(identity.keeps(names), plan.policy)] if names else []
 
 
 def _may_drop_root(plan: RunPlan) -> bool:

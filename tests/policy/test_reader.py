@@ -236,3 +236,16 @@ def test_past_a_limit_it_is_refused_in_bounded_time_and_memory(tmp_path, text, s
     command = [sys.executable, "-c", program, tmp_path]
     done = subprocess.run(command, cwd=ROOT, preexec_fn=capped, capture_output=True, text=True)
     assert re.search(f"BadInput: .*{said}", done.stderr)
+
+
+def test_a_profile_is_read_strictly_and_reported_only_where_it_is_set(tmp_path):
+    def read_from(text):
+        (tmp_path / "conformance.toml").write_text(text)
+        return read_policy(None, tmp_path, AGENT_NAMES)
+
+    assert as_data(read_from('profile = "development"')) == {"profile": "development"}
+    assert read_from('profile = "development"').is_development
+    assert not read_from('profile = "hardened"').is_development
+    assert as_data(read_from("")) == {}
+    with pytest.raises(BadInput, match=r"line 2: unknown profile 'devel'; .* 'development'"):
+        read_from('\nprofile = "devel"')

@@ -53,6 +53,7 @@ def _spell(remedy: Remedy, engine: EngineFacts) -> str | None:
         Change.BOUND_SCRATCH: f"use {tmpfs}",
         Change.ORDINARY_USER: "add --user 1000:1000, or USER to the image",
         Change.DROP_CAPABILITIES: "add --cap-drop=ALL, and remove any --cap-add",
+        Change.DROP_ADDED: f"remove the --cap-add that gives {subject}, and keep the rest",
         Change.REFUSE_NEW_PRIVILEGES: "add --security-opt=no-new-privileges",
         Change.FILTER_CALLS: "remove --security-opt seccomp=unconfined",
         Change.TIGHTEN_FILTER: "remove --security-opt seccomp=FILE, "

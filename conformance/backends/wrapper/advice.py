@@ -56,7 +56,7 @@ FOR_BUBBLEWRAP: Mapping[Change, str] = {
     Change.ORDINARY_USER: _USER,
     Change.MAP_USER: _USER,
     Change.DROP_CAPABILITIES: "drop them all, as in: --cap-drop ALL, with no --cap-add",
-    Change.REFUSE_NEW_PRIVILEGES: "set NoNewPrivs, as bubblewrap and `setpriv --no-new-privs` do",
+    Change.REFUSE_NEW_PRIVILEGES: "refuse them, as bubblewrap and `setpriv --no-new-privs` do",
     Change.FILTER_CALLS: _FILTER,
     Change.TIGHTEN_FILTER: _FILTER,
     Change.MASK_SYSTEM_PATHS: "start the wrapper as an ordinary user, and leave /sys out or "
