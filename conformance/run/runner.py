@@ -23,6 +23,7 @@ from conformance.model.promises import Status
 from conformance.model.results import Report, Run, joint
 from conformance.model.run_plan import Request
 from conformance.policy.reader import as_data
+from conformance.run.placing import placed
 from conformance.run.planning import launches_of, plan_run, unmeasured
 from conformance.sandbox.backend import Planned, Prepared
 from conformance.sandbox.scratch import FULL, Scratch
@@ -31,13 +32,19 @@ from conformance.verdict.conclusion import conclude
 _PLANNED_AT_ONCE = 4
 
 
-def measure(request: Request, meanwhile: Callable[[], None] = lambda: None) -> Report:
-    """Measures each launch, and gives the report. `meanwhile` is called while sandboxes start."""
+def measure(
+    request: Request,
+    meanwhile: Callable[[], None] = lambda: None,
+    afterwards: Callable[[Planned], None] = lambda planned: None,
+) -> Report:
+    """Measures each launch, and gives the report. `meanwhile` is called while sandboxes start.
+
+    `afterwards` is given each launch once it is judged, while it can still be started."""
     started, clock = datetime.now(UTC), time.monotonic()
     runs: list[Run] = []
     try:
         with safe_parsing(), interruptible(), scratch_space() as scratch:
-            runs = _measure(request, scratch, meanwhile)
+            runs = _measure(request, scratch, meanwhile, afterwards)
     except Blocked as error:
         if not runs:
             raise
@@ -57,7 +64,12 @@ def measure(request: Request, meanwhile: Callable[[], None] = lambda: None) -> R
     )
 
 
-def _measure(request: Request, scratch: Scratch, meanwhile: Callable[[], None]) -> list[Run]:
+def _measure(
+    request: Request,
+    scratch: Scratch,
+    meanwhile: Callable[[], None],
+    afterwards: Callable[[Planned], None],
+) -> list[Run]:
     # Libraries look into one another, and break on a half-loaded one. So only this thread
     # imports, and each library is loaded before the threads that use it are started.
     for name in request.engines:
@@ -69,9 +81,14 @@ def _measure(request: Request, scratch: Scratch, meanwhile: Callable[[], None]) 
     outcomes = [each for engine in planning for each in engine.result()]
     planned = [each for each in outcomes if isinstance(each, Planned)]
     judged = judge(planned, scratch.folder(), meanwhile) if planned else {}
+    for each in planned:
+        afterwards(each)
     no_room = FULL if scratch.is_full() else None
     runs = {
-        plan.label: _with_correction(conclude(plan, judged[plan.label], no_room), prepared)
+        plan.label: _with_correction(
+            placed(conclude(plan, judged[plan.label], no_room), plan.launch, request.launch),
+            prepared,
+        )
         for plan, prepared in planned
     }
     return [runs[each.plan.label] if isinstance(each, Planned) else each for each in outcomes]
