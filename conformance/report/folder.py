@@ -19,6 +19,7 @@ FORMATS = {
     "junit.xml": "as_junit",
     "report.md": "as_markdown",
     "report.html": "as_html",
+    "report.sarif": "as_sarif",
     "report.json": "as_json",
 }
 
@@ -35,7 +36,7 @@ def begin(folder: Path) -> None:
 
 
 def write(report: Report, folder: Path, carried: Mapping[str, bytes] | None = None) -> None:
-    """Writes the four reports. Raises BadInput if a file that is not ours is in the way.
+    """Writes the five reports. Raises BadInput if a file that is not ours is in the way.
 
     `carried` holds the transcripts that the report names and that are not there yet."""
     files = _render(report)

@@ -12,6 +12,8 @@ _OPENINGS = {
     "report.md": r"## \S+ Boundary conformance: (passed|failed|blocked)\s",
     "report.html": r"\s*<!doctype html>\s*<html lang=\"en\">\s*(<head>\s*)?(<meta [^>]*>\s*)*"
     r"<title>(Passed|Failed|Blocked) · Boundary conformance</title>",
+    "report.sarif": r'\{\s*"\$schema":\s*"[^"]*",\s*"version":\s*"2\.1\.0",\s*"runs":\s*\[\s*\{'
+    r'\s*"tool":\s*\{\s*"driver":\s*\{\s*"name":\s*"boundary-conformance",',
     "report.json": r'\{\s*"schema_version":\s*[0-9]+,\s*"status":\s*"(passed|failed|blocked)",'
     r'\s*"runs":',
 }

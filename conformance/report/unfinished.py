@@ -6,17 +6,26 @@ from dataclasses import asdict
 from conformance import __version__
 from conformance.model.promises import Status
 from conformance.model.results import Report
+from conformance.report import sarif_log
 
 REASON = (
     "this run did not finish: it is still going, or it was stopped. See its log, or run it again"
 )
 REPORT = Report(status=Status.BLOCKED, runs=(), reason=REASON, version=__version__)
 
-_COUNTS = 'name="conformance" tests="1" failures="0" errors="1" skipped="0"'
+_COUNTS = 'name="conformance" time="0.000" tests="1" failures="0" errors="1"'
+_SAID = f"Blocked (could not be measured). Nothing is known, as {REASON}."
+_RESULT = {
+    "ruleId": sarif_log.NOT_MEASURED,
+    "level": "error",
+    "message": sarif_log.message(_SAID),
+    "locations": [sarif_log.location(sarif_log.USUAL_POLICY, None)],
+    "partialFingerprints": {"primaryLocationLineHash": "unfinished:1"},
+}
 
 FILES = {
     "junit.xml": f"""<?xml version="1.0" encoding="utf-8"?>
-<testsuites {_COUNTS}><testsuite {_COUNTS}>
+<testsuites {_COUNTS}><testsuite {_COUNTS} skipped="0">
 <testcase classname="conformance" name="run"><error message="{REASON}"/></testcase>
 </testsuite></testsuites>
 """,
@@ -33,5 +42,12 @@ FILES = {
 </main>
 </html>
 """,
+    "report.sarif": sarif_log.log(
+        [sarif_log.NOT_MEASURED_RULE],
+        [_RESULT],
+        [sarif_log.notification("error", _SAID)],
+        {"status": Status.BLOCKED, "runs": []},
+        measured=False,
+    ),
     "report.json": json.dumps(asdict(REPORT), indent=2) + "\n",
 }

@@ -18,7 +18,7 @@ from conformance.report import folder
 from tests.harness import ROOT
 from tests.reports import samples
 
-FOUR = {"report.json", "junit.xml", "report.md", "report.html"}
+FIVE = {"report.json", "junit.xml", "report.md", "report.html", "report.sarif"}
 
 
 def python(code, *arguments, **options):
@@ -38,8 +38,8 @@ def green(tmp_path):
     return tmp_path / "new" / "reports"
 
 
-def test_write_makes_the_folder_and_exactly_four_files(green):
-    assert set(os.listdir(green)) == FOUR
+def test_write_makes_the_folder_and_exactly_five_files(green):
+    assert set(os.listdir(green)) == FIVE
     assert status(green) == "passed"
 
 
@@ -47,7 +47,7 @@ def test_begin_turns_every_older_report_to_blocked(green):
     folder.begin(green)
     assert status(green) == "blocked"
     assert ElementTree.parse(green / "junit.xml").getroot().get("errors") == "1"
-    for name in FOUR:
+    for name in FIVE:
         text = (green / name).read_text()
         assert "did not finish" in text
         assert "passed" not in text.lower()
@@ -67,9 +67,9 @@ pathlib.Path.replace = lambda *_: os.kill(os.getpid(), 9)
 folder.write(samples.passing(), place)"""
     assert python(code, green).returncode == -9
     assert status(green) == "blocked"
-    assert set(os.listdir(green)) > FOUR
+    assert set(os.listdir(green)) > FIVE
     folder.begin(green)
-    assert set(os.listdir(green)) == FOUR
+    assert set(os.listdir(green)) == FIVE
 
 
 def test_begin_removes_the_last_runs_transcripts_and_nothing_else(tmp_path):
@@ -107,7 +107,7 @@ except folder.Blocked as error: print(error.reason, error.fix)"""
 
 @pytest.mark.parametrize("mode", [0o644, 0o444])
 def test_an_unwritable_folder_is_blocked_and_its_reports_are_emptied_or_disowned(green, mode):
-    for name in FOUR:
+    for name in FIVE:
         (green / name).chmod(mode)
     green.chmod(0o555)
     code = "try: folder.begin(place)\nexcept folder.Blocked as e: print(e.reason, e.fix)"
@@ -120,9 +120,9 @@ def test_an_unwritable_folder_is_blocked_and_its_reports_are_emptied_or_disowned
     green.chmod(0o755)
     assert "Permission denied" in said
     assert "--report-dir" in said
-    assert set(os.listdir(green)) == FOUR
+    assert set(os.listdir(green)) == FIVE
     if mode == 0o644:
-        assert {(green / name).read_text() for name in FOUR} == {""}
+        assert {(green / name).read_text() for name in FIVE} == {""}
     else:
         assert "are NOT this run's" in said
 
@@ -142,8 +142,8 @@ def test_runs_that_share_a_folder_leave_one_runs_reports(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda report: folder.write(report, tmp_path), reports))
     last = json.loads((tmp_path / "report.json").read_text())["version"]
-    assert set(os.listdir(tmp_path)) == FOUR
-    assert all(last in (tmp_path / name).read_text() for name in FOUR)
+    assert set(os.listdir(tmp_path)) == FIVE
+    assert all(last in (tmp_path / name).read_text() for name in FIVE)
 
 
 def test_after_warming_up_nothing_of_ours_is_left_to_load(tmp_path):

@@ -21,6 +21,7 @@ THEIRS = {
     "report.json": '{"schema_version": 1, "status": "passed", "tests": []}',
     "report.html": '<!doctype html>\n<html lang="en">\n<title>Coverage</title>',
     "junit.xml": '<?xml version="1.0" encoding="utf-8"?><testsuites name="pytest tests">',
+    "report.sarif": unfinished.FILES["report.sarif"].replace("boundary-conformance", "a linter"),
 }
 #: How the first release's files begin, which must be known as ours for good.
 RELEASED = {
@@ -62,6 +63,7 @@ def test_whatever_we_write_is_known_as_ours(report):
 def test_older_reports_of_ours_are_replaced(files):
     plant(files)
     assert main(["merge", "part"]) == 0
+    assert contents().keys() == folder.FORMATS.keys()
     assert all(contents()[name] != text for name, text in files.items())
 
 
@@ -127,6 +129,12 @@ def test_a_refused_command_blocks_our_reports_and_makes_none(words, flag):
     assert contents(place) == {"report.md": "mine", "junit.xml": unfinished.FILES["junit.xml"]}
 
 
+def test_a_refused_command_blocks_every_format():
+    folder.write(samples.passing(), REPORTS)
+    assert status_of(REFUSED[0]) == 2
+    assert contents() == unfinished.FILES
+
+
 @pytest.mark.parametrize(
     ("words", "status"),
     [(["run", "--help"], 0), (["explain", "--oops"], 2), (["merge", "reports", "--oops"], 2)],
@@ -169,4 +177,4 @@ def test_the_api_raises_bad_input_for_a_foreign_file():
     plant(RELEASED | {"report.md": "mine"})
     with pytest.raises(BadInput, match=r"report\.md: not written by conformance.*--report-dir"):
         api.gate("image")
-    assert contents() == unfinished.FILES | {"report.md": "mine"}
+    assert contents() == {name: unfinished.FILES[name] for name in RELEASED} | {"report.md": "mine"}
