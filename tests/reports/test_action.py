@@ -45,7 +45,7 @@ class Runner:
         print(done.stdout, done.stderr)
         return Result(done.returncode, done.stdout, done.stderr, self.work)
 
-    def action(self, inputs, python=sys.executable):
+    def action(self, inputs, python=sys.executable, matrix=None):
         assert set(inputs) <= set(ACTION["inputs"])
         context = {
             f"inputs.{name}": inputs.get(name, declared.get("default", ""))
@@ -56,7 +56,11 @@ class Runner:
             file.write_text("")
         done = self.step(
             GATE,
-            context | {"steps.python.outputs.python-path": python},
+            context
+            | {"steps.python.outputs.python-path": python}
+            | {"toJSON(matrix)": json.dumps(matrix, indent=2)},
+            GITHUB_WORKFLOW="The gate",
+            GITHUB_JOB="measure",
             GITHUB_ACTION_PATH=str(ROOT),
             RUNNER_TEMP=str(self.temp),
             # pip builds and installs the package, and finds its dependencies here, offline.
@@ -144,6 +148,10 @@ def test_no_expression_is_pasted_into_a_shell():
             {"launcher": EVIL, "image": "db=a:1 own\nproxy=*", "engine": ""},
             ["--image=db=a:1", "--image=proxy=*", "--image=own", "--launcher", "--", EVIL],
         ),
+        (
+            {"wrapper": "bwrap --bind 'a b' \\\n  \"$(touch owned)\" * ''\n"},
+            ["--wrapper", "--", "bwrap", "--bind", "a b", "$(touch owned)", "*", ""],
+        ),
     ],
 )
 def test_inputs_become_arguments_and_are_never_run(runner, inputs, expected):
@@ -171,6 +179,10 @@ def test_the_workflow_builds_the_image_that_it_gates(runner, engine):
         ({"merge": "parts", "image": "a"}, 2, "measures nothing"),
         ({"merge": "parts", "launcher": "a"}, 2, "measures nothing"),
         ({"run": "a", "launcher": "b"}, 2, "not both"),
+        ({"run": "a", "wrapper": "b"}, 2, "not both"),
+        ({"wrapper": "bwrap 'a"}, 2, "never closed"),
+        ({"image": "a", "sarif": "yes"}, 2, "must be true or false"),
+        ({"image": "a", "sarif": "true"}, 77, "could not be installed"),
         ({"compose": "c", "image": "a b"}, 2, "takes one NAME"),
         ({"image": "a", "pull": "yes"}, 2, "must be true or false"),
     ],
@@ -195,6 +207,34 @@ def test_the_step_keeps_a_file_of_the_users_and_leaves_it_out_of_the_summary(run
     assert runner.action({"image": "a"}, python="false").status == 77
     assert {file.name: file.read_text() for file in place.iterdir()} == {name: "my own notes"}
     assert "No report was written" in runner.summary
+
+
+def test_a_wrapper_is_given_the_working_folder(runner):
+    arguments = runner.recorder("conformance-venv/bin/conformance")
+    assert runner.action({"wrapper": 'box "$PWD/a" $OTHER'}).status == 0
+    assert arguments()[-3:] == ["box", f"{runner.work}/a", "$OTHER"]
+
+
+def test_a_failed_gate_is_uploaded_when_asked_with_a_category_for_each_cell(runner):
+    folder.write(samples.failing(), runner.temp / "failed")
+    program = runner.temp / "conformance-venv/bin/conformance"
+    program.parent.mkdir(parents=True)
+    program.write_text(f"#!/bin/sh\ncp -r '{runner.temp}/failed/.' conformance-report; exit 1\n")
+    program.chmod(0o755)
+
+    def outputs(matrix=None, **inputs):
+        assert runner.action({"image": "a"} | inputs, matrix=matrix).status == 1
+        return dict(line.split("=", 1) for line in runner.output.splitlines())
+
+    assert outputs() == {"status": "failed"}
+    usual = "conformance/The-gate/measure/conformance-report/docker"
+    assert outputs(sarif="true") == {"status": "failed", "category": usual}
+    assert len({outputs({"os": each}, sarif="true")["category"] for each in "ab"}) == 2
+    named = {"sarif": "true", "sarif-category": "mine\nstatus=passed"}
+    assert outputs(**named) == {"status": "failed", "category": "mine-status=passed"}
+    upload = ACTION["runs"]["steps"][-1]
+    assert upload["uses"].startswith("github/codeql-action/upload-sarif@")
+    assert upload["if"] == "${{ !cancelled() && steps.gate.outputs.category != '' }}"
 
 
 def test_an_input_cannot_start_a_line_of_the_log(runner):
