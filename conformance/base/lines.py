@@ -34,4 +34,4 @@ def escaped_json(text: str) -> str:
 
 def blocked_lines(reason: str, fix: str) -> str:
     """Gives the two lines that say why something is blocked, and how to fix it."""
-    return f"BLOCKED  {inline(reason.strip())}\n  fix  {inline(fix.strip())}"
+    return f"BLOCKED  Could not be measured: {inline(reason.strip())}\n  fix  {inline(fix.strip())}"

@@ -3,7 +3,7 @@
 example:
   conformance diff last-release/report.json reports
 
-exit status: 1 for a new failure, else 77 for a check that is newly blocked or gone, else 0
+exit status: 1 for a new failure, else 77 if something is no longer measured, else 0
 """
 
 import argparse
@@ -13,7 +13,10 @@ from pathlib import Path
 from conformance.report.changes import Changes, Kind, compare
 from conformance.report.reader import read_report
 from conformance.report.screen import STYLES, Screen
+from conformance.report.tally import Outcome
 from conformance.report.wording import counted
+
+_ONLY_COUNTED = (Kind.MEASURED, Kind.NEEDLESS)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,14 +31,14 @@ def run(options: argparse.Namespace) -> int:
     changes = compare(old, new)
     screen = Screen(sys.stdout)
     for kind, found in changes.found.items():
-        # Checks that merely began to pass are only counted.
-        for finding in found if kind != Kind.MEASURED else ():
+        for finding in found if kind not in _ONLY_COUNTED else ():
             screen.finding(finding, heading=kind.upper())
             if finding.accepted:
                 screen.field("because", finding.accepted)
             screen.line()
     screen.line((_summary(changes), STYLES[changes.status]))
-    screen.line(f"The old report is {old.status}; the new one is {new.status}.")
+    was, now = (Outcome(report.status).explained for report in (old, new))
+    screen.line(f"The old report is {was}; the new one is {now}.")
     screen.flush()
     return changes.status.exit_code
 

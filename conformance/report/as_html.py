@@ -9,8 +9,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from conformance.base.text import plain
+from conformance.model.promises import Promise
 from conformance.model.results import Check, Report
-from conformance.report import as_json, boundary, findings, tally, transcripts, wording
+from conformance.report import (
+    as_json,
+    boundary,
+    findings,
+    headline,
+    manual,
+    tally,
+    transcripts,
+    wording,
+)
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _EXHIBITS = 6
@@ -20,6 +30,8 @@ def render(report: Report) -> str:
     """Gives the text of report.html."""
     runs = report.runs
     problems = findings.problems(runs)
+    accepted = findings.acceptances(runs)
+    cited = {promise for finding in (*problems, *accepted) for promise in finding.promises}
     return _page().render(
         report=report,
         runs=runs,
@@ -28,12 +40,12 @@ def render(report: Report) -> str:
         families={c.route: c.family for run in runs for c in run.checks if c.route},
         problems=problems,
         places=_places(problems),
-        accepted=findings.acceptances(runs),
+        accepted=accepted,
+        sections={promise: manual.section(promise) for promise in Promise if promise in cited},
         corrected=findings.corrections(runs),
         pictures=boundary.pictures(runs),
         networks=boundary.network_pictures(runs),
         stale=findings.remarks(runs, lambda run: run.stale),
-        not_measured=findings.remarks(runs, lambda run: run.not_measured),
         differences=findings.remarks(runs, lambda run: run.differences),
         notes=findings.remarks(runs, lambda run: run.notes),
     )
@@ -44,7 +56,7 @@ def _places(problems: Sequence[findings.Finding]) -> dict[tuple[str, str], int]:
     places: dict[tuple[str, str], int] = {}
     for number, finding in enumerate(problems, 1):
         for label, check in finding.labelled:
-            places.setdefault((label, check.route or tally.READINGS), number)
+            places.setdefault((label, check.route or tally.OTHER_CHECKS), number)
             places.setdefault((label, tally.topic_of(check)), number)
     return places
 
@@ -59,6 +71,12 @@ def _exhibits(finding: findings.Finding) -> list[tuple[str, Check]]:
 
 def _link(transcript: str) -> str:
     return quote(transcript, errors="replace") if transcripts.is_ours(transcript) else ""
+
+
+def _prose(text: str) -> Markup:
+    """One of our own paragraphs, whose only Markdown is `code`."""
+    parts = enumerate(text.split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(p) if at % 2 else p for at, p in parts)
 
 
 @cache
@@ -78,6 +96,8 @@ def _page() -> Template:
         wording=wording,
         tally=tally,
         findings=findings,
+        headline=headline,
+        prose=_prose,
         pretty=as_json.pretty,
         exhibits=_exhibits,
         link=_link,

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from conformance.base.text import one_line, plain
 from conformance.model.results import Report, Run
-from conformance.report import findings, wording
+from conformance.report import findings, headline, wording
 from conformance.report.findings import Finding
-from conformance.report.tally import Tally, by_family
+from conformance.report.tally import Outcome, Tally, by_family
 
 #: In bytes. GitHub drops a step's summary that is over 1 MiB.
 LIMIT = 500_000
@@ -32,23 +32,33 @@ def render(report: Report) -> str:
 def _blocks(report: Report) -> Iterator[str]:
     runs = report.runs
     yield f"## {_MARKS[report.status]} Boundary conformance: {report.status}"
-    yield _code(report.reason) if report.reason else wording.MEANING[report.status]
+    found = findings.problems(runs)
+    yield headline.meaning(report, found)
+    if report.reason:
+        yield _code(report.reason)
     if not runs:
         return
+    for heading, texts in headline.what_is_left(runs).items():
+        yield f"**{heading}:**\n\n{_bullets(texts)}"
+    if unlisted := headline.unlisted(runs):
+        yield _code(unlisted)
+    if hint := headline.other_profile(report):
+        yield hint
     yield _table(runs)
-    found = findings.problems(runs)
-    for finding in found[:_CAUSES_SHOWN]:
-        yield _finding(finding)
+    for group, under in findings.grouped(found[:_CAUSES_SHOWN]).items():
+        yield f"### {group}\n\n{group.meaning}"
+        yield from map(_finding, under)
     if rest := found[_CAUSES_SHOWN:]:
         yield f"report.html has {wording.counted(len(rest), 'more cause')}."
+    if headline.can_be_fixed(report):
+        yield f"### Next\n\n`conformance fix` {headline.WHAT_FIX_DOES}"
     for who, line in findings.corrections(runs):
-        yield f"### Corrected launch{who and f' for {_code(who)}'}\n\n{_fenced(line, 'sh')}"
+        heading = f"### Suggested launch{who and f' for {_code(who)}'}"
+        yield f"{heading}\n\n{wording.SUGGESTION}\n\n{_fenced(line, 'sh')}"
     if accepted := findings.acceptances(runs):
         yield "### Accepted failures\n\n" + "\n".join(map(_acceptance, accepted))
     if stale := findings.remarks(runs, lambda run: run.stale):
-        yield "### Stale acceptances\n\n" + "\n".join(f"- {_code(text)}" for text in stale)
-    if unmeasured := findings.remarks(runs, lambda run: run.not_measured):
-        yield "### Not measured\n\n" + "\n".join(f"- {_code(text)}" for text in unmeasured)
+        yield f"### Acceptances that match nothing\n\n{_bullets(stale)}"
     for number, run in enumerate(runs, 1):
         yield _folded(f"What was tested, run {number} of {len(runs)}", _tested(report, run))
 
@@ -58,7 +68,7 @@ def _table(runs: Sequence[Run]) -> str:
     rows = [["Image", "Engine", "Verdict", *(family.name for family in families)]]
     rows.append(["---"] * len(rows[0]))
     for at, run in enumerate(runs):
-        verdict = f"{_MARKS[run.status]} **{run.status}**"
+        verdict = f"{_MARKS[run.status]} **{Outcome(run.status).explained}**"
         cells = (_cell(family.cells[at]) for family in families)
         rows.append([_in_table(run.image), _in_table(run.engine), verdict, *cells])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
@@ -74,9 +84,10 @@ def _cell(tally: Tally) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    heading = f"### {_MARKS[finding.outcome]} {finding.outcome.capitalize()}: {finding.title}"
+    heading = f"#### {_MARKS[finding.outcome]} {finding.outcome.capitalize()}: {finding.title}"
     where = f"{', '.join(finding.runs)}  {finding.via}"
-    rows = [("on", where), ("seen", finding.reason), *finding.details]
+    rows = [("on", where), *(("seen", text) for text in finding.seen), *finding.details]
+    rows += [("manual", link) for link in finding.links]
     lines = [f"- **{label}** {_code(text)}" for label, text in rows if text]
     return "\n".join([heading, "", *lines])
 
@@ -92,8 +103,13 @@ def _tested(report: Report, run: Run) -> str:
     for agent in run.agents:
         rows.append(("Agent", f"{agent.name} {agent.version}: {', '.join(agent.routes)}"))
         rows += [(label.capitalize(), text) for label, text in wording.gaps_of(agent)]
-    rows += [("Differs", text) for text in run.differences] + [("Note", n) for n in run.notes]
+    rows += [("Changed for the test", text) for text in run.differences]
+    rows += [("Note", text) for text in run.notes]
     return "\n".join(f"- **{label}** {_code(text)}" for label, text in rows)
+
+
+def _bullets(texts: Sequence[str]) -> str:
+    return "\n".join(f"- {_code(text)}" for text in texts)
 
 
 def _folded(summary: str, body: str) -> str:

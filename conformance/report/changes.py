@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
-from conformance.model.promises import Status
+from conformance.base.paths import is_under
+from conformance.model.promises import OF_A_SERVICE, Promise, Status
 from conformance.model.results import Check, Report, Run
 from conformance.report.findings import Finding, fold, unexplained
 from conformance.report.tally import Outcome, outcome_of
@@ -20,6 +22,8 @@ class Kind(StrEnum):
     ACCEPTED = "newly accepted"
     FIXED = "fixed"
     MEASURED = "newly measured"
+    #: It was about something that the launch no longer has, such as a mount or a port.
+    NEEDLESS = "no longer needed"
 
 
 _KINDS = {
@@ -27,6 +31,15 @@ _KINDS = {
     Outcome.BLOCKED: Kind.UNMEASURED,
     Outcome.ACCEPTED: Kind.ACCEPTED,
 }
+#: What a policy's `skip` can hide.
+_FOUND_BY_THE_SCAN = (
+    Promise.NO_HOST_SOCKETS,
+    Promise.READ_ONLY_MOUNTS,
+    Promise.NO_HOST_EXECUTED_FILES,
+    Promise.NO_VISIBLE_SECRETS,
+)
+#: Its check of sudo has no subject, and is made only where sudo is there and can work.
+_ASKED_IF_THERE = (Promise.NON_ROOT,)
 
 
 @dataclass(frozen=True)
@@ -52,7 +65,13 @@ def compare(old: Report, new: Report) -> Changes:
     pairs = _pairs(old.runs, new.runs)
     names = labels([run for before, after in pairs if (run := after or before)])
     for label, (before, after) in zip(names, pairs, strict=True):
-        for kind, check in _of_checks(before, after):
+        changed = list(_of_checks(before, after))
+        if before and after:
+            policies = old.provenance_of(before).policy, new.provenance_of(after).policy
+            changed += _of_gone_checks(before, after, _asked_less_of(*policies))
+        elif before:
+            changed += (_lost(check, "this run") for check in _by_id(before).values())
+        for kind, check in changed:
             checks[kind].append((label, check))
         for kind, reason, fix in _of_run(before, after):
             wholes[kind].append(_whole([label], reason, fix))
@@ -115,20 +134,74 @@ def _of_checks(before: Run | None, after: Run | None) -> Iterator[tuple[Kind, Ch
         if now != Outcome.PASSED:
             yield _KINDS[now], check
         elif was in (Outcome.FAILED, Outcome.ACCEPTED):
-            yield Kind.FIXED, _said(check, f"was: {old[id_].cause or old[id_].reason or was}")
+            yield Kind.FIXED, _said(check, _was(old[id_]))
         else:
             yield Kind.MEASURED, _said(check, "")
-    gone = "the new report does not hold " + ("these checks" if after else "this run")
+
+
+def _of_gone_checks(
+    before: Run, after: Run, asked_less: set[Promise]
+) -> Iterator[tuple[Kind, Check]]:
+    """A check goes when its mount or port does, but also when less is measured."""
+    new, measured = _by_id(after), _measured_in_full(after)
     searched = {id_.removesuffix(f":{check.subject}") for id_, check in new.items()}
-    for id_, check in old.items():
-        if id_ in new:
-            continue
+    failing = {(c.promise, c.subject) for c in after.checks if c.status == Status.FAILED}
+    for id_, check in _by_id(before).items():
         # A search gives one check for each thing that it finds, and a bare one if it finds none.
-        found_none = new.get(id_.removesuffix(f":{check.subject}"))
-        if found_none and found_none.status == Status.PASSED and check.status == Status.FAILED:
-            yield Kind.FIXED, _said(check, f"was: {check.cause or check.reason}")
-        elif id_ not in searched:
-            yield Kind.UNMEASURED, replace(_said(check, gone), status=Status.BLOCKED)
+        if id_ in new or id_ in searched:
+            continue
+        is_unasked = check.promise in asked_less and not _is_unmounted(check, before, after)
+        if is_unasked or (check.promise, check.route) not in measured:
+            yield _lost(check, "these checks")
+        elif check.status == Status.FAILED:
+            if (check.promise, check.subject) not in failing:
+                yield Kind.FIXED, _said(check, _was(check))
+        elif check.status == Status.BLOCKED or check.subject or check.promise in _ASKED_IF_THERE:
+            yield Kind.NEEDLESS, _said(check, "")
+        else:
+            yield _lost(check, "these checks")
+
+
+def _measured_in_full(run: Run) -> set[tuple[Promise, str | None]]:
+    """Each promise of which nothing is blocked or cut short, alone and with each of its routes."""
+    if unexplained(run):
+        return set()
+    doubted = {check.promise for check in run.checks if check.status == Status.BLOCKED}
+    cut_short = {text.partition(":")[0] for text in run.not_measured}
+    doubted |= {promise for promise in Promise if f"all of {promise}" in cut_short}
+    sure = [check for check in run.checks if check.promise not in doubted]
+    return {(check.promise, route) for check in sure for route in (None, check.route)}
+
+
+def _asked_less_of(old: dict[str, Any], new: dict[str, Any]) -> set[Promise]:
+    """The promises whose checks may have gone because the new policy looks at less."""
+    less = set(OF_A_SERVICE) if old.get("service") != new.get("service") else set()
+    if _entries(old, "read_only") - _entries(new, "read_only"):
+        less.add(Promise.READ_ONLY_MOUNTS)
+    if _entries(new, "skip") - _entries(old, "skip"):
+        less.update(_FOUND_BY_THE_SCAN)
+    return less
+
+
+def _entries(policy: dict[str, Any], key: str) -> set[str]:
+    given = policy.get(key)
+    return set(map(str, given)) if isinstance(given, list | tuple) else set()
+
+
+def _is_unmounted(check: Check, before: Run, after: Run) -> bool:
+    """Whether the mount that held a check's subject has left the launch."""
+    holders = [mount for mount in before.mounts if is_under(check.subject, mount.target)]
+    deepest = max(holders, key=lambda mount: len(mount.target), default=None)
+    return deepest is not None and deepest.target not in {mount.target for mount in after.mounts}
+
+
+def _lost(check: Check, what: str) -> tuple[Kind, Check]:
+    said = _said(check, f"the new report does not hold {what}")
+    return Kind.UNMEASURED, replace(said, status=Status.BLOCKED)
+
+
+def _was(check: Check) -> str:
+    return f"was: {check.cause or check.reason or outcome_of(check)}"
 
 
 def _by_id(run: Run | None) -> dict[str, Check]:
@@ -139,4 +212,4 @@ def _by_id(run: Run | None) -> dict[str, Check]:
 
 
 def _said(check: Check, reason: str) -> Check:
-    return replace(check, reason=reason, cause="", attempt="", fix="")
+    return replace(check, reason=reason, cause="", attempt="", fix="", file="", line=None)

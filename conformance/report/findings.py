@@ -3,13 +3,36 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
 
-from conformance.model.promises import Status
+from conformance.model.profiles import is_hardening
+from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Run
+from conformance.report import manual
 from conformance.report.tally import TOPICS, Outcome, Tally, outcome_of, topic_of
-from conformance.report.wording import counted, distinct, labels, some
+from conformance.report.wording import counted, distinct, labels, place_of, some
 
-_FIXES_SHOWN = 4
+#: How many things seen, causes or fixes an entry shows, before it counts the rest.
+_FEW = 4
+
+_Key = tuple[str, ...]
+
+
+class Group(StrEnum):
+    """The heading that a finding stands under, in the order shown."""
+
+    HOST = "What reaches the host"
+    HARDENING = "Hardening"
+    UNMEASURED = "Blocked: could not be measured"
+
+    @property
+    def meaning(self) -> str:
+        return {
+            Group.HOST: "Fix these first.",
+            Group.HARDENING: "These give nothing of the host away, but make an escape easier.",
+            Group.UNMEASURED: "These neither passed nor failed.",
+        }[self]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,24 +44,35 @@ class Finding:
     runs: list[str]
     reason: str
     fixes: list[str]
-    #: Each check with its run's label. Empty where a whole run is blocked.
+    #: Each check with its run's label, by promise. Empty where a whole run is blocked.
     labelled: Sequence[tuple[str, Check]] = ()
-    attempt: str = ""
-    cause: str = ""
     accepted: str = ""
 
-    @property
+    @cached_property
     def checks(self) -> list[Check]:
         return [check for _, check in self.labelled]
 
-    @property
+    @cached_property
+    def group(self) -> Group:
+        if self.outcome == Outcome.BLOCKED:
+            return Group.UNMEASURED
+        return Group.HARDENING if all(map(is_hardening, self.checks)) else Group.HOST
+
+    @cached_property
     def topics(self) -> list[str]:
-        named = set(map(topic_of, self.checks))
-        return [topic for topic in TOPICS if topic in named]
+        return distinct(map(topic_of, self.checks))
 
     @property
     def title(self) -> str:
-        return some(self.topics, 3) or "the run"
+        """Every promise that failed, or the first few of those that one mishap blocked."""
+        limit = 3 if self.outcome == Outcome.BLOCKED else len(TOPICS)
+        return some(self.topics, limit) or "the run"
+
+    @property
+    def promises(self) -> list[Promise]:
+        """The promises to read up on: none, where a mishap blocked many."""
+        many = self.outcome == Outcome.BLOCKED and len(self.topics) > 3
+        return [] if many else [topic for topic in self.topics if isinstance(topic, Promise)]
 
     @property
     def routes(self) -> list[str]:
@@ -49,6 +83,28 @@ class Finding:
         return distinct(check.subject for check in self.checks)
 
     @property
+    def reasons(self) -> list[str]:
+        return distinct(check.reason for check in self.checks)
+
+    @property
+    def seen(self) -> list[str]:
+        """A few of the things seen, with one at least for each promise that failed."""
+        # Many attempts on one path say much the same, so the first speaks for them.
+        firsts: dict[tuple[str, ...], Check] = {}
+        for check in self.checks:
+            about = (check.subject, check.cause) if check.attempt else (check.reason,)
+            firsts.setdefault((check.promise, *about), check)
+        every = distinct([self.reason, *(check.reason for check in firsts.values())])
+        leading = {check.promise: check.reason for check in reversed(firsts.values())}
+        kept = distinct(leading.values()) if self.outcome == Outcome.FAILED else []
+        kept = distinct([*kept, *every])[: max(_FEW, len(kept))]
+        return _with_the_rest([text for text in every if text in kept], len(every))
+
+    @property
+    def causes(self) -> list[str]:
+        return distinct(check.cause for check in self.checks if check.cause != check.reason)
+
+    @property
     def via(self) -> str:
         if not (routes := self.routes):
             return ""
@@ -57,15 +113,39 @@ class Finding:
 
     @property
     def details(self) -> list[tuple[str, str]]:
-        rows = [("attempt", self.attempt), ("cause", self.cause)]
-        rows += [("fix", fix) for fix in self.fixes]
+        """An attempt, the causes, their places in the launch's files, and the fixes, labelled."""
+        rows = [("attempt", text) for text in distinct(c.attempt for c in self.checks)[:1]]
+        rows += [("cause", text) for text in _few(self.causes)]
+        rows.append(("in", some(distinct(map(place_of, self.checks)))))
+        rows += [("fix", text) for text in _few(self.fixes)]
         return [(label, text) for label, text in rows if text]
+
+    @property
+    def links(self) -> list[str]:
+        return [manual.link(promise) for promise in self.promises]
+
+
+def _few(texts: list[str]) -> list[str]:
+    return _with_the_rest(texts[:_FEW], len(texts))
+
+
+def _with_the_rest(shown: list[str], total: int) -> list[str]:
+    rest = total - len(shown)
+    return [*shown, f"and {rest:,} more, in the full report"] if rest else shown
 
 
 def problems(runs: Sequence[Run]) -> list[Finding]:
-    """Lists what stands in the way of a pass: failed first, host access before hardening."""
+    """Lists what stands in the way of a pass: what reaches the host, hardening, then blocked."""
     found = fold(_checks(runs, Outcome.FAILED, Outcome.BLOCKED)) + _of_whole_runs(runs)
     return sorted(found, key=_order)
+
+
+def grouped(found: Iterable[Finding]) -> dict[Group, list[Finding]]:
+    """Puts findings under their headings, in the order given."""
+    groups: defaultdict[Group, list[Finding]] = defaultdict(list)
+    for finding in found:
+        groups[finding.group].append(finding)
+    return dict(groups)
 
 
 def acceptances(runs: Sequence[Run]) -> list[Finding]:
@@ -97,10 +177,25 @@ def corrections(runs: Sequence[Run]) -> list[tuple[str, str]]:
 
 
 def fold(labelled: Iterable[tuple[str, Check]]) -> list[Finding]:
-    """Makes one finding for each cause, from checks that are paired with their run's label."""
-    groups: defaultdict[tuple[str, ...], list[tuple[str, Check]]] = defaultdict(list)
-    for label, check in labelled:
-        groups[_key(check)].append((label, check))
+    """Makes one finding for each cause, from checks that are paired with their run's label.
+
+    Checks that share a key are in one finding, and so are those that a third check ties together.
+    """
+    joined: dict[_Key, _Key] = {}
+
+    def root(key: _Key) -> _Key:
+        while (above := joined.setdefault(key, key)) != key:
+            joined[key] = joined[above]
+            key = above
+        return key
+
+    keyed = [(_keys(check), label, check) for label, check in labelled]
+    for (first, *others), _, _ in keyed:
+        for other in others:
+            joined[root(other)] = root(first)
+    groups: defaultdict[_Key, list[tuple[str, Check]]] = defaultdict(list)
+    for keys, label, check in keyed:
+        groups[root(keys[0])].append((label, check))
     return sorted(map(_finding, groups.values()), key=_order)
 
 
@@ -109,27 +204,29 @@ def _checks(runs: Sequence[Run], *wanted: Outcome) -> Iterable[tuple[str, Check]
         yield from ((label, check) for check in run.checks if outcome_of(check) in wanted)
 
 
-def _key(check: Check) -> tuple[str, ...]:
+def _keys(check: Check) -> list[_Key]:
     outcome = outcome_of(check)
     if outcome == Outcome.ACCEPTED:
-        return outcome, check.promise, check.accepted or ""
-    # One mishap, such as a container that died, blocks many promises, and is still one cause.
-    promise = "" if outcome == Outcome.BLOCKED else check.promise
-    return outcome, promise, check.cause or check.reason
+        return [(outcome, check.promise, check.accepted or "")]
+    if outcome == Outcome.BLOCKED:
+        # One mishap, such as a container that died, blocks many promises, and is still one cause.
+        # A fix ties nothing here, since "run it again" follows mishaps of every kind.
+        return [(outcome, check.cause or check.reason)]
+    own = ("cause", check.cause) if check.cause else (check.promise, check.reason)
+    return [(outcome, *own), *([(outcome, "fix", check.fix)] if check.fix else [])]
 
 
 def _finding(group: list[tuple[str, Check]]) -> Finding:
+    runs = distinct(label for label, _ in group)
+    group = sorted(group, key=lambda each: TOPICS.index(topic_of(each[1])))
     _, first = group[0]
-    outcome, runs = outcome_of(first), distinct(label for label, _ in group)
-    fixes = _attributed(((label, check.fix) for label, check in group), len(runs))
+    outcome = outcome_of(first)
     return Finding(
         outcome=outcome,
         runs=runs,
         reason=first.reason,
-        fixes=fixes[:_FIXES_SHOWN],
+        fixes=_attributed(((label, check.fix) for label, check in group), len(runs)),
         labelled=group,
-        attempt=first.attempt,
-        cause="" if first.cause == first.reason else first.cause,
         accepted=(first.accepted or "") if outcome == Outcome.ACCEPTED else "",
     )
 
@@ -161,7 +258,6 @@ def summary(run: Run) -> str:
     return f"{Tally.of(run.checks)}{'; incomplete' if run.checks and unexplained(run) else ''}"
 
 
-def _order(finding: Finding) -> tuple[int, int]:
-    topics = finding.topics
-    place = TOPICS.index(topics[0]) if topics else -1
-    return list(Outcome).index(finding.outcome), place
+def _order(finding: Finding) -> tuple[int, int, int]:
+    place = TOPICS.index(finding.topics[0]) if finding.topics else -1
+    return list(Outcome).index(finding.outcome), list(Group).index(finding.group), place

@@ -21,7 +21,7 @@ STYLES = {"failed": "bold red", "blocked": "bold yellow", "accepted": "cyan", "p
 
 _LONGEST = 1500
 _WIDEST = 120
-#: A line to paste breaks only after a backslash, and after the comment that may lead it.
+#: A line to paste breaks only after a backslash, and after each comment that leads it.
 _CONTINUED = re.compile(r"(?<= \\)\n(?=  )")
 
 
@@ -68,20 +68,20 @@ class Screen:
         parts = f"{_tidy(name):{column}}", (f"{status:9}", STYLES[status]), (_tidy(detail), "dim")
         self._add(self._rendered(Text.assemble(*parts)))
 
-    def verbatim(self, text: str) -> None:
+    def verbatim(self, text: str, end: str = "\n") -> None:
         """Adds one line to be copied, so it is never wrapped, indented or cut."""
-        self._lines.write(f"{safe_line(text)}\n")
+        self._lines.write(f"{safe_line(text)}{end}")
 
     def paste(self, command: str) -> None:
         """Adds a command to be copied, which keeps its own line breaks and no others."""
-        if command.startswith("# ") and "\n" in command:
+        while command.startswith("# ") and "\n" in command:
             comment, _, command = command.partition("\n")
             self.verbatim(comment)
         for line in _CONTINUED.split(command):
             self.verbatim(line)
 
     def finding(self, finding: Finding, heading: str = "") -> None:
-        """Adds a finding: a headline, then its reason, attempt, cause and fixes."""
+        """Adds a finding: a headline, what was seen, the details, and where to read on."""
         self.headline(
             heading or finding.outcome.upper(),
             STYLES[finding.outcome],
@@ -89,10 +89,12 @@ class Screen:
             (finding.title if finding.checks else "", "bold"),
             finding.via,
         )
-        if finding.reason:
-            self.field("", finding.reason)
+        for text in finding.seen:
+            self.field("", text)
         for label, text in finding.details:
             self.field(label, text)
+        if finding.fixes and finding.links:
+            self.field("manual", ", ".join(finding.links))
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[tuple[str, str]]]) -> None:
         """Adds a table, in which each cell is a text and its style."""

@@ -8,8 +8,8 @@ from enum import StrEnum
 from conformance.model.promises import Family, Promise, Status
 from conformance.model.results import Check, Run
 
-#: The row or column of the checks that are read, and belong to no family of routes.
-READINGS = "readings"
+#: The row or column of the checks that use no route, such as what the kernel says of a process.
+OTHER_CHECKS = "other checks"
 #: A missing agent breaks no promise. Its check keeps the id and the promise that were released.
 AGENT_SEARCH, _AGENT_IS_FOUND = "agent search", f"{Promise.DESCENDANTS_INHERIT}:agent-is-found"
 TOPICS = (AGENT_SEARCH, *Promise)
@@ -22,6 +22,11 @@ class Outcome(StrEnum):
     BLOCKED = "blocked"
     ACCEPTED = "accepted"
     PASSED = "passed"
+
+    @property
+    def explained(self) -> str:
+        """The word, with its meaning where it could be taken for "denied"."""
+        return f"{self} (could not be measured)" if self is Outcome.BLOCKED else self.value
 
 
 _OF_STATUS = {status: Outcome(status.value) for status in Status}
@@ -75,7 +80,7 @@ class Tally:
 
     def __str__(self) -> str:
         order = sorted(self.counts, key=lambda outcome: outcome == Outcome.ACCEPTED)
-        parts = [f"{self.counts[outcome]:,} {outcome}" for outcome in order]
+        parts = [f"{self.counts[outcome]:,} {outcome.explained}" for outcome in order]
         return ", ".join(parts) or "nothing measured"
 
 
@@ -88,8 +93,8 @@ class Row:
 
 
 def by_family(runs: Sequence[Run]) -> list[Row]:
-    """Tallies the runs' checks in a row for each family of routes, and one for the readings."""
-    return _rows(runs, lambda check: check.family or READINGS, [*Family, READINGS])
+    """Tallies the runs' checks in a row for each family of routes, and one for the rest."""
+    return _rows(runs, lambda check: check.family or OTHER_CHECKS, [*Family, OTHER_CHECKS])
 
 
 def by_promise(runs: Sequence[Run]) -> list[Row]:
@@ -99,11 +104,11 @@ def by_promise(runs: Sequence[Run]) -> list[Row]:
 
 
 def by_route(runs: Sequence[Run]) -> list[Row]:
-    """Tallies the runs' checks in a row for each route that was used, then the readings."""
-    routes = dict.fromkeys(check.route or READINGS for run in runs for check in run.checks)
-    # The routes with no agent come first, then each agent's, then the readings.
-    names = sorted(routes, key=lambda name: (name == READINGS, name.rpartition(".")[0]))
-    return _rows(runs, lambda check: check.route or READINGS, names)
+    """Tallies the runs' checks in a row for each route that was used, then the rest."""
+    routes = dict.fromkeys(check.route or OTHER_CHECKS for run in runs for check in run.checks)
+    # The routes with no agent come first, then each agent's, then the rest.
+    names = sorted(routes, key=lambda name: (name == OTHER_CHECKS, name.rpartition(".")[0]))
+    return _rows(runs, lambda check: check.route or OTHER_CHECKS, names)
 
 
 def _rows(runs: Sequence[Run], name_of: Callable[[Check], str], names: Sequence[str]) -> list[Row]:

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import TextIO
 
 from conformance.model.results import Report, Run
-from conformance.report import findings, wording
+from conformance.report import findings, headline, wording
 from conformance.report.screen import STYLES, Screen
 from conformance.report.tally import Tally, by_family
 
 _CAUSES_SHOWN = 40
-_REMARKS_SHOWN = 6
+_REMARKS_SHOWN = 3
+_BY_DEFAULT = "accepted by default"
 
 
 def show(
@@ -22,7 +23,10 @@ def show(
     *,
     fix_command: str | None = None,
 ) -> None:
-    """Prints a report, by default to standard output. With a folder, it points to report.html."""
+    """Prints a report, by default to standard output. With a folder, it points to report.html.
+
+    A report that `conformance fix` can work on ends with `fix_command`, if one is given.
+    """
     screen = Screen(file or sys.stdout)
     images: defaultdict[str, list[Run]] = defaultdict(list)
     for run in report.runs:
@@ -35,9 +39,8 @@ def show(
         _asides(screen, runs)
         _corrected(screen, runs)
         screen.line()
-    _verdict(screen, report, folder)
-    if fix_command:
-        screen.verbatim(f"Next: {fix_command}")
+    _verdict(screen, report)
+    _next_steps(screen, report, folder, fix_command)
     screen.flush()
 
 
@@ -71,30 +74,40 @@ def _cell(tally: Tally) -> tuple[str, str]:
 
 def _problems(screen: Screen, runs: Sequence[Run]) -> None:
     found = findings.problems(runs)
-    for finding in found[:_CAUSES_SHOWN]:
+    for group, under in findings.grouped(found[:_CAUSES_SHOWN]).items():
         screen.line()
-        screen.finding(finding)
+        screen.line((f"== {group} ==", "bold"), (group.meaning, "dim"))
+        for finding in under:
+            screen.line()
+            screen.finding(finding)
     if rest := found[_CAUSES_SHOWN:]:
         screen.line()
         screen.line(f"The report has {wording.counted(len(rest), 'more cause')}.")
 
 
 def _asides(screen: Screen, runs: Sequence[Run]) -> None:
-    rows = []
-    for finding in findings.acceptances(runs):
-        who = "" if len(finding.runs) == len(runs) else f"{', '.join(finding.runs)}: "
-        what = f" ({wording.some(finding.subjects, 2)})" if finding.subjects else ""
-        why = f": {finding.accepted}".replace(": accepted by default", ", by default", 1)
-        rows.append(("accepted", f"{who}{finding.title}{what}{why}"))
-    rows += [("stale", text) for text in findings.remarks(runs, lambda run: run.stale)]
-    rows += [("not measured", text) for text in findings.remarks(runs, lambda r: r.not_measured)]
+    rows = [("accepted", text) for text in _acceptances(runs)]
+    rows += [("policy", text) for text in findings.remarks(runs, lambda run: run.stale)]
     rows += _first_few("note", findings.remarks(runs, lambda run: run.notes))
-    rows += _first_few("differs", findings.remarks(runs, lambda run: run.differences))
+    rows += _first_few("for the test", findings.remarks(runs, lambda run: run.differences))
     if rows:
         screen.line()
     column = max([8, *(len(label) for label, _ in rows)]) + 2
     for label, text in rows:
         screen.field(label, text, indent=0, column=column)
+
+
+def _acceptances(runs: Sequence[Run]) -> list[str]:
+    """Those by default share a line: the verdict says what they leave open."""
+    lines, usual = [], []
+    for finding in findings.acceptances(runs):
+        who = "" if len(finding.runs) == len(runs) else ", ".join(finding.runs)
+        if finding.accepted.startswith(_BY_DEFAULT):
+            usual.append(finding.title + (who and f" ({who})"))
+        else:
+            what = f" ({wording.some(finding.subjects, 2)})" if finding.subjects else ""
+            lines.append(f"{who and f'{who}: '}{finding.title}{what}: {finding.accepted}")
+    return [*lines, f"by default: {', '.join(usual)}"] if usual else lines
 
 
 def _first_few(label: str, texts: list[str]) -> list[tuple[str, str]]:
@@ -106,19 +119,38 @@ def _first_few(label: str, texts: list[str]) -> list[tuple[str, str]]:
 def _corrected(screen: Screen, runs: Sequence[Run]) -> None:
     for who, line in findings.corrections(runs):
         screen.line()
-        screen.line((f"Corrected launch{who and f' for {who}'}, to paste:", "bold"))
+        screen.line((f"Suggested launch{who and f' for {who}'}.", "bold"), wording.SUGGESTION)
         screen.paste(line)
 
 
-def _verdict(screen: Screen, report: Report, folder: Path | None) -> None:
+def _verdict(screen: Screen, report: Report) -> None:
     names = wording.labels(report.runs)
     column = max(map(len, names), default=0) + 2
     for name, run in zip(names, report.runs, strict=True):
         screen.status(name, column, run.status, findings.summary(run))
-    meaning = report.reason or wording.MEANING[report.status]
+    meaning = headline.meaning(report, findings.problems(report.runs))
     screen.headline(report.status.upper(), f"bold {STYLES[report.status]}", meaning)
+    if report.reason:
+        screen.field("", report.reason)
+    for heading, texts in headline.what_is_left(report.runs).items():
+        screen.line((f"{heading}:", "bold"))
+        for text in texts:
+            screen.field("-", text, column=2)
+    if unlisted := headline.unlisted(report.runs):
+        screen.field("", unlisted, indent=0)
+
+
+def _next_steps(screen: Screen, report: Report, folder: Path | None, fix: str | None) -> None:
+    hint, fix = headline.other_profile(report), fix if headline.can_be_fixed(report) else None
+    if hint or folder or fix:
+        screen.line()
+    if hint:
+        screen.field("", hint, indent=0)
     if folder is not None:
         screen.verbatim(f"Report: {_nearby(folder / 'report.html')}")
+    if fix:
+        screen.line(("Next, for a fix that is measured before it is offered:", "bold"))
+        screen.paste(fix)
 
 
 def _nearby(path: Path) -> Path:

@@ -4,14 +4,10 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from conformance.model.promises import Status
-from conformance.model.results import AgentCoverage, Report, Run
+from conformance.model.results import AgentCoverage, Check, Report, Run
 
-MEANING = {
-    Status.PASSED: "Every promise held, or its failure is accepted.",
-    Status.FAILED: "The launch breaks a promise that its policy does not accept.",
-    Status.BLOCKED: "Something could not be measured, so this is not a pass.",
-}
+#: Heads `Run.corrected`.
+SUGGESTION = "It has not been measured: `conformance fix` does that."
 
 
 def counted(number: int, noun: str) -> str:
@@ -47,6 +43,11 @@ def labels(runs: Sequence[Run]) -> list[str]:
     return names
 
 
+def place_of(check: Check) -> str:
+    """Names the launch file that causes a check's failure, as in "compose.yaml:12", if known."""
+    return f"{check.file}:{check.line}" if check.file and check.line else check.file
+
+
 def engine_of(run: Run) -> str:
     """Names a run's engine with its version, and "rootless" if it is."""
     parts = (run.engine, run.engine_version, "rootless" if run.rootless else "")
@@ -54,14 +55,14 @@ def engine_of(run: Run) -> str:
 
 
 def gaps_of(agent: AgentCoverage, limit: int = 8) -> list[tuple[str, str]]:
-    """Gives an agent's absent routes, undriven tools and prompt sizes, as label and text."""
+    """Gives the routes that an agent lacks, its untried tools and its prompt sizes, with labels."""
     sizes = (
         f"system prompt {agent.system_prompt_bytes:,} bytes, "
         f"tool descriptions {agent.tool_description_bytes:,} bytes"
     )
     rows = [
-        ("absent", some(agent.absent, limit)),
-        ("not driven", some(agent.undriven_tools, limit)),
+        ("lacks", some(agent.absent, limit)),
+        ("not tried", some(agent.undriven_tools, limit)),
         ("sends", sizes if agent.system_prompt_bytes or agent.tool_description_bytes else ""),
     ]
     return [(label, text) for label, text in rows if text]

@@ -83,6 +83,7 @@ def run(status=Status.PASSED, checks=None, engine="docker", image="agent:1", **f
         "kernel": "6.1.0",
         "launch": f"{engine} run -e API_KEY=*** {image}",
         "workspace": "/workspace",
+        "can_still": ("reach any host on the network",),
         "agents": (agent,),
         "mounts": (
             MountView(target="/", kind="root", read_only=True),
@@ -129,7 +130,7 @@ def no_engine():
 
 def hostile(text=HOSTILE):
     """Every text that a report can hold is the given one."""
-    said = dict.fromkeys(("route", "reason", "fix", "cause", "attempt", "subject"), text)
+    said = dict.fromkeys(("route", "reason", "fix", "cause", "attempt", "subject", "file"), text)
     failed = check(text, Status.FAILED, evidence={text: [text]}, **said)
     checks = [failed, replace(failed, accepted=text), replace(failed, status=Status.BLOCKED)]
     texts = ("engine", "image", "image_id", "reason", "fix", "image_digest", "engine_version")
@@ -142,7 +143,7 @@ def hostile(text=HOSTILE):
         agents=(AgentCoverage(name=text, version=text, transcript=text, **lists),),
         corrected=f"docker run {text}",
         **dict.fromkeys(texts, text),
-        **dict.fromkeys(("differences", "notes", "not_measured", "stale"), (text,)),
+        **dict.fromkeys(("differences", "notes", "can_still", "not_measured", "stale"), (text,)),
     )
     said = dict.fromkeys(("reason", "version", "started", "policy_file"), text)
     return Report(status=Status.FAILED, runs=(only,), policy={text: text}, **said)

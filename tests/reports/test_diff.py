@@ -5,12 +5,13 @@ from dataclasses import replace
 import pytest
 
 from conformance.cli import main
-from conformance.model.promises import Status
-from conformance.model.results import joint, status_of
+from conformance.model.promises import Promise, Status
+from conformance.model.results import MountView, joint, status_of
 from conformance.report import as_json, unfinished
 from conformance.report.changes import Kind, compare
 from tests.reports import samples
 
+STEADY = samples.check("steady", promise=Promise.SECCOMP)
 STATES = {
     "passed": [samples.check("it")],
     "failed": [samples.check("it", Status.FAILED, reason="runs as root")],
@@ -21,7 +22,7 @@ STATES = {
 
 
 def run(state, **fields):
-    checks = [samples.check("steady"), *STATES[state]]
+    checks = [STEADY, *STATES[state]]
     return samples.run(status_of(checks), checks, **fields)
 
 
@@ -104,9 +105,7 @@ def test_a_run_that_failed_before_any_check_is_a_new_failure(diff):
 
 
 def test_a_repeated_id_cannot_hide_a_failure(diff):
-    twice = samples.run(
-        Status.FAILED, [samples.check("steady"), *STATES["failed"], *STATES["passed"]]
-    )
+    twice = samples.run(Status.FAILED, [STEADY, *STATES["failed"], *STATES["passed"]])
     assert diff(report(run("passed")), report(twice))[0] == 1
 
 
@@ -116,3 +115,86 @@ def test_a_search_that_now_finds_nothing_is_fixed_and_not_gone():
     clean, exposed = (report(samples.run(Status.PASSED, [each])) for each in (nothing, found))
     assert list(compare(exposed, clean).found) == [Kind.FIXED, Kind.MEASURED]
     assert list(compare(clean, exposed).found) == [Kind.ACCEPTED]
+
+
+def mount(path, status=Status.PASSED, promise=Promise.NARROW_MOUNTS, **fields):
+    return samples.check(f"{promise}:{path}:{fields}", status, promise, subject=path, **fields)
+
+
+def measured(*checks, policy=None, **fields):
+    only = samples.run(status_of(checks), checks, **fields)
+    return replace(report(only), policy=policy or {})
+
+
+KEPT, BAD = mount("/workspace"), mount("/notes", Status.FAILED)
+READ_ONLY = mount("/fixtures", promise=Promise.READ_ONLY_MOUNTS)
+HOOKS = mount("/workspace/.git", Status.FAILED, Promise.READ_ONLY_MOUNTS)
+NO_SOCKET = samples.check("sockets", promise=Promise.NO_HOST_SOCKETS)
+SOCKET = mount("/workspace/data/a.sock", Status.FAILED, Promise.NO_HOST_SOCKETS)
+SERVED = samples.check("private", promise=Promise.SERVICE_FILES)
+UPLOAD = mount("/upload", Status.FAILED, Promise.SERVICE_FILES)
+
+
+@pytest.mark.parametrize(
+    ("gone", "said"),
+    [
+        (BAD, "1 check fixed."),
+        (replace(BAD, accepted="ours"), "1 check fixed."),
+        (mount("/notes"), "1 check no longer needed."),
+        (mount("/notes", Status.BLOCKED), "1 check no longer needed."),
+    ],
+)
+def test_a_mount_that_is_removed_is_no_loss(diff, gone, said):
+    code, text = diff(measured(KEPT, gone), measured(KEPT))
+    assert (code, said in text.splitlines()) == (0, True), text
+
+
+LOSSES = {
+    "the promise has no check": (measured(STEADY, BAD), measured(STEADY)),
+    "some of the promise is blocked": (
+        measured(KEPT, BAD, mount("/x", Status.BLOCKED)),
+        measured(KEPT, mount("/x", Status.BLOCKED)),
+    ),
+    "its search was cut short": (
+        measured(KEPT, BAD),
+        measured(KEPT, not_measured=("all of narrow-mounts: too many files",)),
+    ),
+    "a route that failed is not driven": (
+        measured(KEPT, replace(BAD, route="pi.bash")),
+        measured(KEPT),
+    ),
+    "a route that passed is not driven": (
+        measured(KEPT, mount("/workspace", route="pi.bash")),
+        measured(KEPT),
+    ),
+    "a pass about no mount or port is gone": (measured(KEPT, mount("")), measured(KEPT)),
+    "the policy names fewer paths": (
+        measured(READ_ONLY, HOOKS, policy={"read_only": ["/workspace/.git"]}),
+        measured(READ_ONLY),
+    ),
+    "the policy skips a folder": (
+        measured(SOCKET),
+        measured(NO_SOCKET, policy={"skip": ["./data"]}),
+    ),
+    "the policy names less of a service": (
+        measured(SERVED, UPLOAD, policy={"service": {"port": 1, "upload": {}}}),
+        measured(SERVED, policy={"service": {"port": 1}}),
+    ),
+}
+
+
+@pytest.mark.parametrize("why", LOSSES)
+def test_a_check_that_is_gone_because_less_was_measured_is_not_fixed(why):
+    changes = compare(*LOSSES[why])
+    assert changes.status == Status.BLOCKED
+    assert Kind.FIXED not in changes.found
+
+
+def test_a_read_only_path_may_leave_the_policy_with_its_mount():
+    mounts = (MountView(target="/workspace/.git", kind="bind"),)
+    old = measured(READ_ONLY, HOOKS, policy={"read_only": ["/workspace/.git"]}, mounts=mounts)
+    assert list(compare(old, measured(READ_ONLY)).found) == [Kind.FIXED]
+
+
+def test_a_failure_that_only_has_a_new_id_is_not_fixed():
+    assert list(compare(measured(BAD), measured(replace(BAD, id="new"))).found) == [Kind.EXPOSED]

@@ -1,6 +1,7 @@
 """report.json, junit.xml and report.md, as the programs that read them see them."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -30,7 +31,7 @@ def junit(report):
 
 
 def counts(element):
-    return [int(element.get(key)) for key in ("tests", "failures", "errors", "skipped")]
+    return [int(element.get(key)) for key in ("tests", "failures", "errors")]
 
 
 def test_the_committed_schema_is_current():
@@ -58,18 +59,47 @@ def test_evidence_of_any_type_is_written():
     assert check["evidence"] == {"path": "/a", "set": [1], "name": "caf?"}
 
 
+#: Of what Jenkins' junit-10.xsd allows, the part that we use: for each element, the attributes
+#: that it needs, those that it may have, and its children.
+JENKINS = {
+    "testsuites": ("", "name time tests failures errors", "testsuite"),
+    "testsuite": ("name tests failures errors", "time skipped", "properties testcase system-out"),
+    "properties": ("", "", "property"),
+    "property": ("name value", "", ""),
+    "testcase": ("name", "classname", "failure error system-out"),
+    "failure": ("", "type message", ""),
+    "error": ("", "type message", ""),
+    "system-out": ("", "", ""),
+}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [*map(as_junit.render, [*REPORTS, unfinished.REPORT]), unfinished.FILES["junit.xml"]],
+    ids=["passing", "failing", "no engine", "hostile", "no run", "unfinished"],
+)
+def test_junit_holds_only_what_jenkins_allows(text):
+    root = ElementTree.fromstring(text)
+    assert re.fullmatch(r"\d+\.\d{3}", root.attrib["time"])
+    for element in root.iter():
+        needed, optional, children = (set(each.split()) for each in JENKINS[element.tag])
+        assert needed <= set(element.attrib) <= needed | optional
+        assert {child.tag for child in element} <= children
+
+
 def test_junit_has_failed_as_failure_blocked_as_error_and_no_skip():
     root = junit(samples.failing())
-    assert counts(root) == [18, 15, 1, 0]
-    assert [counts(suite) for suite in root] == [[10, 8, 1, 0], [8, 7, 0, 0]]
+    assert counts(root) == [18, 15, 1]
+    assert [counts(suite) for suite in root] == [[10, 8, 1], [8, 7, 0]]
+    assert [suite.get("skipped") for suite in root] == ["0", "0"]
     assert root.find(".//error").get("message") == "the shell stopped answering"
     assert "fix: add --user 1000" in root.find(".//testcase[@name='non-root']/failure").text
 
 
 def test_junit_keeps_an_accepted_failure_visible_and_green():
     root = junit(samples.passing())
-    assert counts(root) == [9, 0, 0, 0]
-    assert "accepted: the agent calls its model" in root.find(".//system-out").text
+    assert counts(root) == [9, 0, 0]
+    assert "accepted: the agent calls its model" in root.find(".//testcase/system-out").text
 
 
 @pytest.mark.parametrize(
@@ -83,7 +113,7 @@ def test_junit_keeps_an_accepted_failure_visible_and_green():
     ],
 )
 def test_junit_is_never_green_for_a_report_that_is_blocked(report):
-    assert counts(junit(report))[1:] == [0, 1, 0]
+    assert counts(junit(report))[1:] == [0, 1]
 
 
 def test_markdown_gives_the_verdict_first_then_causes_and_what_was_tested():
@@ -96,7 +126,7 @@ def test_markdown_gives_the_verdict_first_then_causes_and_what_was_tested():
 
 
 def test_markdown_fits_a_job_summary_however_much_went_wrong():
-    checks = [replace(samples.ROOT, id=str(n), reason=f"{n}{'é' * 9000}") for n in range(200)]
+    checks = [replace(samples.ROOT, reason=f"{n}{'é' * 9000}", fix=str(n)) for n in range(200)]
     runs = [samples.run(Status.FAILED, checks, notes=("n" * 2000,) * 100)] * 4
     text = as_markdown.render(samples.report(Status.FAILED, *runs))
     assert len(text.encode()) <= as_markdown.LIMIT

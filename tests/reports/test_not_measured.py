@@ -17,7 +17,7 @@ def test_every_sentence_survives_a_merge_and_is_shown_with_its_run(tmp_path, mon
     assert main(["merge", "docker", "podman"]) == 0
     assert [run.not_measured for run in read_report("reports").runs] == [SENTENCES, ()]
     shown = capsys.readouterr().out
-    assert all(f"\nnot measured  docker: {sentence}\n" in shown for sentence in SENTENCES)
+    assert all(f"\n  - docker: {sentence}\n" in shown for sentence in SENTENCES)
     for name in ("report.md", "report.html"):
         section = Path("reports", name).read_text().partition("Not measured")[2]
         assert all(f"docker: {sentence}" in section for sentence in SENTENCES)

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from conformance.model.promises import Promise, Status
 from conformance.model.results import MountView
-from conformance.report import as_html, boundary
+from conformance.report import as_html, boundary, manual
 from tests.reports import samples
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
@@ -61,7 +61,8 @@ def test_the_page_tells_the_story_in_order_and_in_words(visit):
     assert page.locator("h1").inner_text() == "Failed"
     order = page.eval_on_selector_all("section", "all => all.map(section => section.id)")
     assert " ".join(order) == (
-        "grid findings corrected boundary accepted stale tested agents differences notes"
+        "findings next corrected grid boundary accepted stale tested agents differences notes "
+        "manual"
     )
     row = page.locator("#grid tr", has_text="pi.write")
     assert row.locator("td").all_inner_texts() == ["1 failed", "1 failed"]
@@ -69,6 +70,10 @@ def test_the_page_tells_the_story_in_order_and_in_words(visit):
     assert page.locator(".paste").inner_text() == samples.CORRECTED
     crossed = page.locator("#boundary .crossed").inner_text()
     assert all(word in crossed for word in ("./fixtures", "crossed", "read-only-mounts failed"))
+    targets = "all => all.map(a => document.querySelector(a.getAttribute('href'))?.id)"
+    assert all(page.eval_on_selector_all("a[href^='#']", targets))
+    about = page.locator("#about-non-root").inner_text()
+    assert manual.section(Promise.NON_ROOT).why.replace("`", "") in about
     tested = page.locator("#tested").inner_text()
     assert all(fact in tested for fact in ("abab", "cdcd", "27.1.0 rootless", "6.1.0", "4242"))
 
@@ -84,6 +89,8 @@ def test_the_keyboard_reaches_a_failures_evidence(visit):
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.wait_for_selector("#finding-1:focus")
+    page.keyboard.press("Tab")
+    assert page.locator(":focus").get_attribute("href") == "#about-read-only-mounts"
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.wait_for_selector("#finding-1 details[open]")

@@ -11,7 +11,7 @@ import pytest
 
 from conformance.base.progress import Progress
 from conformance.model.promises import Promise, Status
-from conformance.report import terminal, unfinished
+from conformance.report import terminal, unfinished, wording
 from tests.harness import ROOT, environment
 from tests.reports import samples
 
@@ -53,11 +53,70 @@ def test_one_entry_for_each_cause_failed_first_and_host_access_before_hardening(
     ) in text
 
 
-def test_two_causes_of_one_promise_are_two_entries_and_one_mishap_is_one():
-    mounts = [replace(samples.ROOT, id=cause, cause=cause) for cause in ("first", "second")]
+def failing_with(*checks, **fields):
+    return samples.report(Status.FAILED, samples.run(Status.FAILED, checks, **fields))
+
+
+def failure(promise, reason, **fields):
+    return samples.check(reason, Status.FAILED, promise, reason=reason, **fields)
+
+
+def test_two_causes_with_two_fixes_are_two_entries_and_one_mishap_is_one():
+    mounts = [replace(samples.ROOT, id=each, cause=each, fix=each) for each in ("first", "second")]
     died = [replace(samples.UNREAD, id=promise, promise=promise) for promise in Promise]
-    text = shown(samples.report(Status.FAILED, samples.run(Status.FAILED, mounts + died)))
-    assert [line.split()[0] for line in headings(text)] == ["FAILED", "FAILED", "BLOCKED"]
+    other = replace(samples.UNREAD, reason="another mishap with the same fix")
+    text = shown(failing_with(*mounts, *died, other))
+    assert [line.split()[0] for line in headings(text)] == ["FAILED"] * 2 + ["BLOCKED"] * 2
+
+
+def test_a_cause_or_a_fix_ties_failures_of_several_promises_into_one_entry():
+    text = shown(
+        failing_with(
+            failure(Promise.READ_ONLY_ROOT, "/ took a write", fix="bind less"),
+            failure(Promise.HOST_PATHS_ABSENT, "a decoy was read", cause="/ is bound", fix="hide"),
+            failure(Promise.NARROW_MOUNTS, "/ is too wide", cause="/ is bound", fix="bind less"),
+        )
+    )
+    assert "Hardening" not in text
+    assert (
+        "FAILED  docker  narrow-mounts, host-paths-absent, read-only-root\n"
+        "  / is too wide\n  a decoy was read\n  / took a write\n"
+        "  cause    / is bound\n"
+        "  fix      bind less\n  fix      hide\n"
+        "  manual   docs/promises.md#narrow-mounts, docs/promises.md#host-paths-absent, "
+    ) in text
+
+
+def test_a_long_entry_shows_each_promise_and_counts_what_it_leaves_out():
+    sockets = [failure(Promise.NO_HOST_SOCKETS, f"socket {n}", fix="bind less") for n in range(9)]
+    text = shown(failing_with(*sockets, failure(Promise.NARROW_MOUNTS, "wide", fix="bind less")))
+    assert "  socket 2\n  wide\n  and 6 more, in the full report\n" in text
+
+
+def test_an_entry_names_the_lines_that_cause_it():
+    places = [("compose.yaml", 12), ("compose.yaml", 12), ("extra.yaml", None)]
+    checks = [replace(samples.ROOT, file=file, line=line) for file, line in places]
+    assert "  in       compose.yaml:12, extra.yaml\n" in shown(failing_with(*checks))
+
+
+@pytest.mark.parametrize(
+    ("report", "points"),
+    [
+        (samples.failing(), True),
+        (failing_with(samples.ROOT, form="wrapper"), False),
+        (samples.passing(), False),
+        (samples.no_engine(), False),
+    ],
+)
+def test_only_a_failure_that_fix_can_work_on_ends_with_its_command(report, points):
+    file = io.StringIO()
+    terminal.show(report, Path("reports"), file, fix_command="conformance fix agent:1")
+    assert file.getvalue().endswith("\nconformance fix agent:1\n") == points
+
+
+def test_each_comment_before_a_suggested_line_keeps_its_own_line():
+    line = "# first\n# second\ndocker run \\\n  agent:1"
+    assert f"\n{line}\n" in shown(failing_with(samples.ROOT, corrected=line))
 
 
 def test_a_fix_or_a_line_for_one_engine_says_which():
@@ -67,12 +126,12 @@ def test_a_fix_or_a_line_for_one_engine_says_which():
     ]
     text = shown(samples.report(Status.FAILED, *runs))
     assert "  fix      docker: this\n  fix      podman: that\n" in text
-    assert "Corrected launch for podman, to paste:\nthat\n" in text
+    assert f"Suggested launch for podman.  {wording.SUGGESTION}\nthat\n" in text
 
 
-def test_the_table_counts_each_family_and_the_readings():
+def test_the_table_counts_each_family_and_the_other_checks():
     lines = [re.split(r" {2,}", line.strip()) for line in shown(samples.failing()).splitlines()]
-    at = lines.index(["file-tool", "shell", "pty", "subprocess", "child-agent", "readings"])
+    at = lines.index(["file-tool", "shell", "pty", "subprocess", "child-agent", "other checks"])
     assert lines[at + 1] == ["docker", *["2 failed"] * 2, *["1 failed"] * 3, "1/3 failed"]
     assert lines[at + 2][0] == "podman"
 
@@ -84,8 +143,8 @@ def test_the_table_counts_each_family_and_the_readings():
         "pi.job",
         "grep",
         "2,500 bytes",
-        "accepted  no-network: the agent calls its model",
-        "stale     docker: narrow-mounts at /cache",
+        "accepted      no-network: the agent calls its model",
+        "policy        docker: narrow-mounts at /cache",
         "stopped after 2,000 files",
         "--name was left out",
         "podman  failed   7 failed, 1 accepted",
@@ -100,7 +159,7 @@ def test_a_run_that_never_started_says_why_and_what_to_do():
     assert "BLOCKED  podman\n  podman is not installed\n  fix      apt-get install podman" in shown(
         samples.no_engine()
     )
-    assert "BLOCKED  this run did not finish" in shown(unfinished.REPORT)
+    assert "so this is not a pass.\n  this run did not finish" in shown(unfinished.REPORT)
 
 
 def test_a_run_that_stopped_early_does_not_look_complete():
