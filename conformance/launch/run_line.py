@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.errors import BadInput
+from conformance.base.textfile import NO_DRAFTS, Drafts
 from conformance.launch.flag_effects import with_flags
 from conformance.launch.flag_words import split_flags
 from conformance.launch.pasted import MAX_CHARACTERS, PastedLine
@@ -35,11 +36,16 @@ _SUBCOMMANDS = ("run", "create", "container", "compose")
 
 
 def read_run_line(
-    words: Sequence[str], cwd: Path, environ: Mapping[str, str], service: str | None = None
+    words: Sequence[str],
+    cwd: Path,
+    environ: Mapping[str, str],
+    service: str | None = None,
+    *,
+    drafts: Drafts = NO_DRAFTS,
 ) -> Launch:
     """Reads the words that follow `--` into a launch. A single word is split as a shell would.
 
-    `service` is the agent's, in a Compose line."""
+    `service` is the agent's, in a Compose line, whose files `drafts` stand for."""
     launch = Launch(image="", form=Form.RUN_LINE, project=cwd, origin="the run line")
     with _complaints_about(launch, environ):
         _check_limits(words)
@@ -52,7 +58,7 @@ def read_run_line(
         launch, assigned = _read_prefix(launch, rest)
         launch = _read_engine(launch, rest)
         if rest.popleft() == "compose":
-            return _read_compose(launch, list(rest), service, {**environ, **assigned})
+            return _read_compose(launch, list(rest), service, {**environ, **assigned}, drafts)
         if service:
             raise BadInput("--service goes with --compose, --launcher or a `docker compose` line")
         flags, positional = split_flags(rest)
@@ -134,11 +140,11 @@ def _read_engine(launch: Launch, rest: deque[str]) -> Launch:
 
 
 def _read_compose(
-    line: Launch, words: list[str], service: str | None, environ: Mapping[str, str]
+    line: Launch, words: list[str], service: str | None, environ: Mapping[str, str], drafts: Drafts
 ) -> Launch:
     from conformance.launch.compose.command_line import read_compose_line
 
-    launch = read_compose_line(words, service, line.project, environ)
+    launch = read_compose_line(words, service, line.project, environ, drafts)
     return replace(
         launch,
         engine=line.engine,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.errors import BadInput
+from conformance.base.textfile import NO_DRAFTS, Drafts
 from conformance.launch.compose.project import read_compose, usual_folder
 from conformance.launch.compose.service import POST_START
 from conformance.launch.flag_effects import with_flags
@@ -52,7 +53,11 @@ class ComposeLine:
 
 
 def read_compose_line(
-    words: Sequence[str], service: str | None, cwd: Path, environ: Mapping[str, str]
+    words: Sequence[str],
+    service: str | None,
+    cwd: Path,
+    environ: Mapping[str, str],
+    drafts: Drafts = NO_DRAFTS,
 ) -> Launch:
     """Reads what follows `docker compose`. `service` is the agent's, where `up` starts several."""
     line = ComposeLine(words)
@@ -73,6 +78,7 @@ def read_compose_line(
         beside=[] if line.has_command else line.services,
         whole_project=line.subcommand == "exec" or not line.services,
         folder=Path(os.path.normpath(cwd / folder)) if folder else None,
+        drafts=drafts,
     )
     if line.subcommand == "exec":
         return entered(launch, line.options, environ)

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from conformance.base.errors import BadInput
-from conformance.base.textfile import MEGABYTE, read_text
+from conformance.base.textfile import MEGABYTE, NO_DRAFTS, Drafts, read_text
 
 MAX_DEPTH = 64
 MAX_VALUES = 50_000
@@ -83,11 +83,11 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def read_documents(path: Path) -> list[Document]:
+def read_documents(path: Path, drafts: Drafts = NO_DRAFTS) -> list[Document]:
     """Reads a compose file's YAML documents, which Compose lays each over the one before it."""
     if path.exists() and not path.is_file():
         raise BadInput(f"{path}: cannot be read: not a regular file")
-    text = read_text(path)
+    text = read_text(path, drafts=drafts)
     try:
         sizes = _measure(text, path)
         roots = list(yaml.compose_all(text, _LOADER))

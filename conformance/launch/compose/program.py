@@ -11,6 +11,7 @@ from typing import Any
 
 from conformance.base.errors import Blocked
 from conformance.base.timeouts import timeout
+from conformance.launch.compose.mirror import Mirror
 from conformance.launch.compose_program import find_compose
 
 _DOCTOR = "run `conformance doctor`"
@@ -22,11 +23,19 @@ class Complaint(Exception):
 
 
 def config(
-    options: Sequence[str], services: Sequence[str], environ: Mapping[str, str], text: str = ""
+    options: Sequence[str],
+    services: Sequence[str],
+    environ: Mapping[str, str],
+    text: str = "",
+    mirror: Mirror | None = None,
 ) -> dict[str, Any]:
     """Gives the project as Compose resolves it, or raises Complaint. `text` is the file `-`."""
     words = [*options, "config", "--format=json", "--", *services]
-    return parsed(printed(words, environ, text))
+    mirror = mirror or Mirror()
+    try:
+        return parsed(mirror.real(printed(words, environ, text)))
+    except Complaint as complaint:
+        raise Complaint(mirror.real(str(complaint))) from None
 
 
 def settings_folder() -> Path:

@@ -3,15 +3,18 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from conformance.base.errors import BadInput
+from conformance.base.textfile import NO_DRAFTS, Drafts
 from conformance.launch.compose.complaints import explain
 from conformance.launch.compose.dependencies import read_with_dependencies, unread_services
 from conformance.launch.compose.document import listed
 from conformance.launch.compose.env_files import read_env_file
+from conformance.launch.compose.mirror import Mirror, mirrored, refuse_unseen
 from conformance.launch.compose.program import Complaint, config
 from conformance.launch.compose.service import Resolved
 from conformance.launch.compose.sources import Sources, gather, named_env_files
@@ -36,25 +39,29 @@ def read_compose(
     whole_project: bool = True,
     default_name: str | None = None,
     folder: Path | None = None,
+    drafts: Drafts = NO_DRAFTS,
 ) -> Launch:
     """Reads one service, with those that it starts with and those that it can reach.
 
     `beside` names other services that start too: None means all that have no profile.
     `whole_project` says that the user starts the rest as well, as a bare `up` does.
-    `folder` is the project's, where that is not the first file's."""
-    environ = _as_in_a_shell(environ)
-    sources = Sources([file for path in files for file in _files(path, environ)], folder)
+    `folder` is the project's, where that is not the first file's.
+    `drafts` are read in place of their files."""
+    environ = as_in_a_shell(environ)
+    sources = Sources([file for path in files for file in _files(path, environ)], folder, drafts)
     try:
         gather(sources, environ)
         name = _choose(service, sources)
         others = _unprofiled(sources) if beside is None else [_choose(b, sources) for b in beside]
-        options = [f"--file={path}" for path in sources.files]
-        options += [f"--project-directory={folder}"] if folder else []
-        options += [f"--env-file={path}" for path in named_env_files(environ)]
+        options = [f"--env-file={path}" for path in named_env_files(environ)]
         options += _naming(default_name, sources, environ)
         variables = Variables(sources, environ)
         running = _running(name, sources, environ) if whole_project else []
-        model, unread = _resolve(options, [name, *others], running, variables.for_compose())
+        with _mirrored(sources) as mirror:
+            options += [f"--file={mirror.of(path)}" for path in sources.files]
+            options += [f"--project-directory={mirror.of(folder)}"] if folder else []
+            started = [name, *others]
+            model, unread = _resolve(options, started, running, variables.for_compose(), mirror)
         running = [each for each in running if each in model["services"]]
         launch = read_with_dependencies(name, others, running, Resolved(model, sources, variables))
         if unread:
@@ -63,7 +70,9 @@ def read_compose(
     except (BadInput, Complaint) as error:
         text = explain(str(error), sources) if isinstance(error, Complaint) else str(error)
         raise BadInput(hidden(text, _known(sources, environ))) from None
-    return _noting_overrides(replace(launch, files=sources.paths()), sources.files)
+    return _noting_overrides(
+        replace(launch, files=sources.paths(), drafts=dict(drafts)), sources.files
+    )
 
 
 def read_printed(file: Path, model: Mapping[str, Any]) -> Resolved:
@@ -86,14 +95,29 @@ def _known(sources: Sources, environ: Mapping[str, str]) -> dict[str, str]:
     return {**sources.service_values, **sources.dotenv, **environ}
 
 
+def _mirrored(sources: Sources) -> AbstractContextManager[Mirror]:
+    documents = [each.path for each in sources.documents]
+    others = [*sources.env_files, *sources.label_files]
+    refuse_unseen(sources.drafts, others, "it is no compose file")
+    refuse_unseen(sources.drafts, sources.fixed, "another file names it by an absolute path")
+    folders = {each.scope.folder for service in sources.services.values() for each in service}
+    return mirrored(sources.drafts, [*documents, *others], {sources.folder, *folders})
+
+
 def _resolve(
-    options: list[str], started: list[str], running: list[str], environ: Mapping[str, str]
+    options: list[str],
+    started: list[str],
+    running: list[str],
+    environ: Mapping[str, str],
+    mirror: Mirror,
 ) -> tuple[dict[str, Any], str]:
     """The project, and Compose's complaint if it reads only the services that we start."""
     try:
-        return config(options, list(dict.fromkeys([*started, *running])), environ), ""
+        return config(
+            options, list(dict.fromkeys([*started, *running])), environ, mirror=mirror
+        ), ""
     except Complaint as complaint:
-        return config(options, started, environ), str(complaint)
+        return config(options, started, environ, mirror=mirror), str(complaint)
 
 
 def _files(path: Path, environ: Mapping[str, str]) -> list[Path]:
@@ -112,8 +136,8 @@ def _files(path: Path, environ: Mapping[str, str]) -> list[Path]:
     return usual + overrides if usual else [path]
 
 
-def _as_in_a_shell(environ: Mapping[str, str]) -> dict[str, str]:
-    """A shell keeps $PWD true, and a program that starts us in another folder may not."""
+def as_in_a_shell(environ: Mapping[str, str]) -> dict[str, str]:
+    """Gives an environment with a true $PWD, which a program that starts us may not keep."""
     is_true = os.path.realpath(environ.get("PWD") or "/") == os.getcwd()
     return dict(environ) if is_true else {**environ, "PWD": os.getcwd()}
 

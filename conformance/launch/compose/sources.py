@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.base.errors import BadInput, Blocked
+from conformance.base.textfile import Drafts
 from conformance.launch.compose.document import Document, Size, listed, mapping, read_documents
 from conformance.launch.compose.env_files import Expansion, read_env_file
 from conformance.launch.compose.program import Complaint, config
@@ -19,11 +20,31 @@ _REMOTE = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:|github\.com/")
 
 
 @dataclass(frozen=True)
+class Scope:
+    """What a file's paths and variables are resolved from."""
+
+    #: What relative paths start from.
+    folder: Path
+    #: A later one wins.
+    env_files: tuple[Path, ...]
+
+    def filled_in(self, text: str, environ: Mapping[str, str]) -> str:
+        """Has Compose fill in a text's variables, in a project of nothing else. May complain."""
+        options = ["--project-name=path", f"--project-directory={self.folder}", "--file=-"]
+        options += [f"--env-file={path}" for path in self.env_files if path.is_file()]
+        project = json.dumps({"services": {"path": {"image": "path", "labels": {"path": text}}}})
+        return str(config(options, (), environ, project)["services"]["path"]["labels"]["path"])
+
+
+@dataclass(frozen=True)
 class Definition:
     """One of the places whose keys make up a service."""
 
     document: Document
     name: str
+    scope: Scope
+    #: It is reached by `extends`.
+    is_base: bool = False
 
     @property
     def body(self) -> dict[str, Any]:
@@ -41,6 +62,7 @@ class Sources:
     files: Sequence[Path]
     #: What --project-directory names.
     named_folder: Path | None = None
+    drafts: Drafts = field(default_factory=dict, repr=False)
     documents: list[Document] = field(default_factory=list)
     #: Each service's definitions, where a later one overrides an earlier one.
     services: dict[str, list[Definition]] = field(default_factory=dict)
@@ -50,6 +72,9 @@ class Sources:
     service_values: dict[str, str] = field(default_factory=dict, repr=False)
     #: The env files that are there, and those that a service names.
     env_files: list[Path] = field(default_factory=list)
+    label_files: list[Path] = field(default_factory=list)
+    #: The paths that files name absolutely, or from a folder that is named so.
+    fixed: set[Path] = field(default_factory=set)
 
     @property
     def folder(self) -> Path:
@@ -69,19 +94,11 @@ class Sources:
         return str(self.files[0])
 
 
-@dataclass(frozen=True)
-class _Scope:
-    #: What relative paths start from.
-    folder: Path
-    #: A later one wins.
-    env_files: tuple[Path, ...]
-
-
 def gather(sources: Sources, environ: Mapping[str, str]) -> None:
     """Reads every file of the project into `sources`, which keeps them even where this raises."""
     env_files = named_env_files(environ) or (sources.folder / ".env",)
     walk = _Walk(sources, environ)
-    walk.project(sources.files, _Scope(sources.folder, env_files), ())
+    walk.project(sources.files, Scope(sources.folder, env_files), ())
     walk.check_expansion()
 
 
@@ -101,7 +118,7 @@ class _Walk:
         self._read: dict[Path, list[Document]] = {}
         self._env_files: dict[Path, dict[str, str]] = {}
 
-    def project(self, files: Sequence[Path], scope: _Scope, above: tuple[Path, ...]) -> None:
+    def project(self, files: Sequence[Path], scope: Scope, above: tuple[Path, ...]) -> None:
         for path in reversed(scope.env_files):
             self.sources.dotenv = self._env_file(path) | self.sources.dotenv
             self.sources.env_files += [path] * os.path.isfile(path)
@@ -114,7 +131,7 @@ class _Walk:
                     place = document.place(("include", str(index)))
                     self._include(entry, place, scope, (*above, path))
                 for name in document.services:
-                    lineage = [*self._lineage(Definition(document, name), scope)]
+                    lineage = [*self._lineage(Definition(document, name, scope), scope)]
                     self.sources.services.setdefault(name, []).extend(reversed(lineage))
 
     def check_expansion(self) -> None:
@@ -122,7 +139,7 @@ class _Walk:
             for _, text in document.scalars():
                 self._expansion.count(text, document.path)
 
-    def _include(self, entry: Any, place: str, scope: _Scope, above: tuple[Path, ...]) -> None:
+    def _include(self, entry: Any, place: str, scope: Scope, above: tuple[Path, ...]) -> None:
         fields = entry if isinstance(entry, dict) else {"path": entry}
         files, folders, env_files = (
             self._paths(fields.get(key), place, scope)
@@ -134,10 +151,16 @@ class _Walk:
             _require(path, place)
         if files:
             folder = folders[0] if folders else files[0].parent
-            inner = _Scope(folder, (*(env_files or [folder / ".env"]), *scope.env_files))
+            read = (*(env_files or [folder / ".env"]), *scope.env_files)
+            inner = Scope(folder, read) if folders else self._beside(files[0], read)
             self.project(files, inner, above)
 
-    def _lineage(self, definition: Definition | None, scope: _Scope) -> Iterator[Definition]:
+    def _beside(self, file: Path, env_files: tuple[Path, ...]) -> Scope:
+        if file in self.sources.fixed:
+            self.sources.fixed.add(file.parent)
+        return Scope(file.parent, env_files)
+
+    def _lineage(self, definition: Definition | None, scope: Scope) -> Iterator[Definition]:
         """The definition, and then each one that it extends."""
         seen = set()
         while definition and (key := (definition.document.path, definition.name)) not in seen:
@@ -148,9 +171,11 @@ class _Walk:
                 for path in self._paths(written, definition.place("env_file"), scope):
                     self.sources.service_values |= self._env_file(path)
                     self.sources.env_files.append(path)
+            labels = definition.body.get("label_file")
+            self.sources.label_files += self._paths(labels, definition.place("label_file"), scope)
             definition, scope = self._extended(definition, scope)
 
-    def _extended(self, definition: Definition, scope: _Scope) -> tuple[Definition | None, _Scope]:
+    def _extended(self, definition: Definition, scope: Scope) -> tuple[Definition | None, Scope]:
         extends, place = definition.body.get("extends"), definition.place("extends")
         fields = extends if isinstance(extends, dict) else {"service": extends}
         if not isinstance(name := fields.get("service"), str):
@@ -160,15 +185,15 @@ class _Walk:
             _require(path, place)
             if path not in self._read:
                 self._count_visit(place)
-            document, scope = self._documents(path)[-1], _Scope(path.parent, scope.env_files)
-        base = Definition(document, self._filled_in(name, place, scope))
+            document, scope = self._documents(path)[-1], self._beside(path, scope.env_files)
+        base = Definition(document, self._filled_in(name, place, scope), scope, is_base=True)
         self._size.add(_size_of(base.body))
         self._size.check(place)
         return base, scope
 
     def _documents(self, path: Path) -> list[Document]:
         if path not in self._read:
-            self._read[path] = read_documents(path)
+            self._read[path] = read_documents(path, self.sources.drafts)
             self.sources.documents += self._read[path]
         return self._read[path]
 
@@ -184,29 +209,27 @@ class _Walk:
         if self._visits > MAX_FILES:
             raise BadInput(f"{place}: the project reads more than the limit of {MAX_FILES} files")
 
-    def _paths(self, written: Any, place: str, scope: _Scope) -> list[Path]:
+    def _paths(self, written: Any, place: str, scope: Scope) -> list[Path]:
         texts = [self._filled_in(t, place, scope) for t in listed(written) if isinstance(t, str)]
         if any(_REMOTE.match(text) for text in texts):
             raise Blocked(
                 f"{place}: it names a remote file, and nothing is ever fetched",
                 "download that file, and name your copy",
             )
-        return [Path(os.path.normpath(scope.folder / text)) for text in texts if text]
+        paths = [(text, Path(os.path.normpath(scope.folder / text))) for text in texts if text]
+        is_fixed = scope.folder in self.sources.fixed
+        self.sources.fixed |= {path for text, path in paths if is_fixed or os.path.isabs(text)}
+        return [path for _, path in paths]
 
-    def _filled_in(self, text: str, place: str, scope: _Scope) -> str:
-        """Compose itself fills in a path's variables, from a project that holds nothing else."""
+    def _filled_in(self, text: str, place: str, scope: Scope) -> str:
         if "$" not in text:
             return text
         self._count_visit(place)
         self._expansion.count(text, self.sources.files[0])
-        options = ["--project-name=path", f"--project-directory={scope.folder}", "--file=-"]
-        options += [f"--env-file={path}" for path in scope.env_files if path.is_file()]
-        project = json.dumps({"services": {"path": {"image": "path", "labels": {"path": text}}}})
         try:
-            filled = config(options, (), self._environ, project)
+            return scope.filled_in(text, self._environ)
         except Complaint as complaint:
             raise Complaint(str(complaint).replace("services.path.labels.path", place)) from None
-        return str(filled["services"]["path"]["labels"]["path"])
 
 
 def _require(path: Path, place: str) -> None:

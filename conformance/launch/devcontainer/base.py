@@ -24,14 +24,12 @@ def workspace_folder(document: Document, variables: Variables) -> str:
         return normalized(folder)
     if document.settings.docker_compose_file is not None:
         return "/"
-    root = _repository(document.project)
+    root = repository(document.project)
     return normalized(posixpath.join("/workspaces", root.name, document.project.relative_to(root)))
 
 
-def from_compose(document: Document, variables: Variables) -> Launch:
-    """Makes the launch of a devcontainer that names a service in `dockerComposeFile`."""
-    from conformance.launch.compose import read_compose
-
+def compose_project(document: Document, variables: Variables) -> tuple[list[Path], str | None]:
+    """Gives the files of `dockerComposeFile`, and the project's name if the tools choose one."""
     settings = document.settings
     written = settings.docker_compose_file or []
     with document.reading("dockerComposeFile"):
@@ -40,13 +38,23 @@ def from_compose(document: Document, variables: Variables) -> Launch:
         if not files or not settings.service:
             raise BadInput("it needs a file, and a `service` that names the one to enter")
     is_beside = files[0].parent == document.project / ".devcontainer"
+    return files, f"{document.project.name}_devcontainer" if is_beside else None
+
+
+def from_compose(document: Document, variables: Variables) -> Launch:
+    """Makes the launch of a devcontainer that names a service in `dockerComposeFile`."""
+    from conformance.launch.compose import read_compose
+
+    settings = document.settings
+    files, name = compose_project(document, variables)
     launch = read_compose(
         files,
         settings.service,
         variables.environ,
         beside=settings.run_services,
         whole_project=settings.run_services is None,
-        default_name=f"{document.project.name}_devcontainer" if is_beside else None,
+        default_name=name,
+        drafts=document.drafts,
     )
     unused = {
         "runArgs": settings.run_args,
@@ -85,7 +93,7 @@ def from_image(document: Document, variables: Variables) -> Launch:
 
 
 def _with_workspace(launch: Launch, document: Document, variables: Variables) -> Launch:
-    written, root = document.settings.workspace_mount, _repository(document.project)
+    written, root = document.settings.workspace_mount, repository(document.project)
     if written is None:
         fields = {"type": "bind", "source": root, "target": f"/workspaces/{root.name}"}
         launch = with_flags(launch, [mount_flag(fields.items())], {})
@@ -96,8 +104,8 @@ def _with_workspace(launch: Launch, document: Document, variables: Variables) ->
     return replace(launch, workspace=variables.workspace)
 
 
-def _repository(project: Path) -> Path:
-    """Editors mount the whole Git repository that holds the folder which they open."""
+def repository(project: Path) -> Path:
+    """Gives what editors mount: the whole Git repository that holds the folder which they open."""
     folders = (project, *project.parents)
     return next((folder for folder in folders if os.path.exists(folder / ".git")), project)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.base.errors import BadInput
-from conformance.base.textfile import MEGABYTE, read_text
+from conformance.base.textfile import MEGABYTE, NO_DRAFTS, Drafts, read_text
 from conformance.launch.devcontainer.settings import KNOWN, Settings, place, typed
 from conformance.launch.jsonc import parse_jsonc
 
@@ -25,6 +25,8 @@ class Document:
     text: str = field(repr=False)
     settings: Settings = field(repr=False)
     unknown_keys: tuple[str, ...]
+    #: They stand for the files that it names, too.
+    drafts: Drafts = field(repr=False)
 
     @property
     def project(self) -> Path:
@@ -46,19 +48,19 @@ class Document:
             raise BadInput(f"{place(str(self.path), self.text, key)}: {key}: {cause}") from None
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, drafts: Drafts = NO_DRAFTS) -> Document:
     """Reads a devcontainer.json, given the file or its project's folder."""
     path = _find(Path(os.path.abspath(path)))
-    text, value = read_jsonc(path)
+    text, value = read_jsonc(path, drafts)
     settings = typed(value, Settings, str(path), text)
-    return Document(path, text, settings, tuple(key for key in value if key not in KNOWN))
+    return Document(path, text, settings, tuple(key for key in value if key not in KNOWN), drafts)
 
 
-def read_jsonc(path: Path) -> tuple[str, Any]:
+def read_jsonc(path: Path, drafts: Drafts) -> tuple[str, Any]:
     """Reads a file of JSON with comments, and gives its text and its value."""
     if os.path.exists(path) and not path.is_file():
         raise BadInput(f"{path}: cannot be read: not a regular file")
-    text = read_text(path, MAX_BYTES)
+    text = read_text(path, MAX_BYTES, drafts)
     return text, parse_jsonc(text, str(path))
 
 

@@ -57,7 +57,7 @@ def resolve(document: Document, label: Sequence[Metadata]) -> Features:
     for name in names:
         file = document.beside(name) / "devcontainer-feature.json"
         if name.startswith(("./", "../")) and os.path.isfile(file):
-            text, value = read_jsonc(file)
+            text, value = read_jsonc(file, document.drafts)
             feature = typed(value, Feature, str(file), text)
         elif _canonical(name) in recorded:
             continue

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.errors import BadInput
-from conformance.base.textfile import MEGABYTE
+from conformance.base.textfile import MEGABYTE, NO_DRAFTS, Drafts
 from conformance.launch.devcontainer import base, features
 from conformance.launch.devcontainer.container import with_settings
 from conformance.launch.devcontainer.document import Document, read_document
@@ -20,9 +20,13 @@ from conformance.model.launch import Form, Launch
 LABEL = "devcontainer.metadata"
 
 
-def read_devcontainer(path: Path, environ: Mapping[str, str]) -> Launch:
-    """Reads a devcontainer into a launch. `path` is the file, or a project's folder."""
-    return _read(path, (), environ)
+def read_devcontainer(
+    path: Path, environ: Mapping[str, str], *, drafts: Drafts = NO_DRAFTS
+) -> Launch:
+    """Reads a devcontainer into a launch. `path` is the file, or a project's folder.
+
+    `drafts` are read in place of their files."""
+    return _read(path, (), environ, drafts)
 
 
 def with_image_metadata(
@@ -34,7 +38,7 @@ def with_image_metadata(
     if launch.form is not Form.DEVCONTAINER or not labels.get(LABEL, "").strip():
         return launch
     label = _layers(labels[LABEL], f"the {LABEL} label of {launch.image}")
-    merged = _read(Path(launch.origin), label, environ)
+    merged = _read(Path(launch.origin), label, environ, launch.drafts)
     merged = with_images(merged, chosen_for_others(launch, merged))
     return with_canaries(replace(merged, image=launch.image, build=launch.build), environ)
 
@@ -46,9 +50,11 @@ def _layers(text: str, name: str) -> list[Metadata]:
     return [typed(each, Metadata, name) for each in (value if isinstance(value, list) else [value])]
 
 
-def _read(path: Path, label: Sequence[Metadata], environ: Mapping[str, str]) -> Launch:
+def _read(
+    path: Path, label: Sequence[Metadata], environ: Mapping[str, str], drafts: Drafts
+) -> Launch:
     try:
-        document = read_document(path)
+        document = read_document(path, drafts)
         variables = Variables(document.path, document.project, environ)
         variables = replace(variables, workspace=base.workspace_folder(document, variables))
         asked = features.resolve(document, label)
@@ -63,6 +69,7 @@ def _read(path: Path, label: Sequence[Metadata], environ: Mapping[str, str]) -> 
     unread = (f"the files that the feature {name} installs" for name in asked.uninstalled)
     return replace(
         launch,
+        drafts=dict(drafts),
         unreproducible=(*launch.unreproducible, *asked.unreproducible(launch)),
         differences=(*launch.differences, *_differences(document, settings, asked.layers)),
         not_measured=(*launch.not_measured, *unread),

@@ -91,14 +91,7 @@ class Command:
 def command_of(unit: Unit, manager: Manager) -> Command:
     """Gives the Podman command of a service. Raises BadInput where systemd would refuse it."""
     specifiers = manager.specifiers(unit)
-    environ, files = dict(manager.environ), []
-    for value in unit.every("Service", "Environment"):
-        pairs = (_specified(word, specifiers).partition("=") for word in split_words(value))
-        environ |= {name: text for name, is_assigned, text in pairs if is_assigned}
-    for value in unit.every("Service", "EnvironmentFile"):
-        files.append(_specified(value.removeprefix("-"), specifiers))
-        if os.path.exists(files[-1]) or not value.startswith("-"):
-            environ |= _read_variables(Path(files[-1]))
+    environ, files = _environment(unit, manager)
     written = split_words(unit.last("Service", "ExecStart"))[1:]
     words = [_specified(word, specifiers) for word in written]
     used = [name for word in words for name in _names_in(word)]
@@ -114,6 +107,25 @@ def command_of(unit: Unit, manager: Manager) -> Command:
         tuple(dict.fromkeys(name for name in used if name not in environ)),
         tuple(files),
     )
+
+
+def filler(unit: Unit, manager: Manager) -> Callable[[str], str]:
+    """Gives the function that fills in the specifiers and variables of one word of a service."""
+    specifiers, (environ, _) = manager.specifiers(unit), _environment(unit, manager)
+    return lambda word: " ".join(_expanded(_specified(word, specifiers), environ))
+
+
+def _environment(unit: Unit, manager: Manager) -> tuple[dict[str, str], list[str]]:
+    specifiers = manager.specifiers(unit)
+    environ, files = dict(manager.environ), []
+    for value in unit.every("Service", "Environment"):
+        pairs = (_specified(word, specifiers).partition("=") for word in split_words(value))
+        environ |= {name: text for name, is_assigned, text in pairs if is_assigned}
+    for value in unit.every("Service", "EnvironmentFile"):
+        files.append(_specified(value.removeprefix("-"), specifiers))
+        if os.path.exists(files[-1]) or not value.startswith("-"):
+            environ |= _read_variables(Path(files[-1]))
+    return environ, files
 
 
 def _specified(text: str, specifiers: Mapping[str, str]) -> str:

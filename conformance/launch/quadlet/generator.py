@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.base.errors import BadInput, Blocked
+from conformance.base.textfile import NO_DRAFTS, Drafts
 from conformance.base.timeouts import timeout
+from conformance.launch.compose.mirror import Mirror, mirrored
 from conformance.launch.quadlet.unit import Unit, parse_units
 
 VARIABLE = "CONFORMANCE_QUADLET"
@@ -21,6 +23,7 @@ _FIX = (
     f"install Podman 4.4 or later, or set {VARIABLE} to the libexec/podman/quadlet of one, "
     "such as conda-forge's podman package"
 )
+_SUFFIXES = (".container", ".volume", ".network", ".build", ".image", ".pod", ".kube", ".artifact")
 _LOGGED = re.compile(r"^quadlet-generator\[\d+\]: ", re.MULTILINE)
 _LOADED = re.compile(r"Loading source (?:unit|drop-in) file (.+)")
 _UNPARSED = re.compile(r'error loading "(.+?)", file contains line (\d+): “(.?)')
@@ -52,15 +55,35 @@ def find_generator(environ: Mapping[str, str]) -> str:
     raise Blocked("Podman's Quadlet generator is not installed", _FIX)
 
 
-def generate(folder: Path, environ: Mapping[str, str], *, for_user: bool) -> Generated:
+def generate(
+    folder: Path, environ: Mapping[str, str], *, for_user: bool, drafts: Drafts = NO_DRAFTS
+) -> Generated:
     """Has the generator convert every unit in a folder, and in the folders beneath it."""
     if ":" in str(folder):
         raise BadInput(f"{folder}: the generator cannot read a folder with a colon in its path")
+    files = _read_under(folder) if drafts else []
+    with mirrored(drafts, files, {folder, *(each.parent for each in files)}) as mirror:
+        return _generate(folder, environ, for_user, mirror)
+
+
+def _read_under(folder: Path) -> list[Path]:
+    """The generator enters no link to a folder, unless it is one of drop-ins."""
+    files = []
+    for parent, folders, names in os.walk(folder):
+        files += [Path(parent, name) for name in names if name.endswith(_SUFFIXES)]
+        drop_ins = (Path(parent, name) for name in folders if name.endswith(".d"))
+        files += [file for each in drop_ins for file in each.glob("*.conf")]
+    return files
+
+
+def _generate(
+    folder: Path, environ: Mapping[str, str], for_user: bool, mirror: Mirror
+) -> Generated:
     seconds = timeout(60)
     try:
         done = subprocess.run(
             [find_generator(environ), "-dryrun", "-no-kmsg-log", *["-user"] * for_user],
-            env={**environ, "QUADLET_UNIT_DIRS": str(folder), "PODMAN": "podman"},
+            env={**environ, "QUADLET_UNIT_DIRS": str(mirror.of(folder)), "PODMAN": "podman"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=seconds,
@@ -72,9 +95,9 @@ def generate(folder: Path, environ: Mapping[str, str], *, for_user: bool) -> Gen
         ) from None
     except OSError as error:
         raise Blocked(f"the Quadlet generator cannot be run: {error.strerror}", _FIX) from None
-    said = _LOGGED.sub("", os.fsdecode(done.stderr)).split("\n")
+    said = _LOGGED.sub("", mirror.real(os.fsdecode(done.stderr))).split("\n")
     return Generated(
-        tuple(parse_units(os.fsdecode(done.stdout))),
+        tuple(parse_units(mirror.real(os.fsdecode(done.stdout)))),
         tuple(dict.fromkeys(found[1] for found in map(_LOADED.fullmatch, said) if found)),
         tuple(_plain(line) for line in said if line and not line.startswith(_CHATTER)),
     )

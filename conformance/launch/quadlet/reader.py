@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from conformance.base.errors import BadInput
 from conformance.base.paths import is_under
-from conformance.base.textfile import read_text
+from conformance.base.textfile import NO_DRAFTS, Drafts, read_text
 from conformance.launch.compose.dependencies import unread_services
+from conformance.launch.compose.mirror import refuse_unseen
 from conformance.launch.compose.neighbours import neighbour, with_neighbour
 from conformance.launch.isolation import in_network_of
-from conformance.launch.quadlet.command import Manager
+from conformance.launch.quadlet.command import Manager, filler
 from conformance.launch.quadlet.container import read_container
 from conformance.launch.quadlet.generator import Generated, generate
 from conformance.launch.quadlet.unit import Unit
@@ -23,15 +24,16 @@ _SYSTEM_FOLDERS = tuple(f"{each}/containers/systemd" for each in ("/etc", "/run"
 _ELSEWHERE = "units and drop-ins outside {}, and variables that only systemd has"
 
 
-def read_quadlet(path: Path, environ: Mapping[str, str]) -> Launch:
-    """Reads a `.container` unit into a launch. Raises BadInput, or Blocked with no generator."""
-    path = _checked(Path(os.path.abspath(path)))
+def read_quadlet(path: Path, environ: Mapping[str, str], *, drafts: Drafts = NO_DRAFTS) -> Launch:
+    """Reads a `.container` unit into a launch. Raises BadInput, or Blocked with no generator.
+
+    `drafts` are read in place of their files."""
+    path = _checked(Path(os.path.abspath(path)), drafts)
     manager = Manager(_is_a_users(path), environ)
-    generated = generate(path.parent, environ, for_user=manager.for_user)
-    own = next((each for each in generated.units if each.source == path), None)
-    if own is None:
-        raise BadInput(hidden(_refusal(path, generated), environ))
+    own, generated = _generated(path, manager, drafts)
     launch = _with_others(own, {each.name: each for each in generated.units}, manager)
+    env_files = (Path(file) for each in (launch, *launch.others) for file in each.files)
+    refuse_unseen(drafts, env_files, "it is no unit")
     if not manager.for_user:
         launch = with_difference(launch, "it is a system unit, and the engine is run as this user")
     made = {str(each.source) for each in generated.units}
@@ -39,12 +41,27 @@ def read_quadlet(path: Path, environ: Mapping[str, str]) -> Launch:
     unread = [f"{file}: the generator refuses it" for file in refused]
     return replace(
         launch,
+        drafts=dict(drafts),
         files=(*generated.files, *launch.files),
         not_measured=(*launch.not_measured, *unread, _ELSEWHERE.format(path.parent)),
     )
 
 
-def _checked(path: Path) -> Path:
+def read_filler(path: Path, environ: Mapping[str, str], drafts: Drafts) -> Callable[[str], str]:
+    """Gives the function that fills in the specifiers and variables of a value in this unit."""
+    manager = Manager(_is_a_users(path), environ)
+    return filler(_generated(path, manager, drafts)[0], manager)
+
+
+def _generated(path: Path, manager: Manager, drafts: Drafts) -> tuple[Unit, Generated]:
+    generated = generate(path.parent, manager.environ, for_user=manager.for_user, drafts=drafts)
+    own = next((each for each in generated.units if each.source == path), None)
+    if own is None:
+        raise BadInput(hidden(_refusal(path, generated, drafts), manager.environ))
+    return own, generated
+
+
+def _checked(path: Path, drafts: Drafts) -> Path:
     """The generator resolves links in a folder's path, and not a link to a unit."""
     if os.path.isdir(path):
         found = sorted(path.glob("*.container"))
@@ -54,7 +71,7 @@ def _checked(path: Path) -> Path:
         path = found[0]
     if os.path.exists(path) and not path.is_file():
         raise BadInput(f"{path}: cannot be read: not a regular file")
-    read_text(path)
+    read_text(path, drafts=drafts)
     if path.suffix != ".container":
         raise BadInput(f"{path}: Podman reads a container's unit only if it ends in .container")
     if path.stem.endswith("@"):
@@ -68,7 +85,7 @@ def _is_a_users(path: Path) -> bool:
     return not is_the_systems or is_under(str(path), "/etc/containers/systemd/users")
 
 
-def _refusal(path: Path, generated: Generated) -> str:
+def _refusal(path: Path, generated: Generated, drafts: Drafts) -> str:
     """One unit that cannot be parsed stops them all, and one that is refused stops its users."""
     own = [each for each in generated.complaints if f'"{path.name}"' in each or str(path) in each]
     said = (own or generated.complaints or ["the generator made no service of it"])[0]
@@ -76,7 +93,7 @@ def _refusal(path: Path, generated: Generated) -> str:
         return said
     said = said.removeprefix(f'converting "{path.name}": ').removesuffix(f" in {path}")
     key = re.search(r"unsupported key '([^']+)'", said)
-    lines = [line.partition("=")[0].strip() for line in read_text(path).split("\n")]
+    lines = [line.partition("=")[0].strip() for line in read_text(path, drafts=drafts).split("\n")]
     place = f"{path}: line {lines.index(key[1]) + 1}" if key and key[1] in lines else str(path)
     others = [each for each in generated.complaints if own and each not in own]
     return "; ".join([f"{place}: {said}", *others[:2]])
