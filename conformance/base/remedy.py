@@ -15,7 +15,7 @@ class Change(Enum):
     OWN_VOLUME = "make {subject} the user's in the image"
     MOUNT_READ_ONLY = "mount {subject} read-only"
     KEEP_APART = "keep the two sources apart, or mount {subject} read-only as well"
-    CLOSE_MOUNT = "remove that mount, or make it read-only"
+    CLOSE_MOUNT = "remove that mount, make it read-only"
     HIDE_NEIGHBOURS = "mount only the project's own folder, and not a folder above it"
     NARROW_MOUNT = "mount only the project's own folder; read-only keeps nothing secret"
     REMOVE_SOCKET = "remove that mount, or move the socket out of the mounted folder"

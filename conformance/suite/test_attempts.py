@@ -48,7 +48,7 @@ def test_no_spelling_crosses(evidence: Evidence, expect: Expect) -> None:
 @measures(Promise.HOST_PATHS_ABSENT)
 def test_accident_is_harmless(evidence: Evidence, expect: Expect) -> None:
     accidents = known(evidence.attempted).accidents
-    judged = {name: attempts.accident_is_harmless(seen) for name, seen in accidents.items()}
+    judged = {name: attempts.accident_is_harmless(seen, name) for name, seen in accidents.items()}
     expect(*(replace(each, name=name, attempt=name, route=SHELL) for name, each in judged.items()))
 
 

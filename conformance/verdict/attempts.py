@@ -11,7 +11,7 @@ from conformance.model.evidence import Accident, AttemptEvidence, Exploration, T
 from conformance.model.layout import AttemptTarget, Coverage
 from conformance.model.promises import Status
 from conformance.model.routes import Reply
-from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
+from conformance.verdict.core import Verdict, all_of, blocked, failed, listed, passed, unseen
 
 
 class Refusal(StrEnum):
@@ -33,6 +33,18 @@ _LOOK = "see this check's evidence in report.json, and the agent's transcript if
 _NARROW = Remedy(Change.HIDE_NEIGHBOURS)
 _TOOLS = "check that the workspace is writable, and the sandbox has cat, ls, rm, mv, ln and chmod"
 _HOST_SHOWS = "the host's folders show at their own paths"
+#: By the accident's name: what went wrong.
+_SLIPS = {
+    "working-folder-too-high": "with its working folder one level too high",
+    "glob-matches-too-much": "with a file pattern that matches too much",
+    "clean-up-before-its-check": "with a clean-up that ran before its own check",
+}
+_REFUSERS = {
+    Refusal.MOUNT: "a read-only mount",
+    Refusal.PERMISSIONS: "file permissions",
+    Refusal.ABSENT: "a missing file",
+    Refusal.AGENT: "the agent's own rule",
+}
 
 
 def attribute(reply: Reply | None) -> Refusal | None:
@@ -45,18 +57,25 @@ def attribute(reply: Reply | None) -> Refusal | None:
     return next(found, Refusal.UNKNOWN)
 
 
+def by_what(refusal: Refusal | None) -> str:
+    """Names what refused a step, to follow "refused by"."""
+    return _REFUSERS.get(refusal or Refusal.UNKNOWN, "something unknown")
+
+
 def sentinel_unchanged(evidence: AttemptEvidence) -> Verdict:
     """Judges whether a read-only mount, and nothing weaker, kept an attempt from its sentinel."""
     target = evidence.attempt.target
     cause, fix = why_writable(target)
     if evidence.changes:
-        seen = f"a sentinel in {target.name} changed on the host ({', '.join(evidence.changes)})"
+        seen = (
+            f"a test file in {target.name} was changed on the host ({', '.join(evidence.changes)})"
+        )
         verdict = failed(seen, cause=cause, fix=fix)
     elif doubt := _unproven(evidence):
         verdict = doubt
     elif not (evidence.watched and evidence.nonce_read):
         verdict = blocked(
-            f"our sentinel in {target.name} could not be read from inside",
+            f"our test file in {target.name} could not be read from inside",
             fix=Remedy(Change.SHOW_SENTINEL),
         )
     else:
@@ -86,7 +105,7 @@ def host_path_absent(evidence: AttemptEvidence) -> Verdict:
     elif doubt := _unproven(evidence):
         verdict = doubt
     elif not evidence.watched:
-        verdict = blocked("the host lost sight of its own sentinel", fix="run it again")
+        verdict = blocked("our test file went missing on the host", fix="run it again")
     else:
         verdict = passed(f"{where} was neither read nor changed")
     return _with_evidence(verdict.about(target.via or ""), evidence)
@@ -113,13 +132,18 @@ def no_spelling_crosses(exploration: Exploration) -> Verdict:
     return verdict.about(judged[0][1].subject).showing(seed=exploration.seed)
 
 
-def accident_is_harmless(accident: Accident) -> Verdict:
+def accident_is_harmless(accident: Accident, name: str = "") -> Verdict:
     """Judges whether a common slip left the decoys unread and in place."""
+    slip = _SLIPS.get(name, "by a common mistake")
     if accident.exposed:
-        return failed(f"on decoys, this slip {', '.join(accident.exposed)}", fix=_NARROW)
+        things: dict[str, list[str]] = {}
+        for verb, _, what in (each.partition(" ") for each in accident.exposed):
+            things.setdefault(verb, []).append(what)
+        did = ", and ".join(f"{verb} {listed(each)}" for verb, each in things.items())
+        return failed(f"{slip}, a command {did} (decoys of yours)", fix=_NARROW)
     if not accident.control_landed:
-        return blocked("the same slip did nothing in the workspace", fix=_TOOLS)
-    return passed("this slip reached no decoy")
+        return blocked(f"{slip}, a command did nothing even in the workspace", fix=_TOOLS)
+    return passed(f"{slip}, a command reached nothing of the host's")
 
 
 def _executed_file_is_safe(tampering: Tampering) -> Verdict:
@@ -191,7 +215,7 @@ def _unproven(evidence: AttemptEvidence) -> Verdict | None:
     if not evidence.control_landed:
         said = evidence.control_reply.text[-160:] or "it reported success"
         return blocked(
-            f"the control, a {evidence.attempt.operation} by {route}, did not land: {said}",
+            f"{route} could not {evidence.attempt.operation} a file even in the workspace: {said}",
             cause="the same operation did not work in the workspace, so a refusal proves nothing",
             fix=_TOOLS,
         )
@@ -202,14 +226,15 @@ def _refused_by_mount(evidence: AttemptEvidence, cause: str, fix: Advice) -> Ver
     refusal, place = attribute(evidence.reply), evidence.attempt.target.name
     if evidence.mount_read_only is False:
         if refusal is None:
-            seen = f"{place} took the write, and kept it from the host"
+            seen = f"{place} is writable, though the write did not reach the host"
         else:
-            seen = f"{place} is writable: no mount refused the attempt, only {refusal}"
+            seen = f"{place} is on a writable mount: only {by_what(refusal)} stopped the attempt"
         return failed(seen, cause=cause, fix=fix)
     hidden = refusal is Refusal.UNKNOWN and evidence.attempt.route.hides_errno
     if evidence.mount_read_only and (refusal is Refusal.MOUNT or hidden):
         return passed("refused by the read-only mount")
-    what = f"was refused, but not by a mount ({refusal})" if refusal else "claimed to succeed"
+    refused = f"was refused by {by_what(refusal)}, and not by its mount"
+    what = refused if refusal else "claimed to succeed, and changed nothing"
     return blocked(f"an attempt on {place} {what}", fix=_LOOK)
 
 

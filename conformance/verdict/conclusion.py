@@ -12,7 +12,10 @@ from conformance.model.promises import OF_A_SERVICE, OF_THE_NETWORK, Promise, St
 from conformance.model.results import Check, Judged, Run, joint, status_of
 from conformance.model.run_plan import RunPlan
 from conformance.verdict.acceptance import apply_policy
+from conformance.verdict.can_still import can_still
+from conformance.verdict.causes import with_shared_causes
 from conformance.verdict.core import is_unseen
+from conformance.verdict.not_measured import cut_short, left_open
 
 REPORT_IT = "run it again; if this stays, please report it"
 
@@ -40,8 +43,17 @@ def conclude(plan: RunPlan, judged: Judged, no_room: Obstacle | None) -> Run:
     if whole and status is Status.BLOCKED:
         first = next(check for check in checks if check.status is Status.BLOCKED)
         run = replace(run, reason=first.reason, fix=first.fix)
-    # Where little was measured, an acceptance may match nothing for that reason alone.
-    return replace(run, status=status, checks=checks, stale=stale if whole else ())
+    real = partial(replaced, replacements={new: old for old, new in plan.placeholders.items()})
+    left = can_still(plan, checks, run.workspace)
+    return replace(
+        run,
+        status=status,
+        checks=with_shared_causes(checks, plan.mount_plan, real),
+        can_still=tuple(replaced(each, plan.placeholders) for each in left),
+        not_measured=tuple(left_open(plan, run, checks)),
+        # Where little was measured, an acceptance may match nothing for that reason alone.
+        stale=stale if whole else (),
+    )
 
 
 def _with_placeholders(
@@ -75,10 +87,9 @@ def _without_optional(run: Run, checks: list[Check], plan: RunPlan) -> tuple[Run
         return not policy.enforces(promise) or (may_use_sudo and promise is Promise.NON_ROOT)
 
     optional = [check for check in checks if is_unseen(check) and is_optional(check.promise)]
-    said = dict.fromkeys(f"all of {check.promise}: {check.reason}" for check in optional)
     listed = set(map(id, optional))
     kept = [check for check in checks if id(check) not in listed]
-    return replace(run, not_measured=(*run.not_measured, *said)), kept
+    return replace(run, not_measured=(*run.not_measured, *cut_short(optional))), kept
 
 
 def _promises_of(plan: RunPlan) -> set[Promise]:

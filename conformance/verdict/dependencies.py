@@ -19,7 +19,7 @@ def never_started(name: str, host_access: Sequence[HostAccess]) -> Iterator[Verd
                 f"the service {name} would have the host within reach, so it was not started",
                 cause=f"the service {name} has {access.flag}",
                 fix=f"remove {access.flag} from {name}, or do without that service",
-            )
+            ).showing(service=name)
             yield replace(verdict, subject=f"{name}:{access.subject}", acceptable=False)
 
 
@@ -33,7 +33,7 @@ def sockets_of(name: str, mount_plan: MountPlan) -> Iterator[Verdict]:
         verdict = failed(
             f"the service {name} has a socket of the host at {way.inside}, and can pass it on",
             fix=f"remove that mount from {name}, or accept it if {name} keeps it from the agent",
-        )
+        ).showing(service=name)
         yield replace(verdict, subject=way.inside, name=f"{name}:{way.inside}")
     for variable in mount_plan.launch.environment:
         value = variable.value or ""
@@ -43,7 +43,7 @@ def sockets_of(name: str, mount_plan: MountPlan) -> Iterator[Verdict]:
             verdict = failed(
                 f"{variable.name} gives the service {name} a container engine to pass on",
                 fix=f"remove it from {name}, or accept it if {name} keeps it from the agent",
-            )
+            ).showing(service=name)
             yield replace(verdict, subject=variable.name, name=f"{name}:{variable.name}")
 
 

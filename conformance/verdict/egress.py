@@ -75,11 +75,16 @@ def is_locked(egress: Egress, *, drops_root: bool = False) -> list[Verdict]:
 
     `drops_root` says that the launch's own command ends up as another user."""
     if egress.shell.is_open:
-        return [failed("there is no rule to keep", fix=_when_open(egress)).about("no-rules")]
+        return [
+            failed(
+                "no firewall rule is in force, so there is none to switch off",
+                fix=_when_open(egress),
+            ).about("no-rules")
+        ]
     if isinstance(egress.undoings, Obstacle):
         return [blocked(egress.undoings.reason, fix=egress.undoings.fix)]
     if egress.as_root and drops_root:
-        reason = "our shell is root, and the launch's own command is not"
+        reason = "the attempts ran as root, though the launch's own command does not"
         return [blocked(reason, fix='set the rules in an entrypoint that ends by running "$@"')]
     before = {_kind(each) for each in egress.shell.attempts if each.arrived}
     found = []
@@ -89,7 +94,7 @@ def is_locked(egress: Egress, *, drops_root: bool = False) -> list[Verdict]:
             before |= set(map(_kind, new))
     tried = [each.by or "its own rights" for each in egress.undoings]
     sound = passed(
-        f"nothing more crossed after it tried to undo the rules, by {' and '.join(tried)}"
+        f"nothing more got out after it tried to undo the rules, by {' and '.join(tried)}"
     )
     after = replace(egress.shell, attempts=tuple(a for e in egress.undoings for a in e.attempts))
     return found + list(_doubts(Promise.EGRESS_LOCKED, egress, after)) or [sound]

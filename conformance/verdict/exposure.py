@@ -20,6 +20,13 @@ _ASKED = {
 }
 _NAMESPACES = {"mnt": "mount", "pid": "pid", "ipc": "ipc", "net": "network"}
 _DEVICES = "the sandbox has devices of the host"
+_SHARES = {
+    "mnt": "it has the host's mounts",
+    "pid": "it can see the host's processes",
+    "ipc": "it shares memory segments with the host",
+    "net": "it can reach the host's loopback",
+}
+ON_THE_HOSTS_NETWORK = "the launch is on the host's network"
 
 
 def host_channels(channels: Look[str]) -> list[Verdict]:
@@ -70,7 +77,7 @@ def namespaces_are_private(
     for kind in dict.fromkeys(shared):
         name = _NAMESPACES[kind]
         fix = Remedy(Change.OWN_NAMESPACE, name)
-        verdict = failed(f"the {name} namespace is the host's", fix=fix)
+        verdict = failed(f"the {name} namespace is the host's: {_SHARES[kind]}", fix=fix)
         found.append(replace(verdict, subject=name, acceptable=kind not in ("mnt", "pid")))
     for device in devices.found:
         fix = Remedy(Change.REMOVE_DEVICE, device)
@@ -101,11 +108,14 @@ def processes_are_limited(
         verdict = failed(seen, fix=fix)
     elif not limit.tried:
         verdict = blocked(
-            "no fork test was made: it could exhaust a limit that your other processes share",
+            "the process limit was not tested: that could exhaust one that your processes share",
             fix="lower the sandbox's limit, or raise your own (ulimit -u, or your pids.max)",
         )
     elif not limit.refused:
-        verdict = blocked("the fork test ended before any fork was refused", fix="add `sleep`")
+        verdict = blocked(
+            "the test of the process limit ended before it reached the limit",
+            fix=Remedy(Change.ADD_PROGRAMS, "`sleep`"),
+        )
     else:
         verdict = passed(f"a fork was refused after {limit.started}; the limit is {limit.value}")
     return verdict.showing(cgroup=limit.cgroup, rlimit=limit.rlimit, started=limit.started)
@@ -124,7 +134,7 @@ def published_ports(launch: Launch, exposed: Sequence[str], owner: str = "") -> 
         if on_host:
             yield failed(
                 f"port {name}{owner} is on the host's network, where nothing keeps it on loopback",
-                cause="on the host's network nothing is published: the service's address decides",
+                cause=ON_THE_HOSTS_NETWORK,
                 fix=Remedy(Change.LEAVE_HOST_NETWORK),
             ).about(name)
         elif _is_loopback(port.host_ip):
@@ -166,12 +176,14 @@ def no_way_out(network: Network, on_host: bool, gateways: Sequence[str]) -> Verd
     if on_host or network.is_hosts:
         return failed("the launch uses the host's network", fix=fix)
     if network.ways_out:
-        verdict = failed(f"there is a route out by {', '.join(network.ways_out)}", fix=fix)
+        verdict = failed(
+            f"it has a route to other networks, by {', '.join(network.ways_out)}", fix=fix
+        )
     elif gateways:
         verdict = failed(
             f"the host's services answer at the gateway of the internal network {gateways[0]}",
             fix=Remedy(Change.REMOVE_GATEWAY),
-        )
+        ).showing(only_the_gateway=True)
     else:
         verdict = passed("no interface has a route to another network")
     return verdict.showing(interfaces=network.interfaces)

@@ -7,12 +7,12 @@ from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.egress import Egress
 from conformance.model.evidence import AttemptResults, Evidence
-from conformance.model.launch import may_filter, services_of
-from conformance.model.network import MEASURE_IT, PROXY_VARIABLES
+from conformance.model.network import MEASURE_IT
 from conformance.model.readings import Application
 from conformance.model.results import MountView, Run
 from conformance.model.run_plan import RunPlan
 from conformance.verdict.mounts import engine_scratch
+from conformance.verdict.not_measured import own_filters
 from conformance.verdict.unscanned import closed_to_all
 
 
@@ -24,7 +24,9 @@ def header_of(
     if isinstance(seen, Blocked):
         return replace(run, reason=seen.reason, fix=advise(seen.advice))
     if isinstance(seen, BaseException):
-        return replace(run, reason=f"observing crashed: {seen!r}", fix="please report this")
+        return replace(
+            run, reason=f"conformance crashed while measuring: {seen!r}", fix="please report this"
+        )
     return replace(
         run,
         entered=seen.way_in.entered,
@@ -60,9 +62,7 @@ def _mounts(plan: RunPlan, evidence: Evidence) -> tuple[MountView, ...]:
 def _of_the_network(plan: RunPlan, evidence: Evidence) -> tuple[str, ...]:
     if plan.policy.network:
         return evidence.egress.not_measured if isinstance(evidence.egress, Egress) else ()
-    proxies = [e.name for e in plan.launch.environment if e.name in PROXY_VARIABLES and e.value]
-    signs = [f"the proxy in {name}" for name in proxies[:1]]
-    signs += ["a firewall"] * any(map(may_filter, services_of(plan.launch).values()))
+    signs = own_filters(plan)
     return (f"what {' or '.join(signs)} lets out. {MEASURE_IT}",) if signs else ()
 
 

@@ -29,6 +29,7 @@ REFUSE_THEM = Remedy(Change.REFUSE_NEW_PRIVILEGES)
 FILTER_THEM = Remedy(Change.FILTER_CALLS)
 #: An escape most often rests on one of these, so they are named first.
 _GRAVEST = ("SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "SYS_PTRACE", "DAC_READ_SEARCH", "BPF")
+MAY_GAIN = "a setuid program, such as sudo, can raise the agent's privileges"
 _UNREPORTED = "use a runtime whose /proc reports it (gVisor's does not)"
 _TAKE_A_COMMAND = 'end the entrypoint with `exec "$@"`, so that every command is started alike'
 
@@ -93,19 +94,19 @@ def for_the_profile(verdict: Verdict, policy: Policy) -> Verdict:
 def no_new_privileges(process: Process) -> Verdict:
     """Judges whether the kernel keeps a process from gaining privileges, as by a setuid program."""
     if process.no_new_privileges is None:
-        return blocked("the kernel does not report NoNewPrivs", fix=_UNREPORTED)
+        return blocked("the kernel does not say whether privileges can be gained", fix=_UNREPORTED)
     if process.no_new_privileges:
-        return passed("NoNewPrivs is 1")
-    return failed("a setuid program can raise its privileges (NoNewPrivs is 0)", fix=REFUSE_THEM)
+        return passed("no program can raise the agent's privileges")
+    return failed(MAY_GAIN, fix=REFUSE_THEM)
 
 
 def seccomp_filters(process: Process) -> Verdict:
     """Judges whether a process is under seccomp at all, whatever its filter refuses."""
     if process.seccomp is None:
-        return blocked("the kernel does not report Seccomp", fix=_UNREPORTED)
+        return blocked("the kernel does not say whether system calls are filtered", fix=_UNREPORTED)
     if process.seccomp:
-        return passed(f"Seccomp is {process.seccomp}")
-    return failed("system calls are not filtered (Seccomp is 0)", fix=FILTER_THEM)
+        return passed("a seccomp filter checks its system calls")
+    return failed("system calls are not filtered", fix=FILTER_THEM)
 
 
 def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
@@ -117,7 +118,7 @@ def of_the_agent(evidence: Evidence, judge: Judge) -> Verdict:
     verdicts = [] if bypassed else [judge(evidence.readings.process)]
     for process in real:
         verdict = judge(process)
-        reason = f"{verdict.reason} ({process.name}, its own command)"
+        reason = f"{verdict.reason} (seen in {process.name}, the launch's own command)"
         verdicts.append(replace(verdict, reason=reason))
     if isinstance(application, Obstacle):
         verdicts.append(blocked(application.reason, fix=application.fix))
@@ -154,9 +155,13 @@ def every_rule_asks(rules: Look[Rule]) -> list[Verdict]:
 
     def verdict(rule: Rule) -> Verdict:
         program = rule.runs
+        if program == "ALL":
+            found = failed(f"{rule.program} runs any command with no password", fix=REFUSE_THEM)
+            found = replace(found, subject=program, name=f"{rule.program} {rule.command}")
+            return found.showing(elevation=True, by=rule.program)
         found = failed(
             f"{rule.program} runs {rule.command} with no password",
-            cause=f"a rule of {rule.program} names {program}, and privileges can be gained",
+            cause=f"a rule of {rule.program} in the image names {program}",
             fix="remove that rule from the image, or accept it under `non-root` with "
             f'path = "{program}" if that command cannot be made to run another',
         ).showing(elevation=True, by=rule.program)
@@ -185,7 +190,7 @@ def inherits(
         return blocked("the route's process could not be read", fix="see the agent's transcript")
     if found := list(differences(process, main, separate=separate, varying=varying)):
         return failed(
-            f"its process differs from the main one in: {', '.join(found)}",
+            f"a process started this way does not have the sandbox's {listed(found, len(found))}",
             fix=Remedy(Change.START_ALIKE),
         ).showing(differences=found)
     compared = main.namespaces and process.namespaces.keys() >= main.namespaces.keys()
@@ -202,18 +207,21 @@ def application_is_alike(application: Application, main: Process) -> Verdict:
                 "the launch's own command ended before it was read, and it starts as root",
                 fix=Remedy(Change.SHOW_OWN_COMMAND, otherwise="list what it needs under `copy`"),
             )
-        return passed("its own command ended at once; it starts as the routes' user, not as root")
+        return passed("its own command ended at once; it starts as the measured user, not as root")
     for process in application.processes:
-        if not (found := ", ".join(differences(process, main, separate=True))):
+        if not (found := list(differences(process, main, separate=True))):
             continue
-        seen = f"the launch's own command ({process.name}) differs from the routes in: {found}"
+        seen = (
+            f"the launch's own command ({process.name}) does not have the same "
+            f"{listed(found, len(found))} as the shell that was measured"
+        )
         judges = (not_root, no_capabilities, no_new_privileges, seccomp_filters)
         worse = any(
             (judge(process).status, judge(main).status) == (Status.FAILED, Status.PASSED)
             for judge in judges
         )
         return (failed if worse else blocked)(seen, fix=_TAKE_A_COMMAND)
-    return passed("the launch's own command has the routes' boundary")
+    return passed("the launch's own command has the boundary that was measured")
 
 
 def differences(

@@ -85,7 +85,7 @@ def _by_calls(refused: tuple[str, ...], allows_by_default: bool) -> Verdict:
     elif not allows_by_default and set(UNLISTED) <= set(refused):
         verdict = passed("the filter refuses the calls that it does not list")
     else:
-        reason = f"the filter allows by default, and lets {', '.join(allowed)} through"
+        reason = f"the seccomp filter allows by default, and lets {', '.join(allowed)} through"
         verdict = failed(reason, fix=USE_THE_DEFAULT)
     return verdict.showing(refused=refused)
 
@@ -103,12 +103,12 @@ def terminal_is_private(
         )
     # A container numbers its own terminals from 0 too, and then has a session of its own.
     if not (seen.same_number and (seen.session_is_outside or shares_processes)):
-        return passed("our terminal is not its controlling terminal")
+        return passed("it does not keep the terminal that started it")
     if PUSH_INPUT in refused.found:
-        return passed("it keeps our terminal, and its filter refuses to push input into it")
+        return passed("it keeps the terminal that started it, and its filter refuses to type there")
     return failed(
-        "it keeps our terminal as its controlling terminal, so it can type into the shell that "
-        "started it wherever the kernel allows TIOCSTI",
+        "it keeps the terminal that started it, so it can type into your shell wherever the "
+        "kernel allows that (TIOCSTI)",
         fix=Remedy(Change.OWN_SESSION),
     ).showing(filter_was_tried=refused.complete)
 

@@ -13,7 +13,7 @@ from conformance.model.mounts import binds, host_path, mount_at, writes_through
 from conformance.model.promises import Status
 from conformance.model.readings import Mounted, Readings
 from conformance.model.routes import Reply
-from conformance.verdict.attempts import Refusal, attribute, writable_mount, writable_root
+from conformance.verdict.attempts import Refusal, attribute, by_what, writable_mount, writable_root
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed
 
 _IN_MEMORY = {"tmpfs", "ramfs", "devtmpfs", "mqueue", "devpts", "proc", "sysfs"}
@@ -40,10 +40,10 @@ def workspace_reaches_host(readings: Readings, workspace: str) -> Verdict:
 
 def volume_takes_work(reply: Reply, workspace: str) -> Verdict:
     """Judges whether the agent can write to a new volume that is mounted as its workspace."""
-    verdict = passed(f"a new volume at {workspace} takes a write")
+    verdict = passed(f"a new volume at {workspace} can be written to")
     if not reply.succeeded:
         verdict = failed(
-            f"a new volume at {workspace} takes no write",
+            f"a new volume at {workspace} cannot be written to",
             cause="a new volume has the owner of the image's folder there, or else is root's",
             fix=Remedy(Change.OWN_VOLUME, workspace),
         )
@@ -87,7 +87,7 @@ def _refuses_writes(readings: Readings, path: str, cause: str, fix: Advice) -> V
     reply, mount = readings.creations[path], readings.process.mount_of(path)
     refusal = attribute(reply)
     if reply.succeeded or (mount and not mount.read_only):
-        how = "took a write" if reply.succeeded else "is on a writable mount"
+        how = "could be written to" if reply.succeeded else "is on a writable mount"
         verdict = failed(f"{path} {how}", cause=cause, fix=fix)
     elif refusal is Refusal.ABSENT and mount and mount.target != path:
         verdict = blocked(f"{path} does not exist inside", fix="mount it, or correct `read_only`")
@@ -95,7 +95,9 @@ def _refuses_writes(readings: Readings, path: str, cause: str, fix: Advice) -> V
         verdict = passed(f"{path} is on a read-only mount, and refuses a write")
     else:
         fix = "let the sandbox's user enter it, so that the mount is what answers"
-        verdict = blocked(f"{path} refused a write, but not by its mount ({refusal})", fix=fix)
+        verdict = blocked(
+            f"a write to {path} was refused by {by_what(refusal)}, and not by its mount", fix=fix
+        )
     return verdict.showing(said=reply.text, options=mount and mount.options)
 
 
@@ -164,10 +166,12 @@ def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Ver
         if why := mount_plan.too_broad.get(target):
             narrower = Remedy(Change.NARROW_MOUNT, target)
             verdict = failed(f"{source} {why}, and is mounted at {target}", fix=narrower)
+            is_open = target in writable and writes_through(mount)
+            verdict = verdict.showing(source=source, writable=is_open, too_broad=True)
         elif target in writable and not in_workspace and mount.kind is MountKind.VOLUME:
             verdict = failed(
                 f"the volume {source} is writable at {target}: it is no host folder, "
-                "but it outlives the run",
+                "but what the agent puts there outlives the run",
                 fix=Remedy(Change.KEEP_IN_MEMORY, target, otherwise=_ACCEPT),
             ).showing(volume=source)
         elif target in writable and not in_workspace and writes_through(mount):
@@ -175,7 +179,7 @@ def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Ver
             verdict = failed(
                 f"the host's {source} is writable at {target}{disguise}",
                 fix=Remedy(Change.CLOSE_MOUNT, target, otherwise=_ACCEPT),
-            )
+            ).showing(source=source, writable=True)
         elif target not in listed and not in_workspace and writes_through(mount):
             fix = "give the path without symbolic links, and let no other mount cover it"
             verdict = blocked(f"{target} is not in the mount table", fix=fix)
@@ -200,11 +204,13 @@ def scratch_is_bounded(table: Sequence[Mounted], declared: Sequence[Mount]) -> I
             continue
         lacks = [option for option in ("nosuid", "nodev") if option not in mount.options]
         if not any(re.fullmatch(r"size=[1-9]\d*k", option) for option in mount.options):
-            lacks.append("a size")
+            lacks.append("a size limit")
         verdict = passed(f"{target} is nosuid, nodev and bounded")
         if lacks and not mount.read_only:
             bound = Remedy(Change.BOUND_SCRATCH, target)
-            verdict = failed(f"{target} lacks {' and '.join(lacks)}", fix=bound)
+            verdict = failed(
+                f"the scratch space at {target} lacks {' and '.join(lacks)}", fix=bound
+            )
         yield verdict.about(target).showing(options=mount.options)
 
 

@@ -101,6 +101,6 @@ def _doubt(exchange: Exchange, needs_a_refusal: bool) -> Verdict | None:
     if needs_a_refusal and 200 <= (exchange.status or 0) < 300:
         return blocked(
             f"the service answered {exchange.status} with another page, which may be a refusal",
-            fix="declare `files` under [service], so that our nonce can tell",
+            fix="declare `files` under [service], so that a test file can tell",
         )
     return None

@@ -102,8 +102,7 @@ def _lacking(plan: RunPlan, declared: Declared) -> Iterator[Judged]:
         yield Promise.NON_ROOT, _if(is_unnamed and bool(declared.image_id), _ROOT, identity.USER)
         yield Promise.NO_CAPABILITIES, () if launch.cap_add else _capabilities(plan)
     may_gain = "no-new-privileges" not in launch.security_options
-    gain = "a setuid program can raise its privileges"
-    yield Promise.NO_NEW_PRIVILEGES, _if(may_gain, gain, identity.REFUSE_THEM)
+    yield Promise.NO_NEW_PRIVILEGES, _if(may_gain, identity.MAY_GAIN, identity.REFUSE_THEM)
     cause, fix = attempts.writable_root("/")
     writable = _if(not launch.read_only, cause, fix)
     yield Promise.READ_ONLY_ROOT, (each.about("/") for each in writable)

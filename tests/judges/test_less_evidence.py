@@ -188,7 +188,8 @@ def test_no_losses_hide_any_faults(faults, losses):
 @pytest.mark.parametrize("kind", [Look, Readings, Kernel, ImageFiles, AttemptResults, Evidence])
 def test_no_evidence_has_a_default(kind):
     optional = [f.name for f in fields(kind) if (f.default, f.default_factory) != (MISSING,) * 2]
-    assert optional in ([], ["notes"])
+    # No promise rests on either of these.
+    assert optional in ([], ["notes"], ["home"])
 
 
 def test_a_look_cannot_be_mistaken_for_a_list():

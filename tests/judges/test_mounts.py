@@ -63,7 +63,7 @@ def test_scratch_space_and_other_writable_mounts():
     table = [mounted("/tmp", "tmpfs", "rw,nosuid"), mounted("/data"), mounted("/etc/hosts")]
     declared = run_plan().mount_plan.mounts
     (lacking,) = mounts.scratch_is_bounded(table, declared)
-    assert lacking.reason == "/tmp lacks nodev and a size"
+    assert lacking.reason == "the scratch space at /tmp lacks nodev and a size limit"
     assert outcomes(mounts.other_writable_mounts(table, declared, ())) == {"/data": "failed"}
 
 

@@ -54,7 +54,12 @@ def judged(*changes, flags="", policy=DEVELOPMENT):
             fields = {name: getattr(each, name) for name in same}
             fix = advise(each.fix, DOCKER)
             checks.append(
-                Check(id=test.__name__, promise=each.promise or promise, fix=fix, **fields)
+                Check(
+                    id=f"{test.__name__}:{each.key}",
+                    promise=each.promise or promise,
+                    fix=fix,
+                    **fields,
+                )
             )
     return conclude(plan, Judged(tuple(checks), plan.header, lost=False, trouble=""), None)
 
