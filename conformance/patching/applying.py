@@ -1,5 +1,6 @@
 """Applies edits one at a time, and keeps each only if the files then read as it asks."""
 
+import csv
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -58,6 +59,8 @@ class _Patcher:
             return str(error)
         except Complaint:
             return "Compose cannot fill in the variables of that setting"
+        except (ValueError, LookupError, OSError, csv.Error):
+            return "it is written in a way that cannot be edited"
         return None
 
     def came_about(self, edit: Edit) -> bool:
@@ -75,7 +78,7 @@ class _Patcher:
                 raise Refusal(self._writer.elsewhere(asked))
         self._tried.add(asked)
         edit = replace(asked, old=_current(asked, before))
-        if _is_done(edit, before):
+        if _is_done(edit, before) or self._is_replaced(asked, edit.old):
             return
         reasons = []
         try:
@@ -92,6 +95,15 @@ class _Patcher:
         except Refusal as refusal:
             reasons.append(str(refusal))
         raise Refusal(next(iter(reasons), "no place was found for it in the launch's files"))
+
+    def _is_replaced(self, edit: Edit, now: Value | None) -> bool:
+        """Whether an item to be removed has given way to one of its name, by another edit."""
+        if edit.new is not None or edit.old is None or now is None:
+            return False
+        return meaning(edit.setting, now) != meaning(edit.setting, edit.old) and any(
+            (each.setting, each.service) == (edit.setting, edit.service) and is_new(each, now)
+            for each in self._edits
+        )
 
     def _read(self, edit: Edit, drafts: Drafts) -> Launch:
         service = self._service(edit)
@@ -120,6 +132,8 @@ class _Patcher:
                 each.setting is setting and explains(each, value) for each in (edit, *done)
             ):
                 yield f"writing it would also change other {setting.replace('_', ' ')}"
+        if _work(before, removes_more) != _work(after, removes_more):
+            yield "writing it would also change what the container runs"
         others = {each.service: each for each in before.others}
         for other in after.others:
             if any(_changes(others.get(other.service, other), other)):
@@ -151,6 +165,11 @@ def _is_done(edit: Edit, launch: Launch) -> bool:
     if any(is_old(edit, each) and not is_new(edit, each) for each in values):
         return False
     return edit.new is None or any(is_new(edit, each) for each in values)
+
+
+def _work(launch: Launch, without_hooks: bool) -> object:
+    hooks = () if without_hooks else (*launch.first_hooks, *launch.hooks)
+    return launch.image, launch.build, launch.entrypoint, launch.command, [h.command for h in hooks]
 
 
 def _changes(before: Launch, after: Launch) -> Iterator[tuple[Setting, Value, bool]]:

@@ -15,8 +15,8 @@ from conformance.launch.devcontainer.variables import Variables
 from conformance.model.edits import Edit, Setting, Value
 from conformance.model.launch import Flag, Launch, Mount, MountKind, Variable
 from conformance.patching.compose import ComposeWriter
-from conformance.patching.compose_project import Project
-from conformance.patching.items import FLAGS, held, is_old
+from conformance.patching.compose.project import Project
+from conformance.patching.items import FLAGS, held, is_old, without_value
 from conformance.patching.spelling import Paths, new_mount
 from conformance.patching.splicing import Text
 from conformance.patching.tree import Keys, Kind, Node
@@ -84,8 +84,6 @@ class DevcontainerWriter:
 
     def elsewhere(self, edit: Edit) -> str:
         """Says where something comes from that the launch has, and its files do not."""
-        if Flag("--security-opt", str(edit.old)) in self._launch.podman_flags:
-            return "the devcontainer tools add it on Podman, whatever the file says"
         if edit.old == "label=disable" and self._compose is None:
             return "the image's label or, on Podman, the devcontainer tools add it"
         return "the image's devcontainer.metadata label brings it; build an image without it"
@@ -119,12 +117,25 @@ class _Editor:
 
     def write(self, edit: Edit) -> bool:
         """Writes what devcontainer.json can hold of an edit. True if that holds the new value."""
-        is_written = self._change_keys(edit) | self._change_flags(edit)
-        if is_written or edit.new is None:
-            return is_written
+        written = [
+            self._change_keys(each) | self._change_flags(each) for each in without_value(edit)
+        ]
+        if written[-1] or edit.new is None:
+            return written[-1]
         if edit.setting is Setting.EXEC_USER or not self._is_compose:
             self._add(edit.setting, edit.new)
             return True
+        if isinstance(new := edit.new, Mount) and new.source in self._flags.paths.volumes:
+            if not (new.read_only or new.options):
+                self.text.append(
+                    ("mounts",), new_mount(new, self._flags.paths, as_fields=True).value
+                )
+                return True
+            spelled = self._flags.paths.volumes[new.source]
+            if edit.old is None or "$" in spelled:
+                raise Refusal(
+                    "its volume is named in devcontainer.json, which cannot mount it read-only"
+                )
         return False
 
     def _brings(self, layer: Metadata, edit: Edit) -> bool:
@@ -150,11 +161,10 @@ class _Editor:
             places = [("hostRequirements", "gpu")]
         places = [keys for keys in places if self.text.tree.find(keys)]
         for keys in places:
-            if new is not None or isinstance(edit.old, Variable):
-                # A removed variable may stay as a comment, where its value must not.
-                self.text.put(keys, "" if new is None else new)
             if new is None:
                 self.text.remove(keys)
+            else:
+                self.text.put(keys, new)
         return bool(places) and new is not None
 
     def _change_flags(self, edit: Edit) -> bool:

@@ -120,6 +120,13 @@ def is_new(edit: Edit, value: Value) -> bool:
     return meaning(edit.setting, value) == meaning(edit.setting, edit.new)
 
 
+def without_value(edit: Edit) -> list[Edit]:
+    """Gives an edit in steps. A removed variable may stay as a comment, so its value goes first."""
+    if isinstance(edit.old, Variable) and edit.new is None:
+        return [replace(edit, new=Variable(edit.old.name, None)), edit]
+    return [edit]
+
+
 def flag_of(setting: Setting, value: Value) -> Flag:
     """Gives the flag for a value. A mount has none of its own, as its paths must be spelled."""
     match value:

@@ -11,6 +11,7 @@ from conformance.launch.quadlet.reader import read_filler, read_quadlet
 from conformance.launch.quadlet.unit import split_words
 from conformance.model.edits import Edit, Setting, Value
 from conformance.model.launch import Flag, Launch, Mount
+from conformance.patching.items import without_value
 from conformance.patching.spelling import Paths, new_mount
 from conformance.patching.unit_text import Assignment, UnitText, quoted
 from conformance.patching.words import Flags, spans
@@ -95,7 +96,8 @@ class QuadletWriter:
             for text in texts.values():
                 for flag in _every_flag(text):
                     flags.learn(flag, before)
-            written = [_change(text, flags, edit) for text in texts.values()]
+            steps = without_value(edit)
+            written = [_change(text, flags, step) for text in texts.values() for step in steps]
             if edit.new is not None and not any(written):
                 _add(texts[unit], flags, edit.setting, edit.new, with_keys)
             drafts = before.drafts

@@ -13,6 +13,7 @@ from conformance.patching.writer import BOM, line_end
 
 _PLAIN = re.compile(r"(?:[A-Za-z_/$]|\.{1,2}[/:]|~[/:]|[0-9]+[kmgt]b?$)[\w./~:=,@${}+?%-]*(?<!:)")
 _NO_TEXT = re.compile(r"true|false|yes|no|on|off|y|n|null", re.IGNORECASE)
+_WIDTH = 100
 _PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*[ \t]*)*")
 
 
@@ -67,7 +68,8 @@ class Text:
         if parent.is_flow:
             self._remove_in_flow(parent, gone)
         elif not self._leads(start) and parent.entries[first + count :]:
-            self._splice(start, parent.entries[first + count].start, "")
+            # It shares its line with the dash of the item that holds it.
+            self._splice(start, end, "")
         elif len(gone) < len(parent.entries):
             self._remove_lines(start, end)
         elif holder := grandparent.entry(keys[-2]):
@@ -83,9 +85,12 @@ class Text:
         is_followed = bare[after] == ","
         comma = after if is_followed else before if bare[before] == "," else None
         # A comma that stays would change the list's habit of having none at its end.
-        far = None if comma is None or not self._holds_break(comma, start, end) else comma
+        far = comma if comma is not None and (comma < start or "\n" in text[end:comma]) else None
         until = after + 1 if is_followed and far is None else end
-        if self._leads(start) and not bare[until : self._line_end(until)].strip():
+        is_alone = not (
+            text[self._line_start(start) : start] + bare[until : self._line_end(until)]
+        ).strip()
+        if is_alone and not self._opens_a_comment(until):
             self._remove_lines(start, until, (far, None) if far is not None else None)
             return
         beside = slice(max(before + 1, self._line_start(start)), self._next_token(until))
@@ -161,7 +166,7 @@ class Text:
             self._splice(start, node.end, space + kept + spelled)
             return
         column = entry.start - self._line_start(entry.start)
-        head, *rest = self._block(entry.name if entry.key else None, value, column)
+        head, *rest = self._block(entry.name if entry.key else None, value, column, entry.start)
         start = self._after_colon(entry) if entry.key else entry.start
         kept = f" {self._properties(node)}".rstrip() if entry.key else head.lstrip()
         self._splice_all([(start, node.end, kept), self._lines_after(node.end, rest)])
@@ -172,7 +177,7 @@ class Text:
         style = scalars[-1].style if scalars and key is None else ""
         if last and not parent.is_flow:
             column = last.start - self._line_start(last.start)
-            lines = self._block(key, value, column, style)
+            lines = self._block(key, value, column, last.start, style)
             self._splice(*self._lines_after(self._with_deeper_comments(last, column), lines))
             return
         name = "" if key is None else f"{self._inline(key, '', in_flow=True)}: "
@@ -185,8 +190,11 @@ class Text:
         comma = self.tree.bare.find(",", end, close)
         shares_lines = last and not all(self._leads(each.start) for each in parent.entries)
         if not self._leads(close) or (follows and shares_lines):
-            if last and self._leads(last.start) and not follows:
+            if last and not shares_lines and not follows:
                 self._splice(end, end, f",{self._break}{self._indent(last.start)}{spelled}")
+            elif last and not follows and self._column(end) + len(spelled) > _WIDTH:
+                indent = self._indent(parent.start) + self._step()
+                self._splice(end, end, f",{self._break}{indent}{spelled}")
             else:
                 self._splice(end, end, f", {spelled}")
             return
@@ -195,8 +203,9 @@ class Text:
             indent = self._indent(last.start)
         lines = self._laid_out(name, value, indent, style)
         lines[-1] += "," * (comma >= 0)
-        # After any comments, so that each stays with what it stood by.
-        at = len(self.tree.text[:close].rstrip())
+        at = max(end, comma)
+        if self._opens_a_comment(at):
+            at = len(self.tree.text[:close].rstrip())
         cuts = [(end, end, ",")] if last and comma < 0 else []
         self._splice_all([*cuts, self._lines_after(at, lines)])
 
@@ -212,14 +221,16 @@ class Text:
         lines = [f"{indent}{self._step()}{item}," for item in items]
         return [indent + name + brackets[0], *lines[:-1], lines[-1][:-1], indent + brackets[1]]
 
-    def _block(self, key: str | int | None, value: Any, column: int, style: str = "") -> list[str]:
+    def _block(
+        self, key: str | int | None, value: Any, column: int, near: int, style: str = ""
+    ) -> list[str]:
         head = " " * column + ("-" if key is None else f"{self._inline(key, '')}:")
         if not (value and isinstance(value, list | dict)):
             return [head if value is None else f"{head} {self._inline(value, style)}"]
         kind = Kind.LIST if isinstance(value, list) else Kind.MAPPING
-        deeper = column + (2 if key is None else self._block_step(kind))
+        deeper = column + (2 if key is None else self._block_step(kind, near))
         items = value.items() if isinstance(value, dict) else ((None, each) for each in value)
-        lines = [line for name, each in items for line in self._block(name, each, deeper)]
+        lines = [line for name, each in items for line in self._block(name, each, deeper, near)]
         return [f"{head} {lines[0].lstrip()}", *lines[1:]] if key is None else [head, *lines]
 
     def _inline(self, value: Any, style: str, in_flow: bool = False) -> str:
@@ -242,30 +253,30 @@ class Text:
             return "'" + value.replace("'", "''") + "'"
         return json.dumps(value, ensure_ascii=False)
 
-    def _block_step(self, kind: Kind) -> int:
-        """How much deeper than its key the file most often writes a list, or a mapping."""
-        steps = Counter(
-            self._column(entry.node.entries[0].start) - self._column(entry.start)
+    def _block_step(self, kind: Kind, near: int) -> int:
+        """How much deeper than its key the nearest list, or mapping, is written."""
+        examples = [
+            entry
             for node in self.tree.nodes()
             for entry in node.entries
             if entry.key and entry.node.kind is kind and not entry.node.is_flow
-        )
-        if steps:
-            return steps.most_common(1)[0][0]
-        return self._block_step(Kind.MAPPING) if kind is Kind.LIST else 2
+        ]
+        if not examples:
+            return self._block_step(Kind.MAPPING, near) if kind is Kind.LIST else 2
+        nearest = min(examples, key=lambda entry: (entry.start > near, abs(entry.start - near)))
+        return self._column(nearest.node.entries[0].start) - self._column(nearest.start)
 
     def _step(self) -> str:
-        found = re.search(r"(?m)^([ \t]+)\S", self._indents())
-        return found[1] if found else "  "
-
-    def _indents(self) -> str:
         starts = (entry.start for node in self.tree.nodes() for entry in node.entries)
-        return "\n".join(f"{self._indent(at)}x" for at in starts if self._leads(at))
+        return next(filter(None, (self._indent(at) for at in starts if self._leads(at))), "  ")
 
     def _with_deeper_comments(self, entry: Entry, column: int) -> int:
         """The entry's end, past the comments that are indented beneath it."""
         end = self._line_end(entry.node.end)
-        deeper = re.compile(rf"(?:\r?\n {{{column + 1},}}#[^\r\n]*)*").match(self.tree.text, end)
+        # A list may stand in its key's own column, and so may an item that is commented out.
+        item = rf"| {{{column}}}# ?- " if entry.node.kind is Kind.LIST else ""
+        comments = re.compile(rf"(?:\r?\n(?: {{{column + 1},}}#{item})[^\r\n]*)*")
+        deeper = comments.match(self.tree.text, end)
         return deeper.end() if deeper else end
 
     def _properties(self, node: Node) -> str:
@@ -279,6 +290,11 @@ class Text:
     def _after_colon(self, entry: Entry) -> int:
         return self.tree.bare.index(":", entry.key.end if entry.key else entry.start) + 1
 
+    def _opens_a_comment(self, at: int) -> bool:
+        """Whether the rest of a line starts a comment that runs on past it."""
+        rest = self.tree.text[at : self._line_end(at)]
+        return self.tree.is_json and rest.rfind("/*") > rest.rfind("*/")
+
     def _has_comment(self, start: int, end: int) -> bool:
         return self._comment_at(start, end) < end
 
@@ -289,9 +305,6 @@ class Text:
     def _next_token(self, at: int) -> int:
         rest = self.tree.bare[at : self._line_end(at)]
         return at + len(rest) - len(rest.lstrip())
-
-    def _holds_break(self, comma: int, start: int, end: int) -> bool:
-        return comma < start or "\n" in self.tree.text[end:comma]
 
     def _leads(self, at: int) -> bool:
         return not self.tree.bare[self._line_start(at) : at].strip()
@@ -316,6 +329,6 @@ class Text:
     def _splice_all(self, cuts: list[tuple[int, int, str]]) -> None:
         """Of two texts that are put in at one place, the earlier one comes first."""
         text = self.tree.text
-        for start, end, new in sorted(reversed(cuts), key=lambda cut: -cut[0]):
+        for start, end, new in sorted(cuts, key=lambda cut: cut[0])[::-1]:
             text = text[:start] + new + text[end:]
         self.tree = Tree(text, self.tree.is_json, self._document)

@@ -70,13 +70,6 @@ class UnitText:
             self._splice(assignment.value_start, end, value)
         elif has_comment:
             lines = self._text[start:end]
-            if assignment.key == "Environment":
-                # A variable's value must not stay.
-                lines = re.sub(
-                    r"(?m)^(?![ \t]*[#;])((?:[ \t]*Environment[ \t]*=)?[^=\r\n]*)[^\r\n]*",
-                    r"\1",
-                    lines,
-                )
             self._splice(start, end, re.sub(r"(?m)^([ \t]*)(?=[^\s#;])", r"\1# ", lines))
         else:
             self._splice(len(before), end, "")
@@ -96,8 +89,8 @@ class UnitText:
                 value = before + quoted(word) + after
             elif before.rstrip(" \t")[-1:] not in ("", "\n"):
                 value = before.rstrip(" \t") + after
-            elif before and (rest := re.match(r"[ \t]*\\[ \t]*\r?\n", after)):
-                value = before.rstrip(" \t") + after[rest.end() :]
+            elif rest := re.match(r"[ \t]*\\[ \t]*\r?\n(?![ \t]*[#;])[ \t]*", after):
+                value = before + after[rest.end() :]
             else:
                 value = before + after.lstrip(" \t")
         # With its last line gone, the value must not run on into the next key.

@@ -110,13 +110,16 @@ class Service:
         else:
             part.text.remove(part.at(*keys))
 
-    def unset(self, *keys: str, off: Any = RESET) -> None:
-        """Takes a value away. Where the service inherits it, it is overridden with `off`."""
+    def unset(self, *keys: str, off: Any = "") -> None:
+        """Takes a value away. Where the service inherits it, it is reset, or set to `off`."""
         for part in self.deciding(*keys):
             if not part.definition.is_base and (keys[1:] or not self._is_merged(part, keys)):
                 self.remove(part, keys)
         if left := self.deciding(*keys):
-            self.put(self.heir(left[-1]), keys, off)
+            heir = self.heir(left[-1])
+            # Compose drops a key that is reset before it merges, and `<<` then brings it back.
+            is_reset = off is not False and not self._is_merged(heir, keys)
+            self.put(heir, keys, RESET if is_reset else off)
 
     def heir(self, part: Part) -> Part:
         """Gives the service's own definition that a part is, or that extends it."""

@@ -1,22 +1,17 @@
-"""Writes edits into compose files."""
+"""Finds the written item that an edit is about, and spells the edit with Compose's keys."""
 
-import os
 import posixpath
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Hashable
 from typing import Any
 
-from conformance.base.textfile import Drafts
 from conformance.launch.compose import keys as table
-from conformance.launch.compose.project import as_in_a_shell
 from conformance.launch.compose.sources import Scope
 from conformance.launch.mounts import PROPAGATIONS, normalized
 from conformance.launch.ports import spell_port
 from conformance.model.edits import Edit, Setting, Value
 from conformance.model.launch import Flag, Launch, Mount, MountKind, Origin, Port, Variable
-from conformance.patching.compose_project import Project, as_named, project_of
-from conformance.patching.compose_service import RESET, Part, Service
+from conformance.patching.compose.service import RESET, Part, Service
 from conformance.patching.items import flag_of, identity
 from conformance.patching.spelling import (
     Paths,
@@ -28,7 +23,7 @@ from conformance.patching.spelling import (
     relative,
 )
 from conformance.patching.tree import Kind, Node
-from conformance.patching.writer import Attempt, Refusal
+from conformance.patching.writer import Refusal
 
 _KEYS = {flag: key for key, flag in table.FLAGS.items()}
 _LISTS = {
@@ -50,60 +45,19 @@ _LIMITS = {"pids_limit": "pids", "mem_limit": "memory", "cpus": "cpus"}
 Fill = Callable[[Scope, str], str]
 
 
-class ComposeWriter:
-    """The writer for a launch that was read from compose files."""
+class Editor:
+    """Edits one service. `folders` are the user's home and the project's."""
 
-    def __init__(
-        self, launch: Launch, environ: Mapping[str, str], project: Project | None = None
-    ) -> None:
-        self._launch = launch
-        self._project = project or project_of(launch, environ)
-        self._is_named = project is not None
-        self._fill = cache(self._filled)
-
-    def read(self, service: str, drafts: Drafts) -> Launch:
-        """Reads a service from the files alone."""
-        read = self._project.read(service or self._launch.service, drafts)
-        if self._is_named:
-            return read
-        self._is_named, before = True, self._project
-        self._project = as_named(before, read, self._launch)
-        return read if self._project is before else self.read(service, drafts)
-
-    def attempts(self, edit: Edit, before: Launch) -> Iterator[Attempt]:
-        """Gives the edit as written with each of the service's own files for what is new."""
-        sources = self._project.sources(before.drafts)
-        home = os.path.normpath(self._project.environ.get("HOME") or "/")
-        folders = (home, str(self._launch.project))
-        refusals = []
-        for index in range(len(Service(before.service, sources).homes)):
-            service = Service(before.service, sources, index)
-            try:
-                _Editor(service, before, self._fill, folders).write(edit)
-                yield Attempt(service.drafts())
-            except Refusal as refusal:
-                refusals.append(refusal)
-        if refusals:
-            raise refusals[0]
-
-    def elsewhere(self, edit: Edit) -> str:
-        """Says where something comes from that the launch has, and its files do not."""
-        return "it is not in the compose files; look for it on the command line"
-
-    def _filled(self, scope: Scope, text: str) -> str:
-        return scope.filled_in(text, as_in_a_shell(self._project.environ)) if "$" in text else text
-
-
-class _Editor:
     def __init__(self, service: Service, before: Launch, fill: Fill, folders: tuple[str, str]):
         self._service, self._before, self._fill = service, before, fill
         self._home_folder, self._project_folder = folders
 
     def write(self, edit: Edit) -> None:
+        """Writes an edit into the service's texts, or raises Refusal."""
         named = edit.old if edit.new is None else edit.new
         if edit.setting is Setting.DEVICES and str(named).startswith("gpus="):
-            self._service.unset("gpus")
-            self._service.unset(*_RESOURCES, "reservations", "devices")
+            self._service.unset("gpus", off=[])
+            self._service.unset(*_RESOURCES, "reservations", "devices", off=[])
         elif edit.setting in _LISTS:
             if not (edit.old is not None and self._change(edit)) and edit.new is not None:
                 self._add(edit.setting, edit.new)
@@ -122,13 +76,15 @@ class _Editor:
             places = [*places * bool(service.deciding(key)), (*_RESOURCES, "limits", _LIMITS[key])]
         for keys in places:
             if edit.new is None:
-                service.unset(*keys, off=False if flag.value is None else RESET)
+                service.unset(
+                    *keys, off=False if flag.value is None else 0 if key in _LIMITS else ""
+                )
                 continue
             own = [part for part in service.deciding(*keys) if not part.definition.is_base]
             value = edit.new if isinstance(edit.new, int) else _escaped(flag.value or "") or True
             service.put(own[-1] if own else service.home, keys, value)
         if key == "network_mode" and edit.new is not None:
-            service.unset("networks")
+            service.unset("networks", off=[])
 
     def _change(self, edit: Edit) -> bool:
         """Removes or respells each written item that gives the old one. True if respelled."""
@@ -141,6 +97,9 @@ class _Editor:
                 if holders[-1] is bases[-1]:
                     name = self._matches(bases[-1], key, edit)[-1]
                     self._copy(bases[-1], key, name)
+            elif bases and self._can_reset(key, bases):
+                name = self._matches(bases[-1], key, edit)[-1]
+                service.put(service.heir(bases[-1]), (key, name), RESET)
             elif bases:
                 self._take_over(key, service.heir(bases[-1]))
             for part in service.deciding(key):
@@ -166,6 +125,11 @@ class _Editor:
             keys = [k for k in ("volumes_from", "secrets", "configs") if service.deciding(k)]
             raise Refusal(f"it comes from `{'` or `'.join(keys or ['volumes'])}`; remove it there")
 
+    def _can_reset(self, key: str, bases: list[Part]) -> bool:
+        """Whether one name can be reset, which spares a copy of other variables' values."""
+        nodes = [part.find(key) for part in (*bases, self._service.heir(bases[-1]))]
+        return all(node is None or node.kind is Kind.MAPPING for node in nodes)
+
     def _stays_in(self, key: str, edit: Edit) -> bool:
         if edit.old is None or edit.new is None:
             return False
@@ -173,7 +137,8 @@ class _Editor:
         return not is_tmpfs and identity(edit.setting, edit.old) == identity(edit.setting, edit.new)
 
     def _matches(self, part: Part, key: str, edit: Edit) -> list[str | int]:
-        old, items = edit.old, part.items(key).items()
+        old = edit.old
+        items = [each for each in part.items(key).items() if each[1].tag != "!reset"]
         if isinstance(old, Port):
             return [name for name, node in items if self._gives_port(part, node.data(), old)]
         wanted = old is not None and identity(edit.setting, old)
