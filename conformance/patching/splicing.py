@@ -9,7 +9,7 @@ from collections import Counter
 from typing import Any
 
 from conformance.patching.tree import Entry, Keys, Kind, Node, Tree, Verbatim
-from conformance.patching.writer import BOM, line_end
+from conformance.patching.writer import BOM, Refusal, line_end
 
 _PLAIN = re.compile(r"(?:[A-Za-z_/$]|\.{1,2}[/:]|~[/:]|[0-9]+[kmgt]b?$)[\w./~:=,@${}+?%-]*(?<!:)")
 _NO_TEXT = re.compile(r"true|false|yes|no|on|off|y|n|null", re.IGNORECASE)
@@ -21,6 +21,8 @@ class Text:
     """A file's text as it is being edited."""
 
     def __init__(self, text: str, *, is_json: bool = False, document: int = 0) -> None:
+        if re.search(r"\r(?!\n)", text):
+            raise Refusal("the file has lines that end in CR alone; save it with LF or CRLF")
         self._bom = BOM * text.startswith(BOM)
         self._document = document
         self._break = line_end(text)
@@ -158,7 +160,9 @@ class Text:
         node, text = entry.node, self.tree.text
         if parent.is_flow or not (value and isinstance(value, list | dict)):
             kept = "" if isinstance(value, Verbatim) else self._properties(node)
-            spelled = self._inline(value, node.style, in_flow=parent.is_flow)
+            # Old parsers refuse a bare colon in flow style, but this file already has one.
+            may_be_bare = ":" in node.value and not re.search("[,{}?]", str(value))
+            spelled = self._inline(value, node.style, in_flow=parent.is_flow and not may_be_bare)
             start = node.start
             if node.kind is not Kind.SCALAR and not node.is_flow and node.entries and entry.key:
                 start = self._after_colon(entry)

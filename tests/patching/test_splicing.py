@@ -11,6 +11,8 @@ SAVED = {
     "with no last line end": lambda text: text.removesuffix("\n"),
 }
 YAML = [
+    ("a: [./x:/y]\n", "put", [("a", 0), "./x:/y:ro"], "a: [./x:/y:ro]\n"),
+    ("a: [./x:/y:z]\n", "put", [("a", 0), "./x:/y:z,ro"], 'a: ["./x:/y:z,ro"]\n'),
     ("a:\n- é😀\n- y\n", "remove", [("a", 1)], "a:\n- é😀\n"),
     ("a:\n  - x  # why\n  - y\n", "remove", [("a", 0)], "a:\n  # - x  # why\n  - y\n"),
     ("a:\n  # why\n  - x\n  - y\n", "remove", [("a", 0)], "a:\n  # why\n  # - x\n  - y\n"),
