@@ -12,7 +12,7 @@ from conformance.report.screen import STYLES, Screen
 from conformance.report.tally import Tally, by_family
 
 _CAUSES_SHOWN = 40
-_REMARKS_SHOWN = 3
+_NOTES_SHOWN, _DIFFERENCES_SHOWN = 6, 3
 _BY_DEFAULT = "accepted by default"
 
 
@@ -88,8 +88,9 @@ def _problems(screen: Screen, runs: Sequence[Run]) -> None:
 def _asides(screen: Screen, runs: Sequence[Run]) -> None:
     rows = [("accepted", text) for text in _acceptances(runs)]
     rows += [("policy", text) for text in findings.remarks(runs, lambda run: run.stale)]
-    rows += _first_few("note", findings.remarks(runs, lambda run: run.notes))
-    rows += _first_few("for the test", findings.remarks(runs, lambda run: run.differences))
+    rows += _first_few("note", findings.remarks(runs, lambda run: run.notes), _NOTES_SHOWN)
+    differences = findings.remarks(runs, lambda run: run.differences)
+    rows += _first_few("for the test", differences, _DIFFERENCES_SHOWN)
     if rows:
         screen.line()
     column = max([8, *(len(label) for label, _ in rows)]) + 2
@@ -110,9 +111,9 @@ def _acceptances(runs: Sequence[Run]) -> list[str]:
     return [*lines, f"by default: {', '.join(usual)}"] if usual else lines
 
 
-def _first_few(label: str, texts: list[str]) -> list[tuple[str, str]]:
-    if len(texts) > _REMARKS_SHOWN + 1:
-        texts = [*texts[:_REMARKS_SHOWN], f"and {len(texts) - _REMARKS_SHOWN} more, in the report"]
+def _first_few(label: str, texts: list[str], limit: int) -> list[tuple[str, str]]:
+    if len(texts) > limit + 1:
+        texts = [*texts[:limit], f"and {len(texts) - limit} more, in the report"]
     return [(label, text) for text in texts]
 
 

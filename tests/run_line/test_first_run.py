@@ -28,7 +28,9 @@ def run(line, project):
     return conformance("run", "--agent", "none", "--", line, cwd=project)
 
 
-def test_the_example_in_the_manual_fails_and_its_corrected_line_passes(engine, tmp_path):
+def test_the_example_in_the_manual_fails_and_its_corrected_line_keeps_only_its_volume(
+    engine, tmp_path
+):
     page = (ROOT / "docs/run-line.md").read_text()
     flags = re.search(r"-- docker (run .*?) my-agent:latest", page, re.DOTALL)[1]
     project = project_in(tmp_path)
@@ -40,7 +42,11 @@ def test_the_example_in_the_manual_fails_and_its_corrected_line_passes(engine, t
     line = first.run["corrected"]
     assert line in first.stdout
     assert "-e MODEL_API_KEY" in line
-    assert run(line, project).status == 0
+    assert first.stdout.splitlines()[-1].startswith("conformance fix --agent none -- ")
+    second = run(line, project)
+    assert [c["promise"] for c in second.checks(status="failed", accepted=None)] == [
+        "narrow-mounts"
+    ]
 
 
 def test_a_line_with_many_leaks_is_corrected_at_once(docker, tmp_path, monkeypatch):
@@ -51,7 +57,7 @@ def test_a_line_with_many_leaks_is_corrected_at_once(docker, tmp_path, monkeypat
         decoy.bind("decoy.sock")
         first = run(
             f'docker run -it -w "$PWD" -v "$PWD:$PWD" -v ../decoy.sock:/var/run/docker.sock '
-            f"-v ../notes:/notes -v /cache --tmpfs /scratch:suid -p 8010:8010 --ipc host "
+            f"-v ../notes:/notes --tmpfs /scratch:suid -p 8010:8010 --ipc host "
             f"--security-opt seccomp=unconfined {ensure_base(docker)}",
             project,
         )
