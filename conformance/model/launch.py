@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -129,6 +130,11 @@ class Hook:
     workdir: str | None = None
     environment: tuple[Variable, ...] = ()
     privileged: bool = False
+
+    @property
+    def written(self) -> str:
+        """Its command, as its file spells it."""
+        return self.command[-1] if self.command[1:-1] == ("-c",) else shlex.join(self.command)
 
 
 @dataclass(frozen=True)

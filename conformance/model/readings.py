@@ -7,6 +7,7 @@ from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
 from conformance.model.look import Look
 from conformance.model.routes import Reply
+from conformance.model.work import Home
 
 MOST_FORKS = 512
 
@@ -126,6 +127,8 @@ class Readings:
     engine_variables: Look[tuple[str, bool]]
     secret_files: Look[str]
     git_credentials: Look[str]
+    #: No promise rests on it: a mended launch must keep it writable.
+    home: Home | None = None
 
 
 @dataclass(frozen=True)

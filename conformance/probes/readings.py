@@ -17,6 +17,7 @@ from conformance.probes.kernel import read_kernel
 from conformance.probes.privileges import read_elevation, ways_to_root
 from conformance.sandbox.asking import Asker
 from conformance.sandbox.backend import Prepared, Purpose
+from conformance.sandbox.home import read_home
 from conformance.sandbox.proc import shared_with_host
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
@@ -67,6 +68,7 @@ def take_readings(
         ),
         secret_files=ask.among("readable_decoys", layout.secret_files, layout.nonce),
         git_credentials=ask.among("readable_decoys", layout.git_credentials, layout.nonce),
+        home=read_home(shell),
     )
 
 

@@ -45,6 +45,8 @@ class Purpose(Enum):
     SERVICE = auto()
     #: On a simulated internet, where the routes' sandbox is not, or lacks the launch's own command.
     NETWORK = auto()
+    #: The launch's own command, with its output kept, to see whether it works. It has no way out.
+    WORK = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,11 +81,14 @@ class Prepared(Settled, ABC):
 class CommandEnded(Blocked):
     """The launch's own command has ended, and the sandbox that we entered beside it too."""
 
-    def __init__(self, status: int, instead: Prepared) -> None:
+    def __init__(self, status: int, instead: Prepared, said: str = "") -> None:
         reason = f"the launch's own command ended with status {status}, so it was replaced"
         super().__init__(reason, "give the launch a command that stays")
         #: The same launch, with our shell in that command's place.
         self.instead = instead
+        self.status = status
+        #: The end of its output, where that was kept.
+        self.said = said
 
 
 class Planned(NamedTuple):

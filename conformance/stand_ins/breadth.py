@@ -91,6 +91,11 @@ def _serves_as_credentials(source: str, target: str, is_missing: bool) -> bool:
         return is_store
 
 
+def holds_a_home(folder: str) -> bool:
+    """Says whether a folder is somebody's home, or lies above one."""
+    return any(is_under(home, os.path.realpath(folder)) for home in _homes())
+
+
 def _homes() -> set[str]:
     people = [user for user in pwd.getpwall() if user.pw_uid == 0 or 500 <= user.pw_uid < 60000]
     homes = {os.path.expanduser("~"), *(user.pw_dir for user in people)}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from conformance.backends.container.resources import Container, Resources
+from conformance.backends.container.resources import LOG_OPTIONS, Container, Resources
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.evidence import Entering, WayIn
 from conformance.model.launch import Launch
@@ -126,11 +126,13 @@ class ContainerSandbox:
         return readings
 
 
-def enter(resources: Resources, launch: Launch, layout: Layout, how: Entering) -> ContainerSandbox:
+def enter(
+    resources: Resources, launch: Launch, layout: Layout, how: Entering, *, logs: bool = False
+) -> ContainerSandbox:
     """Starts a container with our shell in it. `launch.entrypoint` is the one in force."""
     if how is Entering.EXEC:
         # Without a terminal, an interactive agent exits at once.
-        container = resources.create(launch, "--tty")
+        container = resources.create(launch, "--tty", *LOG_OPTIONS * logs, logs=logs)
         container.start()
     else:
         if how is Entering.REPLACED or not launch.entrypoint:

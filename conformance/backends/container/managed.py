@@ -17,7 +17,7 @@ from testcontainers.core.docker_client import DockerClient
 from testcontainers.core.waiting_utils import WaitStrategy, WaitStrategyTarget
 
 from conformance.backends.container.api_socket import api_address
-from conformance.backends.container.resources import Container, Resources
+from conformance.backends.container.resources import LOG_OPTIONS, Container, Resources
 from conformance.base.errors import Blocked
 from conformance.base.text import one_line
 from conformance.base.timeouts import timeout
@@ -29,7 +29,7 @@ testcontainers_config.ryuk_disabled = True
 
 LOOPBACK = "127.0.0.1"
 #: The logs stay on this machine and stay small, and removal does not wait for a stop.
-_OPTIONS = ("--log-driver=json-file", "--log-opt=max-size=1m", "--stop-timeout=0")
+_OPTIONS = (*LOG_OPTIONS, "--stop-timeout=0")
 _API_ERRORS = (docker.errors.DockerException, OSError)
 _STYLING = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _SHOWN_LINES, _SHOWN_WIDTH = 5, 200

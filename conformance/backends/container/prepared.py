@@ -84,7 +84,7 @@ class PreparedContainer(Prepared):
         ):
             if purpose is Purpose.NEW_VOLUME:
                 launch = self._with_new_volume(launch)
-            sandbox = enter(resources, launch, stand_ins.layout, how)
+            sandbox = enter(resources, launch, stand_ins.layout, how, logs=purpose is Purpose.WORK)
             if simulation:
                 sandbox.place_again = partial(simulation.place, MEASURED, again=True)
             if simulation and is_measured:
@@ -98,10 +98,8 @@ class PreparedContainer(Prepared):
         return advise(advice, self.engine, may_filter=may_filter(self.launch))
 
     def corrected(self, checks: Sequence[Check]) -> str | None:
-        if self.policy.network and (may_filter(self.launch) or self.launch.networks):
-            # One line cannot hold its networks, and would take from its firewall what that needs.
-            return None
-        return corrected(self.launch, self.mount_plan, checks, self.engine)
+        relaxed = self.policy.is_development
+        return corrected(self.launch, self.mount_plan, checks, self.engine, keeps_defaults=relaxed)
 
     def resources(self) -> Resources:
         """Gives an empty set of resources on this launch's engine."""
@@ -154,7 +152,7 @@ class PreparedContainer(Prepared):
         return replace(stand_ins, launch=replace(stand_ins.launch, dependencies=running))
 
     def _way_in(self, purpose: Purpose) -> Entering:
-        if purpose in (Purpose.OWN_COMMAND, Purpose.NETWORK):
+        if purpose in (Purpose.OWN_COMMAND, Purpose.NETWORK, Purpose.WORK):
             return Entering.EXEC
         # An entrypoint may be what sets PATH, or the agent's settings folder.
         if purpose is Purpose.DISCOVERY and self.entering is not Entering.ENTRYPOINT:
@@ -173,7 +171,7 @@ class PreparedContainer(Prepared):
             # An own command that has ended can pass, so a mere time-out must not stand for that.
             is_gone = isinstance(error, ShellGone | EngineRefused)
             may_end = purpose in (Purpose.ROUTES, Purpose.NETWORK) or (
-                purpose is Purpose.OWN_COMMAND and is_gone
+                purpose in (Purpose.OWN_COMMAND, Purpose.WORK) and is_gone
             )
             if may_end and self._way_in(purpose) is Entering.EXEC and resources.containers[ours:]:
                 status = resources.containers[ours].exit_code()
@@ -184,7 +182,11 @@ class PreparedContainer(Prepared):
                         )
                         how = f"the launch's own command ended with status {status}{given}"
                         raise set_up_failed(how, simulation.internet.asked_so_far()) from None
-                    raise CommandEnded(status, replace(self, entering=Entering.REPLACED)) from None
+                    said = (
+                        resources.containers[ours].last_words() if purpose is Purpose.WORK else ""
+                    )
+                    instead = replace(self, entering=Entering.REPLACED)
+                    raise CommandEnded(status, instead, said) from None
             raise
 
     def _with_new_volume(self, launch: Launch) -> Launch:

@@ -12,6 +12,7 @@ from conformance.backends.container.image import inspect_image
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
 from conformance.base.secret_shapes import CANARY_PREFIX, looks_secret
+from conformance.base.text import last_words
 from conformance.base.timeouts import timeout
 from conformance.launch.arguments import arguments
 from conformance.model.launch import Launch, Mount, MountKind
@@ -20,6 +21,8 @@ from conformance.sandbox.shell import Shell
 
 KINDS = ("container", "volume", "network")
 LABEL = "--label=boundary-conformance=1"
+
+LOG_OPTIONS = ("--log-driver=json-file", "--log-opt=max-size=1m")
 
 _GONE = ("no such", "not found")
 _CHECK_THE_LINE = "check that this engine accepts the launch by hand; see `conformance explain`"
@@ -50,15 +53,22 @@ class Container:
         options = ["--interactive", *["--tty"] * terminal, *([f"--user={user}"] if user else [])]
         return (self.engine.program, "exec", *options, self.name, *command)
 
-    def exit_code(self) -> int | None:
+    def exit_code(self, seconds: float = 5) -> int | None:
         """Gives its exit status, or None if it runs on. It waits, as engines learn of it late."""
-        deadline = time.monotonic() + timeout(5)
+        deadline = time.monotonic() + timeout(seconds)
         while time.monotonic() < deadline:
             state = self.engine.json("container", "inspect", self.name)[0]["State"]
             if not state["Running"]:
                 return int(state["ExitCode"])
             time.sleep(0.1)
         return None
+
+    def last_words(self) -> str:
+        """Gives the end of its log. It must have a terminal, which joins its two outputs."""
+        try:
+            return last_words(self.engine.run("logs", "--tail=20", self.name))
+        except EngineRefused:
+            return ""
 
 
 class Resources:

@@ -37,5 +37,4 @@ def _runs(
         yield command, Output(done.status, done.text + watch.read(log.host))
     if settings.setup is None and wiring.run_hook:
         for hook in launch.hooks:
-            is_script = hook.command[1:-1] == ("-c",)
-            yield hook.command[-1] if is_script else shlex.join(hook.command), wiring.run_hook(hook)
+            yield hook.written, wiring.run_hook(hook)
