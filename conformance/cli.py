@@ -21,6 +21,7 @@ BAD_INPUT = 2
 #: Each is a module in conformance.commands, imported only when it is asked for.
 COMMANDS = {
     "run": "measure a launch, and write the reports",
+    "fix": "mend a launch, and measure the result before offering it",
     "explain": "show how a launch is read; starts nothing",
     "init": "draft a policy from what a launch fails",
     "doctor": "say whether each engine can be used, and how to fix it",
@@ -83,7 +84,8 @@ def _run(ours: list[str], line: list[str]) -> int:
         allow_abbrev=False,
     )
     command.configure(parser)
-    return int(command.run(parser.parse_intermixed_args(ours[1:], argparse.Namespace(line=line))))
+    given = argparse.Namespace(line=line, words=ours[1:])
+    return int(command.run(parser.parse_intermixed_args(ours[1:], given)))
 
 
 def _after_refusal(ours: list[str], line: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""The arguments that `run`, `explain` and `init` share, and the request that they make."""
+"""The arguments that `run`, `fix`, `explain` and `init` share, and the request that they make."""
 
 import argparse
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from conformance.agents.discovery import AGENT_NAMES
 from conformance.base.errors import BadInput
+from conformance.base.textfile import NO_DRAFTS, Drafts
 from conformance.base.timeouts import timeout
 from conformance.launch.image_choice import EMPTY_NAME, read_image_choice, with_images
 from conformance.launch.misplaced import refuse_misplaced
@@ -102,7 +103,14 @@ def requested(options: argparse.Namespace, policy: Policy | None = None) -> Iter
         yield captured
 
 
-def _launch(options: argparse.Namespace) -> Launch | None:
+def redrafted(options: argparse.Namespace, drafts: Drafts) -> Launch:
+    """Reads the launch's files again, with these texts in place of some of them."""
+    launch = _launch(options, drafts)
+    assert launch
+    return with_images(launch, read_image_choice(options.image or ()))
+
+
+def _launch(options: argparse.Namespace, drafts: Drafts = NO_DRAFTS) -> Launch | None:
     forms = [options.images, options.line, options.compose, options.devcontainer, options.quadlet]
     if options.wrapper and not options.line:
         raise BadInput("--wrapper needs its command after --, as in: --wrapper -- bwrap ...")
@@ -134,19 +142,19 @@ def _launch(options: argparse.Namespace) -> Launch | None:
     if options.line:
         from conformance.launch.run_line import read_run_line
 
-        return read_run_line(options.line, Path.cwd(), os.environ, options.service)
+        return read_run_line(options.line, Path.cwd(), os.environ, options.service, drafts=drafts)
     if options.compose:
         from conformance.launch.compose import read_compose
 
-        return read_compose(options.compose, options.service, os.environ)
+        return read_compose(options.compose, options.service, os.environ, drafts=drafts)
     if options.devcontainer:
         from conformance.launch.devcontainer import read_devcontainer
 
-        return read_devcontainer(options.devcontainer, os.environ)
+        return read_devcontainer(options.devcontainer, os.environ, drafts=drafts)
     if options.quadlet:
         from conformance.launch.quadlet import read_quadlet
 
-        return read_quadlet(options.quadlet, os.environ)
+        return read_quadlet(options.quadlet, os.environ, drafts=drafts)
     return None
 
 

@@ -1,0 +1,1 @@
+"""`conformance fix`: mends a launch, and measures each change before it is offered."""
