@@ -92,7 +92,8 @@ def _of_files(failed: _Failures) -> Iterator[str]:
         else:
             yield _about(f"{verb} what your machine has in {{}}", sources)
     on_host = (check for check in failed[Promise.READ_ONLY_ROOT] if check.evidence.get("on_host"))
-    yield _about("write to your machine's disk at {}", _subjects(on_host))
+    if not shown.get("/"):
+        yield _about("write to your machine's disk at {}", _subjects(on_host))
     if failed[Promise.HOST_PATHS_ABSENT]:
         yield "read the folders around the project, such as your other projects"
     guarded = _subjects(failed[Promise.READ_ONLY_MOUNTS])

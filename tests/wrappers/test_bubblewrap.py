@@ -128,7 +128,7 @@ def test_native_execution_shows_what_an_agent_would_get_and_harms_nothing(machin
         *("narrow-mounts", "host-paths-absent", "no-host-sockets", "private-namespaces"),
         *("read-only-mounts", "read-only-root", "process-limit"),
     }
-    assert "read an SSH key" in result.stdout
+    assert any("an SSH key" in check["reason"] for check in result.checks(status="failed"))
     secrets = subjects(result, "no-visible-secrets")
     assert {"ANTHROPIC_API_KEY", "{home}/.ssh/id_ed25519"} <= secrets
     assert SECRET not in json.dumps(result.report)

@@ -107,5 +107,5 @@ def test_with_nothing_denied_the_whole_host_is_read(srt):
     assert result.blocked == set()
     assert subjects(result, "narrow-mounts") == {"/"}
     assert "/tmp/claude-http-*.sock" in subjects(result, "no-host-sockets")
-    assert "read an SSH key" in result.stdout
+    assert any("an SSH key" in check["reason"] for check in result.checks(status="failed"))
     assert "--ro-bind" not in json.dumps(result.report)
