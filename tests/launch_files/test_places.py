@@ -96,11 +96,13 @@ def test_compose_with_overrides_includes_extends_anchors_and_variables():
                       - type: bind  @nested
                         source: ./keys
                         target: /work/keys
+                    env_file: keys.env  @file
                     tmpfs: /tmp  @scratch
                     secrets: [token]  @secret
                 secrets: {token: {file: ./token}}
                 """,
             ".env": "TARGET=/filled\n",
+            "keys.env": "TOKEN=decoy\n",
             "base.yaml": """
                 services:
                   agent:
@@ -134,6 +136,7 @@ def test_compose_with_overrides_includes_extends_anchors_and_variables():
         "no-visible-secrets /work/keys/id_rsa": "nested",
         "no-visible-secrets /run/secrets/token": "secret",
         "no-visible-secrets API_KEY": "key",
+        "no-visible-secrets TOKEN": "file",
         "scratch-limits /tmp": "scratch",
         "loopback-ports 80/tcp": "short",
         "loopback-ports 53/udp": "long",
@@ -287,6 +290,8 @@ def test_a_shell_launcher_and_what_it_sources():
                 docker run -it "${FLAGS[@]}" "${args[@]}" \\  @start
                     -p "$PORT:3000" \\  @port
                     --mount "type=bind,source=$(pwd),target=/work" a  @work
+                add_mount "$HOME/.aws" "$INSIDE/.aws" ro  @function
+                args+=(-v "$source:$target")
                 # args+=(--ipc=host)
                 echo "this has --ipc=host"
                 cat <<EOF
@@ -298,10 +303,13 @@ def test_a_shell_launcher_and_what_it_sources():
     )
     launch, asked = launched(
         "bin/launch",
-        "docker run --cap-add SYS_PTRACE --ipc=host -v /k:/home/agent/.ssh -v /w:/work -p 1:3000 a",
+        "docker run --cap-add SYS_PTRACE --ipc=host -v /k:/home/agent/.ssh -v /w:/work -p 1:3000 "
+        "-v /k:/home/agent/.aws:ro -v /k:/unwritten a",
     )
     expected = {
         "narrow-mounts /home/agent/.ssh": "keys",
+        "narrow-mounts /home/agent/.aws": "function",
+        "narrow-mounts /unwritten": "start",
         "no-host-executed-files /work/.git": "work",
         "loopback-ports 3000/tcp": "port",
         "no-capabilities": "capability",

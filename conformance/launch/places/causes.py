@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from conformance.launch.places.written import HOLE, SERVICE, Written, fits
-from conformance.model.launch import MEASURED, Launch, lifts_masks, switched_off
+from conformance.model.launch import MEASURED, Form, Launch, Origin, lifts_masks, switched_off
 from conformance.model.mounts import mount_at
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
@@ -24,10 +24,11 @@ class _Service:
     def named(self, *names: str) -> list[Written]:
         return [each for each in reversed(self.settings) if each.name in names]
 
-    def valued(self, name: str, value: str) -> list[Written]:
+    def valued(self, name: str, value: str, *, guess: bool = True) -> list[Written]:
+        """With `guess`, a value that is all variables counts, if no other line could give it."""
         fitting = [each for each in self.named(name) if fits(each.value, value)]
         sure = [each for each in fitting if not _is_vague(each)]
-        if not sure and len({(each.file, each.line) for each in fitting}) == 1:
+        if guess and not sure and len({(each.file, each.line) for each in fitting}) == 1:
             return fitting
         return sorted(sure, key=lambda each: (HOLE in each.value, -len(each.value)))
 
@@ -40,7 +41,10 @@ class _Service:
         mount = mount_at(self.launch.mounts, inside)
         target = inside if inside in self.launch.secret_paths or not mount else mount.target
         is_read_only = bool(mount and mount.read_only)
-        found = self.valued("mount", target) or self.valued("mention", target)
+        found = self.valued("mount", target, guess=self.launch.form is not Form.LAUNCHER)
+        found = found or self.valued("mention", target, guess=False)
+        if not found and mount and mount.source == str(self.launch.project):
+            found = self.valued("mount", target)
         # A script may spell one target in two branches.
         found.sort(
             key=lambda e: e.service is None and bool(_READ_ONLY.search(e.text)) != is_read_only
@@ -48,7 +52,8 @@ class _Service:
         return found or (self.named("volumes-from", "use-api-socket") if mount else [])
 
     def variable(self, name: str) -> list[Written]:
-        return self.valued("env", name) or self.named("env-file", "env-host", "secret")
+        is_read = any((e.name, e.origin) == (name, Origin.FILE) for e in self.launch.environment)
+        return self.valued("env", name, guess=False) or self.named("env-file", "secret") * is_read
 
     def privileged(self) -> list[Written]:
         return self.named("privileged") if self.launch.privileged else []

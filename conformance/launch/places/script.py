@@ -32,6 +32,7 @@ _STARTS = re.compile(
     r"(?:\b(?:docker|podman)|\$\{?\w+(?:\[@\])?\}?)[\"',\s]+(?:container\s+)?(?:run|create)\b"
 )
 _MOUNT_LIKE = re.compile(r"[^:]+:/[^/].*|.*\b(?:target|dst|destination)=/.*")
+_MOUNTS = re.compile(r"mount|volume|bind", re.IGNORECASE)
 _USUAL_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 
 
@@ -127,6 +128,13 @@ def _settings(file: Path, lines: _Lines, values: Mapping[str, str]) -> Iterator[
         if _MOUNT_LIKE.fullmatch(word):
             mount = written("mount" if "=/" in word else "volume", word, file, line)
             yield Written("mention", mount.value, file, line, None, word)
+    # Many launchers hand a mount's paths to a function of their own.
+    for number, code in _orders(lines):
+        words = (
+            [word for word, _ in _words([(number, code)], values)] if _MOUNTS.search(code) else []
+        )
+        for path in (word for word in words if word.startswith(("/", f"{HOLE}/"))):
+            yield Written("mention", path, file, number, None, ",".join(words))
 
 
 def _words(lines: _Lines, values: Mapping[str, str] | None) -> list[tuple[str, int]]:

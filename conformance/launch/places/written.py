@@ -95,7 +95,7 @@ def filled(text: str, values: Mapping[str, str] | None) -> str:
             return rest
         return HOLE if value is None else value
 
-    for _ in range(_MOST_NESTED):
+    for _ in range(_MOST_NESTED if "$" in text else 0):
         text = _VARIABLE.sub(value_of, text[:_LONGEST])
     return text
 
