@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from conformance.base.errors import BadInput
-from conformance.base.secret_shapes import is_named_secret
+from conformance.base.secret_shapes import is_named_secret, is_opaque
 from conformance.launch.secrecy import HIDDEN, hidden
 
 _KEY_AND_VALUE = re.compile(r"""([A-Za-z_][\w.-]*)["']?\s*[:=]\s*["']?([^\s"',}\]]+)""")
@@ -38,12 +38,16 @@ def patch_of(path: Path, old: bytes | None, new: str) -> Iterator[str]:
     first = "/dev/null" if old is None else f"a/{name}"
     for context in reversed(range(_MOST_CONTEXT + 1)):
         lines = list(difflib.unified_diff(was, now, first, f"b/{name}", n=context))
-        if all(_masked(line) == line for line in lines if line.startswith(" ")):
+        if not any(_may_hold_a_secret(line) for line in lines if line.startswith(" ")):
             break
     for line in lines:
         yield _masked(line.removesuffix("\n"))
         if not line.endswith("\n"):
             yield "\\ No newline at end of file"
+
+
+def _may_hold_a_secret(line: str) -> bool:
+    return _masked(line) != line or any(map(is_opaque, re.findall(r"[\w+-]+", line)))
 
 
 def _masked(line: str) -> str:

@@ -242,7 +242,7 @@ class Launch:
     #: In the order in which they run.
     hooks: tuple[Hook, ...] = ()
     #: Those that run before them in a new container, such as postCreateCommand.
-    first_hooks: tuple[Hook, ...] = ()
+    first_hooks: tuple[Hook, ...] = field(default=(), repr=False)
 
     mounts: tuple[Mount, ...] = ()
     read_only: bool = False

@@ -9,8 +9,9 @@ from conformance.backends.container.entering import ContainerSandbox
 from conformance.backends.container.hooks import run_hook
 from conformance.backends.container.prepared import PreparedContainer
 from conformance.base.errors import Blocked
+from conformance.base.secret_shapes import is_opaque
 from conformance.base.text import last_words, one_line
-from conformance.launch.secrecy import hidden, hidden_words
+from conformance.launch.secrecy import HIDDEN, hidden
 from conformance.model.evidence import Entering
 from conformance.model.launch import Hook, Launch, MountKind
 from conformance.model.work import Ran, Work
@@ -30,7 +31,7 @@ def try_work(prepared: PreparedContainer) -> Work:
     """Runs the launch's own command and its set-up on stand-ins. Raises Blocked if it cannot."""
     launch, work, ran = prepared.mount_plan.launch, None, []
     own = (*(launch.entrypoint or ()), *(launch.command or ()))
-    name = f"its own command `{one_line(shlex.join(hidden_words(own)))[:80]}`"
+    name = f"its own command `{_shown(shlex.join(own))}`"
     if own:
         try:
             with prepared.start(Purpose.WORK) as sandbox:
@@ -53,6 +54,12 @@ def try_work(prepared: PreparedContainer) -> Work:
     return replace(work, commands=tuple(ran))
 
 
+def _shown(command: str) -> str:
+    """A word that looks generated may be a secret, whatever stands before it."""
+    words = one_line(hidden(command)).split()
+    return " ".join(HIDDEN if is_opaque(word) else word for word in words)[:80]
+
+
 def _with_shell(prepared: PreparedContainer) -> PreparedContainer:
     return replace(prepared, entering=Entering.REPLACED)
 
@@ -73,7 +80,7 @@ def _set_up(prepared: PreparedContainer) -> list[Hook]:
 
 def _ran(sandbox: ContainerSandbox, hook: Hook) -> Ran:
     done = run_hook(sandbox.resources, sandbox.container, hook)
-    name = f"its {hook.origin} `{one_line(hidden(hook.written))[:80]}`"
+    name = f"its {hook.origin} `{_shown(hook.written)}`"
     return Ran(name, hook.command, done.status, hidden(last_words(done.text)))
 
 
