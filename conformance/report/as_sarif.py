@@ -160,7 +160,7 @@ def _on(runs: Sequence[str]) -> str:
 def _sentences(texts: Sequence[str]) -> str:
     """Only a plain word is given a capital: a path, a name or a flag keeps its spelling."""
     lines = (shortened(one_line(text), _LONGEST_TEXT) for text in texts if text.strip())
-    starts = r"^(the|an?|no|its?|cause:|fix:|on|and|this|there|system) "
+    starts = r"^(the|an?|no|its?|cause:|fix:|on|and|this|there|system|port|neither) "
     begun = (re.sub(starts, lambda found: found[0].capitalize(), line) for line in lines)
     return " ".join(line if line.endswith(".") else f"{line}." for line in begun)
 
