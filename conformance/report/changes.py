@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from conformance.base.paths import is_under
-from conformance.model.promises import OF_A_SERVICE, Promise, Status
+from conformance.model.promises import ACCEPTED_BY_DEFAULT, OF_A_SERVICE, Promise, Status
 from conformance.model.results import Check, Report, Run
 from conformance.report.findings import Finding, fold, unexplained
 from conformance.report.tally import Outcome, outcome_of
@@ -145,12 +145,13 @@ def _of_gone_checks(
     """A check goes when its mount or port does, but also when less is measured."""
     new, measured = _by_id(after), _measured_in_full(after)
     searched = {id_.removesuffix(f":{check.subject}") for id_, check in new.items()}
+    doubted = asked_less | _perhaps_cut_short(before, after)
     failing = {(c.promise, c.subject) for c in after.checks if c.status == Status.FAILED}
     for id_, check in _by_id(before).items():
         # A search gives one check for each thing that it finds, and a bare one if it finds none.
         if id_ in new or id_ in searched:
             continue
-        is_unasked = check.promise in asked_less and not _is_unmounted(check, before, after)
+        is_unasked = check.promise in doubted and not _is_unmounted(check, before, after)
         if is_unasked or (check.promise, check.route) not in measured:
             yield _lost(check, "these checks")
         elif check.status == Status.FAILED:
@@ -163,14 +164,20 @@ def _of_gone_checks(
 
 
 def _measured_in_full(run: Run) -> set[tuple[Promise, str | None]]:
-    """Each promise of which nothing is blocked or cut short, alone and with each of its routes."""
+    """Each promise of which nothing is blocked, alone and with each of its routes."""
     if unexplained(run):
         return set()
     doubted = {check.promise for check in run.checks if check.status == Status.BLOCKED}
-    cut_short = {text.partition(":")[0] for text in run.not_measured}
-    doubted |= {promise for promise in Promise if f"all of {promise}" in cut_short}
     sure = [check for check in run.checks if check.promise not in doubted]
     return {(check.promise, route) for check in sure for route in (None, check.route)}
+
+
+def _perhaps_cut_short(before: Run, after: Run) -> set[Promise]:
+    """Where a promise is not enforced, a search that stops early shows only in `not_measured`."""
+    if set(after.not_measured) <= set(before.not_measured):
+        return set()
+    complete = {c.promise for c in after.checks if c.status == Status.PASSED and not c.subject}
+    return ACCEPTED_BY_DEFAULT.keys() - complete
 
 
 def _asked_less_of(old: dict[str, Any], new: dict[str, Any]) -> set[Promise]:

@@ -95,6 +95,9 @@ class Finding:
             about = (check.subject, check.cause) if check.attempt else (check.reason,)
             firsts.setdefault((check.promise, *about), check)
         every = distinct([self.reason, *(check.reason for check in firsts.values())])
+        # Where one only adds a detail to another, the longer says both.
+        heads = {text.partition(": ")[0] for text in every if ": " in text}
+        every = [text for text in every if text not in heads]
         leading = {check.promise: check.reason for check in reversed(firsts.values())}
         kept = distinct(leading.values()) if self.outcome == Outcome.FAILED else []
         kept = distinct([*kept, *every])[: max(_FEW, len(kept))]

@@ -131,6 +131,7 @@ READ_ONLY = mount("/fixtures", promise=Promise.READ_ONLY_MOUNTS)
 HOOKS = mount("/workspace/.git", Status.FAILED, Promise.READ_ONLY_MOUNTS)
 NO_SOCKET = samples.check("sockets", promise=Promise.NO_HOST_SOCKETS)
 SOCKET = mount("/workspace/data/a.sock", Status.FAILED, Promise.NO_HOST_SOCKETS)
+SECRET = mount("/workspace/.env", Status.FAILED, Promise.NO_VISIBLE_SECRETS, accepted="usual")
 SERVED = samples.check("private", promise=Promise.SERVICE_FILES)
 UPLOAD = mount("/upload", Status.FAILED, Promise.SERVICE_FILES)
 
@@ -156,8 +157,8 @@ LOSSES = {
         measured(KEPT, mount("/x", Status.BLOCKED)),
     ),
     "its search was cut short": (
-        measured(KEPT, BAD),
-        measured(KEPT, not_measured=("all of narrow-mounts: too many files",)),
+        measured(SECRET, replace(SECRET, id="other", subject="/workspace/a/.env")),
+        measured(SECRET, not_measured=("other secrets in view: too many files",)),
     ),
     "a route that failed is not driven": (
         measured(KEPT, replace(BAD, route="pi.bash")),
