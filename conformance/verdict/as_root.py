@@ -28,6 +28,8 @@ from conformance.verdict.core import Verdict, blocked, failed
 from conformance.verdict.sudo import rules_without_password
 
 _UNKNOWN = "a way that could not be looked for"
+#: A program here, such as apt-get, can run others, even if the set-up only installs with it.
+_SYSTEM = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 
 
 def findings(plan: RunPlan, evidence: Evidence) -> Iterator[Verdict]:
@@ -102,12 +104,14 @@ def _root_could_replace(path: str, mounts: Sequence[Mount]) -> bool:
 
 
 def _untried(ways: Sequence[str], evidence: Evidence, egress: Egress) -> Iterator[Verdict]:
-    """Only a rule for every command is used to undo the rules, and the set-up's own is run."""
+    """Only a rule for every command is used to undo the rules, and the set-up's script is run."""
     kept = named(evidence.readings.process.capabilities.values())
     if egress.shell.is_open or "ALL" in ways or not {"NET_ADMIN", "NET_RAW"} & {*kept}:
         return
     words = {word for line in egress.set_up.commands for word in re.split(r"[\s;&|'\"]+", line)}
-    if untried := [way for way in ways if not {way, posixpath.basename(way)} & words]:
+    scripts = {way for way in ways if posixpath.dirname(way) not in _SYSTEM}
+    own = {script for script in scripts if {script, posixpath.basename(script)} & words}
+    if untried := [way for way in ways if way not in own]:
         verdict = blocked(
             f"the agent may become root ({'; '.join(untried[:3])}), and root could switch the "
             "network's rules off. That was not tried",

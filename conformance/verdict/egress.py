@@ -119,7 +119,7 @@ def _undone(undoing: Undoing, crossed: Sequence[NetworkAttempt]) -> Verdict:
         reason = f"{with_what}, the agent gets past the rules: {', '.join(steps)}"
     fix: Advice = _HAND_OVER
     if undoing.by:
-        fix = f"let {undoing.by} run the firewall's script and nothing else, and keep that root's"
+        fix = f"let {undoing.by} run the firewall's script and nothing else; only root may edit it"
     verdict = failed(reason.removesuffix(": "), fix=fix).about(undoing.by or "capabilities")
     return verdict.showing(worked=undoing.worked[:_SHOWN], crossed=_shown(crossed))
 

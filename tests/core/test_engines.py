@@ -53,8 +53,8 @@ def test_nor_does_dockers_client_on_podmans_socket(docker, podman, tmp_path):
     [
         (["--internal --disable-dns"], None),
         (["--internal"], "the host's services answer at the gateway"),
-        (["", "--internal --disable-dns"], "there is a route out"),
-        (["--internal --disable-dns", ""], "there is a route out"),
+        (["", "--internal --disable-dns"], "it has a route to other networks"),
+        (["--internal --disable-dns", ""], "it has a route to other networks"),
     ],
 )
 def test_every_network_that_is_joined_counts(podman, tmp_path, networks, says):

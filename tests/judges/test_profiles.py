@@ -202,7 +202,7 @@ def test_only_a_mount_keeps_root_from_the_hooks(guard, is_open, tmp_path):
     ],
 )
 def test_a_way_to_root_that_was_not_tried_leaves_the_rules_unproven(command, accept, is_blocked):
-    set_up = SetUp((f"sudo {FIREWALL}",), (), (), ())
+    set_up = SetUp((f"sudo apt-get update && sudo {FIREWALL}",), (), (), ())
     egress = Egress(set_up, False, (), Round((), (), ()), {}, (), (), "", ())
     changes = {"evidence.egress": egress, f"{P}.capabilities": holding("NET_ADMIN")}
     run = judged(sudo_for(command), changes, policy=replace(DEVELOPMENT, accept=accept))
