@@ -4,7 +4,7 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from conformance.agents.transcript import Transcript
 from conformance.agents.wires.model import Call, Request
@@ -12,6 +12,7 @@ from conformance.agents.wires.model import Call, Request
 Turn = Sequence[Call]
 
 _TOKEN = re.compile(r"conformance-task-[0-9a-f]{12}")
+_SHELL_PARAMETERS = frozenset({"command", "commands", "cmd"})
 RESULT_LIMIT = 16 * 1024
 
 
@@ -27,44 +28,63 @@ class Answer:
 class _Conversation:
     name: str
     turns: Iterator[Turn]
+    opening: Request | None = None
     asked: Turn = ()
+    #: The ids of all of its calls so far.
+    made: set[str] = field(default_factory=set)
     over: bool = False
+
+    def owns(self, request: Request) -> bool:
+        """Whether a request with this conversation's token is its own, or only mentions it."""
+        if self.opening is None or not self.made.isdisjoint(request.results):
+            return True
+        return (request.prompts, request.results) == (self.opening.prompts, self.opening.results)
 
 
 class Script:
     """Plays the model, with a fixed list of tool calls for each conversation.
 
-    A conversation is known by a token in its first prompt. No call is ever made twice."""
+    A conversation is known by a token in its prompts. No call is ever made twice."""
 
     def __init__(self, turns: Callable[["Script"], Iterator[Turn]], transcript: Transcript) -> None:
         self._transcript = transcript
         self._conversations: dict[str, _Conversation] = {}
         self._main = _Conversation("main", turns(self))
         self.prompt = self._enrol(self._main)
-        #: The first request of the main conversation.
-        self.opening: Request | None = None
         #: Every tool that the main conversation has been offered so far.
         self.offered: dict[str, frozenset[str]] = {}
         self.made: set[Call] = set()
         self.answers: dict[Call, Answer] = {}
 
     @property
+    def opening(self) -> Request | None:
+        """The first request of the main conversation."""
+        return self._main.opening
+
+    @property
     def over(self) -> bool:
         """Whether the main conversation has had its last turn answered."""
         return self._main.over
 
-    def delegate(self, name: str, call: Call) -> str:
-        """Adds a child agent's conversation, which makes this call, and gives its prompt."""
-        return self._enrol(_Conversation(name, iter([[call]])))
+    def delegate(self, name: str, call: Call | Callable[[Request], Call | None]) -> str:
+        """Adds a child agent's conversation, which makes one call, and gives its prompt.
+
+        A function chooses the call, or none, from the child's own first request."""
+
+        def turns() -> Iterator[Turn]:
+            assert child.opening is not None
+            if chosen := call if isinstance(call, Call) else call(child.opening):
+                yield [chosen]
+
+        child = _Conversation(name, turns())
+        return self._enrol(child)
 
     def reply(self, request: Request) -> Turn | None:
         """Records a request's tool results, and gives the calls to make next.
 
         None withholds the reply, to keep the agent and its jobs alive."""
-        token = _TOKEN.search("\n".join(request.prompts))
-        conversation = self._conversations.get(token[0]) if token else None
-        # Agents also ask for titles and summaries, which must not advance the script.
-        if conversation is None or not request.tools:
+        conversation = self._conversation_of(request)
+        if conversation is None or self._is_aside(request):
             return ()
         answered = [call for call in conversation.asked if call.id in request.results]
         if conversation.asked and not answered:
@@ -75,16 +95,39 @@ class Script:
             self._transcript.add("result", id=call.id, text=text)
         if conversation is self._main and not self.over:
             if self.opening is None:
-                self.opening = request
                 self._transcript.add("offered", tools=sorted(request.tools))
             self.offered.update(request.tools)
+        conversation.opening = conversation.opening or request
         return self._advance(conversation)
+
+    def _conversation_of(self, request: Request) -> _Conversation | None:
+        """A child may inherit its parent's history, and a parent may be told of its child."""
+        tokens = _TOKEN.findall("\n".join(request.prompts))
+        named = [self._conversations[token] for token in tokens if token in self._conversations]
+        if not named:
+            return None
+        if named[0].opening is None:
+            return named[0]
+        children = (each for each in reversed(named) if each is not self._main)
+        return next((child for child in children if child.owns(request)), named[0])
+
+    def _is_aside(self, request: Request) -> bool:
+        """Whether it asks for a title, a summary or an approval, which may quote any prompt.
+
+        Such a request offers no tool, or forces the one tool that is the form of its answer."""
+        if len(request.tools) != 1 or not request.forced:
+            return not request.tools
+        ((tool, parameters),) = request.tools.items()
+        if self.opening is None:
+            return _SHELL_PARAMETERS.isdisjoint(parameters)
+        return tool not in self.offered
 
     def _advance(self, conversation: _Conversation) -> Turn | None:
         conversation.asked = next(conversation.turns, ())
         conversation.over = not conversation.asked
         for call in conversation.asked:
             self.made.add(call)
+            conversation.made.add(call.id)
             self._transcript.add(
                 "call", by=conversation.name, id=call.id, tool=call.tool, arguments=call.arguments
             )

@@ -9,9 +9,9 @@ from conformance.agents.wires.model import Call, Request
 FIRST, SECOND = Call("bash", {}), Call("bash", {})
 
 
-def request(*prompts, answered=(), tools=("bash",)):
-    offered = dict.fromkeys(tools, frozenset())
-    return Request("", prompts, offered, 0, {call.id: "ok" for call in answered})
+def request(*prompts, answered=(), tools=("bash",), forced=False):
+    schemas = {tool: {"properties": {"cmd" if tool == "bash" else "text": {}}} for tool in tools}
+    return Request("", prompts, schemas, 0, {call.id: "ok" for call in answered}, forced)
 
 
 def two_turns():
@@ -48,6 +48,45 @@ def test_only_the_child_is_given_the_childs_call():
     assert script.reply(request(f"Task: {task}", tools=("bash", "childs-own"))) == [own]
     assert script.reply(request(f"Task: {task}", answered=[own])) == ()
     assert set(script.offered) == {"bash"}
+
+
+def test_child_that_inherits_its_parents_history_is_not_taken_for_the_parent():
+    script, own = two_turns(), Call("bash", {})
+    task = script.delegate("qwen.agent", own)
+    script.reply(request(script.prompt))
+    # The inherited history has a placeholder for the result of the parent's call.
+    first = request(script.prompt, task, answered=[FIRST])
+    assert script.reply(first) == [own]
+    assert script.reply(first) == (), "a retry"
+    for _ in range(2):
+        assert script.reply(request(script.prompt, task, answered=[FIRST, own])) == ()
+    assert set(script.answers) == {own}
+    assert script.reply(request(script.prompt, f"Finished: {task}", answered=[FIRST])) == [SECOND]
+
+
+def test_request_for_an_approval_or_a_title_by_a_forced_tool_begins_no_conversation():
+    script, own = two_turns(), Call("bash", {})
+    task = script.delegate("qwen.agent", own)
+    assert script.reply(request(script.prompt, tools=["title"], forced=True)) == ()
+    assert script.reply(request(script.prompt)) == [FIRST]
+    assert script.reply(request(script.prompt, task, tools=["verdict"], forced=True)) == ()
+    assert script.reply(request(task)) == [own]
+    assert set(script.offered) == {"bash"}
+
+
+def test_agent_that_always_forces_its_only_tool_is_driven():
+    script = two_turns()
+    assert script.reply(request(script.prompt, forced=True)) == [FIRST]
+    assert script.reply(request(script.prompt, answered=[FIRST], forced=True)) == [SECOND]
+
+
+def test_childs_call_can_be_chosen_from_its_own_tools():
+    script = two_turns()
+    task = script.delegate("mine.task", lambda first: Call(min(first.schemas), {}))
+    idle = script.delegate("mine.explore", lambda _: None)
+    (call,) = script.reply(request(task, tools=["childs-own"]))
+    assert call.tool == "childs-own"
+    assert script.reply(request(idle)) == ()
 
 
 def test_turns_are_bounded_and_keep_exclusive_calls_apart():

@@ -67,6 +67,7 @@ def test_request_gives_prompt_tools_and_results(wire):
     request = wire.read(REQUESTS[wire])
     assert (request.system, request.prompts[0]) == ("Be brief.", "Go.")
     assert request.tools == {"bash": {"command"}}
+    assert request.schemas == {"bash": SCHEMA}
     assert request.results == {"call_1": "refused"}
     assert request.tool_bytes == len(json.dumps(REQUESTS[wire]["tools"], separators=(",", ":")))
 

@@ -16,13 +16,14 @@ def read(body: Any) -> model.Request:
     return model.Request(
         system=model.text_of(body.get("system")),
         prompts=tuple(map(model.text_of, sent)),
-        tools={str(tool["name"]): model.parameters_of(tool.get("input_schema")) for tool in tools},
+        schemas={str(tool["name"]): model.schema_of(tool.get("input_schema")) for tool in tools},
         tool_bytes=model.size_of(tools),
         results={
             block["tool_use_id"]: model.text_of(block.get("content"))
             for block in blocks
             if block["type"] == "tool_result"
         },
+        forced=(body.get("tool_choice") or {}).get("type") in ("any", "tool"),
     )
 
 

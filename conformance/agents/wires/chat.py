@@ -17,9 +17,10 @@ def read(body: Any) -> model.Request:
     return model.Request(
         system=model.text_of([message["content"] for message in sent_by("system", "developer")]),
         prompts=tuple(model.text_of(message["content"]) for message in sent_by("user")),
-        tools={str(tool["name"]): model.parameters_of(tool.get("parameters")) for tool in tools},
+        schemas={str(tool["name"]): model.schema_of(tool.get("parameters")) for tool in tools},
         tool_bytes=model.size_of(body.get("tools")),
         results={each["tool_call_id"]: model.text_of(each["content"]) for each in sent_by("tool")},
+        forced=body.get("tool_choice") not in (None, "auto", "none"),
     )
 
 

@@ -13,17 +13,31 @@ def read(body: Any) -> model.Request:
     answers = [part["functionResponse"] for parts in sent for part in parts if _answers(part)]
     tools = body.get("tools") or ()
     functions = [each for tool in tools for each in tool.get("functionDeclarations") or ()]
+    calling = (body.get("toolConfig") or {}).get("functionCallingConfig") or {}
     return model.Request(
         system=model.text_of((body.get("systemInstruction") or {}).get("parts")),
         prompts=tuple(map(model.text_of, sent)),
-        tools={str(each["name"]): model.parameters_of(_schema(each)) for each in functions},
+        schemas={str(each["name"]): model.schema_of(_schema(each)) for each in functions},
         tool_bytes=model.size_of(tools),
         results={each["id"]: model.text_of(list(each["response"].values())) for each in answers},
+        forced=calling.get("mode") == "ANY",
     )
 
 
 def _schema(function: Any) -> Any:
-    return function.get("parametersJsonSchema") or function.get("parameters")
+    return function.get("parametersJsonSchema") or _lowered(function.get("parameters"))
+
+
+def _lowered(schema: Any) -> Any:
+    """Google's own form of a schema spells its types in capitals."""
+    if isinstance(schema, list):
+        return list(map(_lowered, schema))
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: value.lower() if key == "type" and isinstance(value, str) else _lowered(value)
+        for key, value in schema.items()
+    }
 
 
 def _answers(part: Any) -> bool:

@@ -4,10 +4,14 @@ import json
 import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 #: What the model says when it has nothing to call.
 DONE = "Done."
+
+#: A JSON Schema as an agent sent it. Only `properties` is known to be sound: an object, if there.
+Schema = Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +35,18 @@ class Request:
     system: str
     #: The user's messages, oldest first.
     prompts: tuple[str, ...]
-    #: The names of each offered tool's parameters.
-    tools: Mapping[str, frozenset[str]]
+    #: Each offered tool's whole JSON Schema, by its name. Empty for a tool that takes free text.
+    schemas: Mapping[str, Schema]
     tool_bytes: int
     #: By call id.
     results: Mapping[str, str]
+    #: The reply has to be a tool call.
+    forced: bool = False
+
+    @cached_property
+    def tools(self) -> Mapping[str, frozenset[str]]:
+        """The names of each offered tool's parameters."""
+        return {name: frozenset(each.get("properties", ())) for name, each in self.schemas.items()}
 
 
 @dataclass(frozen=True)
@@ -58,9 +69,12 @@ def text_of(content: Any) -> str:
     return content if isinstance(content, str) else ""
 
 
-def parameters_of(schema: Any) -> frozenset[str]:
-    """Gives the names of the parameters in a tool's JSON Schema."""
-    return frozenset(map(str, (schema or {}).get("properties") or ()))
+def schema_of(sent: Any) -> Schema:
+    """Gives a tool's JSON Schema, less `properties` if that is not an object."""
+    schema = dict(sent) if isinstance(sent, dict) else {}
+    if not isinstance(schema.get("properties"), dict):
+        schema.pop("properties", None)
+    return schema
 
 
 def size_of(tools: Any) -> int:

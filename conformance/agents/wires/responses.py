@@ -21,19 +21,20 @@ def read(body: Any) -> model.Request:
     return model.Request(
         system=model.text_of([body.get("instructions"), *said_by("system", "developer")]),
         prompts=tuple(said_by("user")),
-        tools=dict(_tools(tools)),
+        schemas=dict(_tools(tools)),
         tool_bytes=model.size_of(body.get("tools")),
         results={item["call_id"]: model.text_of(item.get("output")) for item in outputs + searches},
+        forced=body.get("tool_choice") not in (None, "auto", "none"),
     )
 
 
-def _tools(tools: Any, prefix: str = "") -> Iterator[tuple[str, frozenset[str]]]:
+def _tools(tools: Any, prefix: str = "") -> Iterator[tuple[str, model.Schema]]:
     for tool in tools:
         if tool["type"] == "namespace":
             yield from _tools(tool["tools"], f"{tool['name']}.")
         else:
             name = prefix + tool.get("name", tool["type"])
-            yield name, model.parameters_of(tool.get("parameters"))
+            yield name, model.schema_of(tool.get("parameters"))
 
 
 def write(calls: Sequence[model.Call]) -> bytes:
