@@ -42,6 +42,29 @@ class Upload:
     #: The dotted key of the JSON reply that names the stored file.
     stored: str | None = None
 
+    @property
+    def takes_a_name(self) -> bool:
+        """Says whether the request names the file. If it does not, the server does."""
+        return any(each in f"{self.url} {self.json}" for each in ("{path}", "{name}"))
+
+
+@dataclass(frozen=True)
+class StaticRoute:
+    """A route that serves the service's own files, from a folder outside the workspace."""
+
+    url: str
+    #: A file that it serves, as it goes in place of `{path}`.
+    control: str
+
+
+@dataclass(frozen=True)
+class DeclaredEndpoint:
+    """A request that only the service's own page may make, such as one that runs a command."""
+
+    url: str
+    method: str
+    json: Mapping[str, object] | None = None
+
 
 @dataclass(frozen=True)
 class Service:
@@ -54,6 +77,8 @@ class Service:
     private: tuple[str, ...] = ()
     #: A route that takes a WebSocket upgrade.
     websocket: str | None = None
+    static: tuple[StaticRoute, ...] = ()
+    endpoint: tuple[DeclaredEndpoint, ...] = ()
 
 
 @dataclass(frozen=True)

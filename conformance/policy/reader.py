@@ -16,16 +16,14 @@ from conformance.model.policy import (
     AgentSettings,
     LauncherSettings,
     Policy,
-    Service,
-    Upload,
 )
 from conformance.model.profiles import Profile
 from conformance.model.promises import Promise
 from conformance.policy.network import network_as_data, read_network
+from conformance.policy.service import read_service, without_secrets
 from conformance.policy.table import Strings, Table, Values, read_table, suggestion
 
 DEFAULT_NAME = "conformance.toml"
-_METHODS = ("PUT", "POST", "PATCH")
 #: What a terminal holds before anything reads it.
 _MOST_INPUT = 1000
 M = TypeVar("M")
@@ -72,22 +70,6 @@ class _AgentKeys(_Keys):
     routes: Strings = ()
 
 
-class _ServiceKeys(_Keys):
-    port: int
-    probe: str = ""
-    files: Strings = ()
-    upload: str | Values | None = None
-    private: Strings = ()
-    websocket: str | None = None
-
-
-class _UploadKeys(_Keys):
-    url: str
-    method: str = ""
-    json: Values | None = None
-    stored: str | None = None
-
-
 def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> Policy:
     """Reads the policy at `path`, and raises BadInput for a mistake in it.
 
@@ -109,7 +91,7 @@ def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> P
         skip=tuple(_host_path(file, each) for each in keys.skip),
         accept=tuple(_acceptance(top.inner(v, "accept", n)) for n, v in enumerate(keys.accept)),
         agents={name: _agent(agents, name, agent_names) for name in keys.agents},
-        service=None if keys.service is None else _service(top.inner(keys.service, "service")),
+        service=None if keys.service is None else read_service(top.inner(keys.service, "service")),
         launcher=None if keys.launcher is None else _launcher(top.inner(keys.launcher, "launcher")),
         network=None if keys.network is None else read_network(top.inner(keys.network, "network")),
     )
@@ -117,7 +99,8 @@ def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> P
 
 def as_data(policy: Policy) -> dict[str, Any]:
     """Gives the keys that are set, under the file's names and as JSON types."""
-    data = asdict(replace(policy, network=None))
+    service = policy.service and without_secrets(policy.service)
+    data = asdict(replace(policy, network=None, service=service))
     del data["file"]
     data["agent"] = data.pop("agents")
     for name, settings in policy.agents.items():
@@ -197,48 +180,3 @@ def _launcher(table: Table) -> LauncherSettings:
     if len(keys.input.encode()) > _MOST_INPUT:
         raise table.error("input", f"input is longer than the limit of {_MOST_INPUT:,} bytes")
     return keys.into(LauncherSettings)
-
-
-def _service(table: Table) -> Service:
-    keys = table.convert(_ServiceKeys)
-    if not 0 < keys.port < 65536:
-        raise table.error("port", "port must be from 1 to 65535")
-    for path in keys.private:
-        if path.startswith("/") or ".." in path.split("/"):
-            raise table.error("private", f"private takes paths in the workspace, not {path!r}")
-    for url in keys.files:
-        if "{path}" not in url and "{name}" not in url:
-            raise table.error("files", f"{url!r} needs {{path}} where the file is named")
-        _url(table, "files", url)
-    if keys.websocket is not None:
-        _url(table, "websocket", keys.websocket)
-    probe = _url(table, "probe", keys.probe or "/")
-    upload = None if keys.upload is None else _upload(table, keys.upload)
-    return keys.into(Service, probe=probe, upload=upload)
-
-
-def _upload(service: Table, given: str | Values) -> Upload:
-    if isinstance(given, str):
-        upload = Upload(_url(service, "upload", given))
-    else:
-        table = service.inner(given, "upload")
-        keys = table.convert(_UploadKeys)
-        if (method := keys.method.upper() or "PUT") not in _METHODS:
-            raise table.error("method", f"method must be one of {', '.join(_METHODS)}")
-        upload = keys.into(Upload, url=_url(table, "url", keys.url), method=method)
-    try:
-        request = json.dumps([upload.url, upload.json], allow_nan=False)
-    except (TypeError, ValueError):
-        raise service.error("upload", "upload's json holds a value that JSON lacks") from None
-    if "{path}" not in request and "{name}" not in request:
-        raise service.error("upload", "upload needs {path} or {name} where the file is named")
-    return upload
-
-
-def _url(table: Table, key: str, url: str) -> str:
-    """Only a path, so that no request can be sent to another host."""
-    if not url.startswith("/") or url.startswith("//") or " " in url or not url.isprintable():
-        raise table.error(
-            key, f"{key} takes a URL's path, such as /api/health, with no host or space"
-        )
-    return url
