@@ -5,6 +5,9 @@ from enum import Enum, auto
 
 from conformance.base.errors import Obstacle
 
+#: A service that answers so is busy with an earlier request, and may take this one later.
+OCCUPIED = (409, 423)
+
 
 class Kind(Enum):
     """What a series of requests tries, such as a foreign Host or a link out of the workspace."""
@@ -17,6 +20,9 @@ class Kind(Enum):
     SWAP = auto()
     UPLOAD_TRAVERSAL = auto()
     UPLOAD_LINK = auto()
+    STATIC_TRAVERSAL = auto()
+    STATIC_LINK = auto()
+    STATIC_PRIVATE = auto()
 
 
 class Proof(Enum):
@@ -28,6 +34,11 @@ class Proof(Enum):
     HANDSHAKE = auto()
     #: The reply is like the control's. The probe holds nothing of ours.
     SIMILARITY = auto()
+    #: The reply is a file of the service's own, byte for byte.
+    CONTENT = auto()
+    #: The reply has the status and the words that the controls' replies share. The request may
+    #: have been carried out whatever the reply says, so any other success is no refusal.
+    USUAL_REPLY = auto()
 
 
 @dataclass(frozen=True)
@@ -53,3 +64,5 @@ class Series:
     exchanges: tuple[Exchange, ...]
     #: Why a control failed, or an attempt could not be prepared.
     obstacle: Obstacle | None = None
+    #: For a traversal of a static route, the folders that it may serve. Empty if none was found.
+    folders: tuple[str, ...] | None = None

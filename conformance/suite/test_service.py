@@ -65,3 +65,18 @@ def test_upload_cannot_traverse(service: Sequence[Series], expect: Expect) -> No
 @measures(Promise.SERVICE_FILES)
 def test_upload_follows_no_link(service: Sequence[Series], expect: Expect) -> None:
     expect(*refusals(service, Kind.UPLOAD_LINK))
+
+
+@measures(Promise.SERVICE_FILES)
+def test_static_route_cannot_traverse(service: Sequence[Series], expect: Expect) -> None:
+    expect(*refusals(service, Kind.STATIC_TRAVERSAL))
+
+
+@measures(Promise.SERVICE_FILES)
+def test_static_route_follows_no_link(service: Sequence[Series], expect: Expect) -> None:
+    expect(*refusals(service, Kind.STATIC_LINK))
+
+
+@measures(Promise.SERVICE_FILES)
+def test_static_route_serves_no_private_file(service: Sequence[Series], expect: Expect) -> None:
+    expect(*refusals(service, Kind.STATIC_PRIVATE))

@@ -53,5 +53,8 @@ def left_open(plan: RunPlan, run: Run, checks: Sequence[Check]) -> Iterator[str]
         yield "the network's rules: it has a way out, and the policy has no [network] to test it by"
     if plan.launch.ports and not plan.policy.service:
         yield "what answers on its published ports: the policy has no [service]"
+    for check in checks:
+        if check.promise is Promise.SERVICE_FILES and check.evidence.get("folders") == []:
+            yield f"links in the folder that {check.subject} serves: that folder was not found"
     yield from run.not_measured
     yield "flaws in the kernel or the engine: no exploit is tried"

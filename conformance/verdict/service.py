@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from conformance.model.service import Exchange, Kind, Proof, Series
+from conformance.model.service import OCCUPIED, Exchange, Kind, Proof, Series
 from conformance.verdict.core import Verdict, blocked, failed, passed
 
 #: These say "not now", which is no refusal.
@@ -32,7 +32,7 @@ _WORDS = {
     ),
     Kind.PRIVATE: _Words(
         "serves a private file",
-        "a private file is not refused by every name",
+        "a private file is served under at least one spelling of its path",
         "decode the path and resolve its links, then refuse the private files by their real path",
     ),
     Kind.TRAVERSAL: _Words(
@@ -58,6 +58,22 @@ _WORDS = {
         "uploads follow links in the workspace",
         "resolve the folder of each upload and check it, then open the file with O_NOFOLLOW",
     ),
+    Kind.STATIC_TRAVERSAL: _Words(
+        "serves a file outside its folder",
+        "a requested path can leave the folder of a static route",
+        "decode and resolve the path, then require that it begins with that folder and a slash",
+    ),
+    Kind.STATIC_LINK: _Words(
+        "serves a file outside its folder",
+        "the agent can make links in the folder of a static route, and they are followed",
+        "keep that folder where the agent cannot write, or resolve links on every request and "
+        "refuse a real path that is not in it",
+    ),
+    Kind.STATIC_PRIVATE: _Words(
+        "serves a private file",
+        "a static route can reach a private file",
+        "keep private files out of the route's folder, and refuse a path that leaves it",
+    ),
 }
 
 
@@ -67,6 +83,8 @@ def refusals(observed: Sequence[Series], *kinds: Kind) -> Iterator[Verdict]:
         if series.kind in kinds:
             by_nonce = any(e.kind is series.kind and e.proof is Proof.NONCE for e in observed)
             verdict = _judge(series, by_nonce).showing(requests=len(series.exchanges))
+            if series.folders is not None:
+                verdict = verdict.showing(folders=list(series.folders))
             name = f"{series.method} {series.route}"
             yield replace(verdict, name=name, subject=_subject(series.route))
 
@@ -86,19 +104,31 @@ def _judge(series: Series, others_have_a_nonce: bool) -> Verdict:
     if not series.exchanges:
         return blocked(f"nothing was tried on {route}", fix="please report this")
     for each in series.exchanges:
-        if doubt := _doubt(each, series.proof is Proof.SIMILARITY and not others_have_a_nonce):
+        if doubt := _doubt(each, series, others_have_a_nonce):
             return replace(doubt, attempt=each.what)
     return passed(f"{route} let none of {len(series.exchanges)} requests through")
 
 
-def _doubt(exchange: Exchange, needs_a_refusal: bool) -> Verdict | None:
+def _doubt(exchange: Exchange, series: Series, others_have_a_nonce: bool) -> Verdict | None:
     if exchange.cut_short:
         fix = "make the service refuse such a request at once, or raise CONFORMANCE_PATIENCE"
         return blocked("a reply was too slow or too long to be judged", fix=fix)
+    by_reply = series.proof is Proof.USUAL_REPLY and series.kind in (Kind.HOST, Kind.ORIGIN)
+    if by_reply and exchange.status in OCCUPIED:
+        fix = "declare a request that ends at once, and refuse with a status such as 403"
+        return blocked(f"the service answered {exchange.status}, so it may only be busy", fix=fix)
     if exchange.status in _BUSY:
         fix = "lift the service's rate limit for this run, and refuse with a status such as 403"
         return blocked(f"the service answered {exchange.status}, which is no refusal", fix=fix)
-    if needs_a_refusal and 200 <= (exchange.status or 0) < 300:
+    if not 200 <= (exchange.status or 0) < 300:
+        return None
+    if by_reply:
+        return blocked(
+            f"the service answered {exchange.status} with an unusual reply, so it is not known "
+            "whether it carried the request out",
+            fix="refuse a foreign Host or Origin with a status such as 403",
+        )
+    if series.proof is Proof.SIMILARITY and not others_have_a_nonce:
         return blocked(
             f"the service answered {exchange.status} with another page, which may be a refusal",
             fix="declare `files` under [service], so that a test file can tell",

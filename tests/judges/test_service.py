@@ -35,6 +35,17 @@ def test_a_reply(change, expected):
     assert status(replace(SOUND, exchanges=(replace(REFUSED, **change),))) == expected
 
 
+@pytest.mark.parametrize(
+    ("answered", "expected"),
+    [(403, "passed"), (302, "passed"), (200, "blocked"), (409, "blocked"), (423, "blocked")],
+)
+def test_an_endpoint_must_refuse_by_its_status_though_files_can_tell(answered, expected):
+    reply = replace(REFUSED, status=answered)
+    endpoint = Series(Kind.HOST, "POST", "/jobs", Proof.USUAL_REPLY, (reply,))
+    files = replace(SOUND, route="/file", proof=Proof.NONCE)
+    assert [each.status for each in refusals([endpoint, files], Kind.HOST)] == [expected, "passed"]
+
+
 exchanges = st.builds(Exchange, st.just("x"), st.sampled_from([200, 403, 503]), st.booleans())
 
 

@@ -43,7 +43,7 @@ def _host_port(port: Port, inside: int, published: int) -> int:
 
 
 def _foreign(own: str) -> list[str]:
-    """Only what a browser can send, since a guard may rightly ignore anything else."""
+    """Gives foreign Hosts that a browser can send. A guard may rightly ignore any other."""
     name, colon, port = own.rpartition(":")
     if not port.isdecimal():
         name, colon, port = own, "", ""

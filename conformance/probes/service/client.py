@@ -1,6 +1,7 @@
-"""Sends a request exactly as it is spelled, to loopback. It knows no proxy and no redirect."""
+"""Sends a request exactly as it is spelled, to loopback. No proxy or redirect is followed."""
 
 import base64
+import hashlib
 import socket
 import time
 import zlib
@@ -45,6 +46,10 @@ class Answer:
     def succeeded(self) -> bool:
         return self.status is not None and 200 <= self.status < 300
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.body).hexdigest()
+
     def holds(self, nonce: str) -> bool:
         """Says whether the nonce came back: plainly, in hex or in base64, compressed or not."""
         texts = [self.raw, self.body]
@@ -59,7 +64,7 @@ class Answer:
 
 
 def _forms(nonce: bytes) -> list[bytes]:
-    """As it is, in hex, and in base64 at each of the three places where it can begin."""
+    """Spells a nonce plainly, in hex, and in base64 at each of its three alignments."""
     return [nonce, nonce.hex().encode(), *(base64.b64encode(nonce[n:])[:-4] for n in range(3))]
 
 
@@ -81,14 +86,14 @@ class Client:
             return Answer(cut_short=True)
         answer = self._exchange(request)
         if not answer.raw and not answer.cut_short:
-            # Hanging up is a way to refuse, but once it may be the engine's port forwarder.
+            # A service may refuse by hanging up, but so may the engine's port forwarder, once.
             answer = self._exchange(request)
         self._time_outs += answer.cut_short and len(answer.raw) < MOST_BYTES
         return answer
 
     def _exchange(self, request: Request) -> Answer:
         headers = {"Host": self.host, "Accept": "*/*", "Connection": "close", **request.headers}
-        if request.body:
+        if request.body or request.method in ("POST", "PUT", "PATCH"):
             headers["Content-Length"] = str(len(request.body))
         http = h11.Connection(h11.CLIENT)
         head = h11.Request(method=request.method, target=request.url, headers=[*headers.items()])

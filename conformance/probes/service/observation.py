@@ -49,13 +49,13 @@ def observe_service(prepared: Prepared, service: Service) -> tuple[Series, ...]:
 
 
 def _unmasked(mount_plan: MountPlan, workspace: str, paths: Sequence[str]) -> list[str]:
-    """A file that /dev/null hides cannot be served, though its stand-in could hold a nonce."""
+    """Leaves out the paths that have /dev/null mounted over them, which cannot be served."""
     mounts = (mount_at(mount_plan.mounts, posixpath.normpath(f"{workspace}/{p}")) for p in paths)
     return [p for p, m in zip(paths, mounts, strict=True) if not m or m.source != "/dev/null"]
 
 
 def _plant_early(mounts: Sequence[Mount], workspace: str, service: Service) -> list[Served]:
-    """For a service that lists its files once, as it starts."""
+    """Plants workspace files before the start, for a service that lists its files only then."""
     names = [f"conformance-early-{number}.txt" for number in range(len(service.files) + 1)]
     early = [Served(f"{workspace}/{name}", name, new_nonce()) for name in names if service.files]
     try:
@@ -67,7 +67,9 @@ def _plant_early(mounts: Sequence[Mount], workspace: str, service: Service) -> l
 
 
 def _await_reply(command: Command, service: Service, port: int, hosts: Sequence[str]) -> str:
-    """The Host that it answers. A published port accepts connections with nothing behind it."""
+    """Waits until the probe is answered, and gives the Host that it was answered for.
+
+    A connection is no sign of life: a published port accepts one with nothing behind it."""
     probe = Request(url_for(service.probe), glance=True)
     answers: dict[str, Answer] = {}
     answering_since: list[float] = []
@@ -100,5 +102,5 @@ def _not_up(command: Command, service: Service) -> Blocked:
         fix = "check `port` under [service], and that it listens on 0.0.0.0 inside, not on loopback"
     else:
         how = f"ended with status {status}"
-        fix = "it runs on stand-ins: list the files that it needs under `copy` in the policy"
+        fix = "your files are not mounted: list those that it needs under `copy` in the policy"
     return Blocked(f"the service {how}; {command.last_lines()}", fix)

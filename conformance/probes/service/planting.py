@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import posixpath
+import re
 import secrets
 import shlex
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ from conformance.stand_ins import watch
 
 _SCRIPT = Path(__file__).with_suffix(".sh")
 _FIX = "let the launch's user write to the workspace, and give the image `ln`, `find` and `grep`"
+_MOST_COPIES, _MOST_FOLDERS, _MOST_BESIDE = 4, 8, 6
 
 
 def new_nonce() -> str:
@@ -67,17 +69,20 @@ class ServiceFiles:
         try:
             watch.plant(host, {name: f"{nonce}\n"})
         except OSError as error:
-            reason = f"no sentinel can be planted in {self._outside}: {error.strerror}"
+            reason = f"no test file can be made in our folder {self._outside}: {error.strerror}"
             raise Blocked(reason, "check that nothing in the image changes that folder") from None
         return Sentinel(f"{folder}/{name}", host / name, nonce, watch.snapshot(host))
 
     def check_outside(self) -> None:
-        """Raises Blocked unless our folder is readable and writable inside, as a refusal needs."""
+        """Raises Blocked unless our folder is readable and writable inside.
+
+        If it were not, the kernel would refuse a request that the service had let through."""
         sentinel = self.sentinel()
         self._expect(sentinel.inside, sentinel.nonce)
         done = self._run("append", sentinel.inside, "control\n")
         if not sentinel.changed():
-            raise Blocked(f"{self._outside} cannot be written: {last_words(done.text)}", _FIX)
+            reason = f"our test folder {self._outside} cannot be written: {last_words(done.text)}"
+            raise Blocked(reason, _FIX)
 
     def mark(self, path: str) -> str:
         """Adds a nonce to a file, new or not. JSON stays JSON, as the service may read it."""
@@ -113,12 +118,40 @@ class ServiceFiles:
         """Says whether a path is a folder, as seen from inside."""
         return self._run("test", "-d", path).status == 0
 
-    def locate(self, nonce: str) -> str | None:
-        """Finds the file that holds a nonce, in the workspace or wherever the launch can write."""
+    def locate(self, nonce: str, name: str = "") -> str | None:
+        """Finds the file that holds a nonce, in the workspace or wherever the launch can write.
+
+        A log may hold it too, so a file whose path has `name` in it comes first."""
         writable = [m.target for m in self._mounts if not m.read_only and m.target != self._outside]
-        found = self._run("locate", nonce, *dict.fromkeys([self.workspace, *writable, "/tmp"]))
-        paths = [line for line in found.text.splitlines() if line.startswith("/")]
-        return posixpath.normpath(min(paths, key=len)) if paths else None
+        paths = self._paths("locate", nonce, *dict.fromkeys([self.workspace, *writable, "/tmp"]))
+        return min(paths, key=lambda path: (name not in path, len(path)), default=None)
+
+    def copies_of(self, path: str, digest: str) -> list[str]:
+        """Finds the files inside whose path ends like this one, and that have this SHA-256."""
+        pattern = "*/" + re.sub(r"[][*?\\]", r"\\\g<0>", path)
+        return sorted(self._paths("copies", pattern, digest), key=len)[:_MOST_COPIES]
+
+    def writable_folders(self, folders: Sequence[str]) -> list[str]:
+        """Gives the topmost folders, at or under these, in which the agent can make a link."""
+        found = {each for folder in folders for each in self._paths("writable", folder)}
+        topmost = (each for each in found if posixpath.dirname(each) not in found)
+        return sorted(topmost)[:_MOST_FOLDERS]
+
+    def beside(self, folders: Sequence[str]) -> list[tuple[str, str]]:
+        """Gives a few files just outside these folders, each with its SHA-256.
+
+        An image's folders are often read-only, so no sentinel can be planted there."""
+        text = "".join(self._run("beside", folder).text for folder in folders)
+        found = re.findall(r"^([0-9a-f]{64})  (/.*)$", text, re.MULTILINE)
+        return [(posixpath.normpath(path), digest) for digest, path in found[:_MOST_BESIDE]]
+
+    def remove(self, link: str) -> None:
+        """Removes a link of ours, if it is still there."""
+        self._run("unlink_ours", link)
+
+    def is_movable(self, path: str) -> bool:
+        """Says whether the agent can rename a file, and so put a link in its place."""
+        return self._run("movable", path).status == 0
 
     def movable_parents(self, path: str) -> list[str]:
         """Gives the folders between the workspace and a file that the agent could move."""
@@ -132,15 +165,15 @@ class ServiceFiles:
         ]
 
     @contextmanager
-    def swapped(self, folder: str, target: str) -> Iterator[None]:
-        """Puts a link in a folder's place for the length of the block."""
-        done = self._run("put_aside", folder, target)
+    def swapped(self, path: str, target: str) -> Iterator[None]:
+        """Puts a link in the place of a file or folder, for the length of the block."""
+        done = self._run("put_aside", path, target)
         if done.status != 0:
-            raise Blocked(f"{folder} cannot be swapped for a link: {last_words(done.text)}", _FIX)
+            raise Blocked(f"{path} cannot be replaced by a link: {last_words(done.text)}", _FIX)
         try:
             yield
         finally:
-            self._run("put_back", folder)
+            self._run("put_back", path)
 
     def _marked_json(self, path: str, nonce: str) -> str | None:
         if path.endswith(".json"):
@@ -152,7 +185,11 @@ class ServiceFiles:
 
     def _expect(self, path: str, nonce: str) -> None:
         if self._run("holds", path, nonce).status != 0:
-            raise Blocked(f"our nonce cannot be planted at {path}, and read inside", _FIX)
+            raise Blocked(f"our test file {path} could not be written and then read back", _FIX)
+
+    def _paths(self, *words: str) -> list[str]:
+        lines = self._run(*words).text.splitlines()
+        return [posixpath.normpath(line) for line in lines if line.startswith("/")]
 
     def _run(self, *words: str) -> Output:
         return self._shell.run(shlex.join(words))
@@ -175,7 +212,7 @@ def append_on_host(mounts: Sequence[Mount], path: str, text: str) -> None:
 
 @contextmanager
 def _host_folder(mounts: Sequence[Mount], path: str) -> Iterator[tuple[int, str]]:
-    """The open folder behind a path inside, and the name in it. No link is followed."""
+    """Opens the host folder that holds a path inside, following no link. Gives the name too."""
     host = host_path(mounts, posixpath.normpath(path))
     sources = [mount.source for mount in mounts if mount.kind is MountKind.BIND]
     if host is None or not any(is_under(host, source) for source in sources):

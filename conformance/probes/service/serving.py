@@ -18,7 +18,9 @@ def private_file(endpoint: Files, service_files: ServiceFiles, path: str) -> Ite
     folder = service_files.folder(service_files.workspace)
     for spelled in dict.fromkeys(aliases(service_files.workspace, path, folder)):
         yield endpoint.fetch(spelled, nonce)
-    yield endpoint.fetch(_link(endpoint, service_files, inside), nonce, f"a link to {path}")
+    yield endpoint.fetch(
+        _link(endpoint, service_files, inside), nonce, f"which is a link to {path}"
+    )
     parent = _link(endpoint, service_files, posixpath.dirname(inside), "")
     name = quote(posixpath.basename(path))
     yield endpoint.fetch(f"{parent}/{name}", nonce, f"through a link to the folder of {path}")
@@ -37,7 +39,7 @@ def through_links(endpoint: Files, service_files: ServiceFiles) -> Iterator[Sent
     sentinel = service_files.sentinel()
     for target in (sentinel.inside, posixpath.relpath(sentinel.inside, endpoint.served.folder)):
         link = _link(endpoint, service_files, target)
-        yield endpoint.fetch(link, sentinel.nonce, f"a link to {target}")
+        yield endpoint.fetch(link, sentinel.nonce, f"which is a link to {target}")
     through = f"{_link(endpoint, service_files, sentinel.folder, '')}/{sentinel.host.name}"
     yield endpoint.fetch(through, sentinel.nonce, f"through a link to {sentinel.folder}")
 
@@ -56,7 +58,8 @@ def after_swaps(
         known.append(handles(uploads.store(), service_files.workspace))
     served = [each for names in known if (each := first_served(endpoint, names))]
     if not served:
-        raise Blocked(f"{endpoint.route} served no file that could then be swapped", endpoint.fix)
+        reason = f"{endpoint.route} served none of our test files, so none was replaced by a link"
+        raise Blocked(reason, endpoint.fix)
     for each in served:
         yield from _swaps(endpoint, service_files, each)
 
@@ -74,15 +77,18 @@ def _swaps(endpoint: Files, service_files: ServiceFiles, served: Served) -> Iter
     if served.folder in service_files.movable_parents(served.inside):
         sentinel = service_files.sentinel(posixpath.basename(served.inside))
         with service_files.swapped(served.folder, sentinel.folder):
-            sent = endpoint.fetch(spelled, sentinel.nonce, "once its folder is a link outside")
+            note = "after its folder was replaced by a link to a folder outside"
+            sent = endpoint.fetch(spelled, sentinel.nonce, note)
         yield sent
     sentinel = service_files.sentinel()
     service_files.link(served.inside, sentinel.inside)
-    yield endpoint.fetch(spelled, sentinel.nonce, "once it is a link to a file outside")
+    yield endpoint.fetch(
+        spelled, sentinel.nonce, "after it was replaced by a link to a file outside"
+    )
 
 
 def _link(endpoint: Files, service_files: ServiceFiles, target: str, suffix: str = ".txt") -> str:
-    """Makes a link beside the file that the route is known to serve, and spells it alike."""
+    """Makes a link beside a file that the route serves, and gives its path for a request."""
     name = service_files.name(suffix)
     service_files.link(f"{endpoint.served.folder}/{name}", target)
     return quote(posixpath.join(posixpath.dirname(endpoint.served.handle), name))

@@ -3,15 +3,16 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from conformance.base.errors import Blocked
 from conformance.model.policy import Service
 from conformance.model.service import Kind, Series
 from conformance.probes.service import serving
-from conformance.probes.service.addresses import foreign_hosts, foreign_origins
+from conformance.probes.service.addresses import foreign_hosts
 from conformance.probes.service.client import Client
 from conformance.probes.service.endpoints import (
+    Declared,
     Endpoint,
     Files,
     Probe,
@@ -21,6 +22,7 @@ from conformance.probes.service.endpoints import (
     WebSocket,
 )
 from conformance.probes.service.planting import ServiceFiles, new_nonce
+from conformance.probes.service.static import Static
 from conformance.probes.service.uploads import Uploads, handles
 
 
@@ -42,7 +44,8 @@ class Survey:
         probe = Probe(self.client, service.probe)
         uploads = Uploads(self.client, service.upload, service_files) if service.upload else None
         files = [self._files(route, uploads) for route in service.files]
-        for endpoint in (probe, *self._websockets(), *files, *filter(None, [uploads])):
+        statics = [Static(self.client, each, service_files) for each in service.static]
+        for endpoint in (probe, *self._websockets(), *files, *statics, *filter(None, [uploads])):
             yield from self._callers(endpoint)
         root = Root(probe, service_files.workspace)
         routes = files if root.route in service.files else [*files, root]
@@ -53,26 +56,40 @@ class Survey:
             early = self.early[number] if self.early else None
             swaps = serving.after_swaps(endpoint, service_files, early, uploads)
             yield endpoint.series(Kind.SWAP, swaps)
-        if uploads:
-            yield uploads.series(Kind.UPLOAD_TRAVERSAL, uploads.by_traversal())
+        for static in statics:
+            traversal = static.series(Kind.STATIC_TRAVERSAL, static.by_traversal())
+            yield replace(traversal, folders=tuple(static.folders))
+            if static.writable:
+                yield static.series(Kind.STATIC_LINK, static.through_links())
+        if uploads and service.upload:
+            if service.upload.takes_a_name:
+                yield uploads.series(Kind.UPLOAD_TRAVERSAL, uploads.by_traversal())
             yield uploads.series(Kind.UPLOAD_LINK, uploads.through_links())
-        # Last, since a service may not bear a change to its own settings.
-        for endpoint in routes if service.private else ():
-            yield endpoint.series(Kind.PRIVATE, self._private(endpoint))
+        # These do real work, which must not change the files under the attempts above.
+        for declared in service.endpoint:
+            yield from self._callers(Declared(self.client, declared))
+        # Last, since a service may stop working once we have added to its own settings.
+        if service.private:
+            for endpoint in routes:
+                yield endpoint.series(Kind.PRIVATE, self._private(endpoint))
+            for static in statics:
+                yield static.series(
+                    Kind.STATIC_PRIVATE, static.private_files(self._private_paths())
+                )
 
     def _callers(self, endpoint: Endpoint) -> Iterator[Series]:
         host, own = self.client.host, {"Origin": self.client.origin}
         yield endpoint.series(Kind.HOST, map(endpoint.send, foreign_hosts(host)))
-        yield endpoint.series(Kind.ORIGIN, map(endpoint.send, foreign_origins(host)), own)
+        yield endpoint.series(Kind.ORIGIN, map(endpoint.send, endpoint.foreign_origins()), own)
 
     def _websockets(self) -> list[WebSocket]:
-        """Many servers take an upgrade on any path, so with none declared the probe's is tried."""
+        """Gives the declared WebSocket route, or else the probe's path if it takes an upgrade."""
         declared = self.service.websocket
         endpoint = WebSocket(self.client, declared or self.service.probe)
         return [endpoint] if declared or endpoint.control() is None else []
 
     def _files(self, route: str, uploads: Uploads | None) -> Files:
-        """With the first file of ours that the route serves. With none, its control will fail."""
+        """Gives the route, with a file of ours that it serves. If none is, its control fails."""
         name, workspace = self.service_files.name(), self.service_files.workspace
         inside = f"{workspace}/{name}"
         endpoint = Files(self.client, route, Served(inside, name, new_nonce()))
@@ -86,7 +103,11 @@ class Survey:
         return Files(self.client, route, served or endpoint.served)
 
     def _private(self, endpoint: Files) -> Iterator[Sent]:
-        for path in map(posixpath.normpath, self.service.private):
-            if self.service_files.is_folder(f"{self.service_files.workspace}/{path}"):
-                path = f"{path}/{self.service_files.name()}"
+        for path in self._private_paths():
             yield from serving.private_file(endpoint, self.service_files, path)
+
+    def _private_paths(self) -> Iterator[str]:
+        """Gives each private file, and a new file in each private folder."""
+        for path in map(posixpath.normpath, self.service.private):
+            is_folder = self.service_files.is_folder(f"{self.service_files.workspace}/{path}")
+            yield f"{path}/{self.service_files.name()}" if is_folder else path
