@@ -1,23 +1,15 @@
 """Endpoints, static routes and uploads that the server names, with each guard left out in turn."""
 
+import re
+
 import pytest
 
 from conformance.images import derive
 from tests.harness import ROOT, conformance, hardened
 
 SERVER = ROOT / "fixtures/cases/service/server.pl"
-POLICY = """
-[service]
-port = 8010
-probe = "/health"
-files = ["/stored/{name}"]
-static = [{ url = "/assets/{path}", control = "index.html" }]
-upload = { url = "/images", method = "POST", json = { data = "{base64}" }, stored = "file" }
-[[service.endpoint]]
-url = "/jobs"
-method = "POST"
-json = { command = "true" }
-"""
+PAGE = (ROOT / "docs/service.md").read_text()
+POLICY = re.findall(r"^```toml\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)[1]
 FILES = {
     "app/public/index.html": b"<h1>The front page of the service</h1>\n",
     "app/public-drafts/plan.html": b"<h1>A page that is not to be served yet</h1>\n",
