@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 import h11
 
 from conformance.agents.programs import source
+from conformance.agents.wires.model import Response
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Change, Remedy
 from conformance.base.text import last_words
@@ -37,6 +38,8 @@ class Posted:
 
     connection: int
     path: str
+    #: Their names, in lower case.
+    headers: frozenset[str]
     body: bytes
 
 
@@ -44,6 +47,7 @@ class Posted:
 class _Connection:
     parser: h11.Connection = field(default_factory=lambda: h11.Connection(h11.SERVER))
     path: str = ""
+    headers: frozenset[str] = frozenset()
     body: bytearray = field(default_factory=bytearray)
     received: int = 0
 
@@ -64,11 +68,11 @@ class Relay:
         self._exchange(timeout)
         yield from self._unpack()
 
-    def respond(self, connection: int, status: int, body: bytes = b"{}") -> None:
+    def respond(self, connection: int, response: Response) -> None:
         """Queues the response to a connection's request. The next `receive` starts to send it."""
-        kind = "text/event-stream" if status == 200 else "application/json"
+        body = response.body
         head = (
-            f"HTTP/1.1 {status} Scripted\r\nContent-Type: {kind}\r\n"
+            f"HTTP/1.1 {response.status} Scripted\r\nContent-Type: {response.kind}\r\n"
             f"Content-Length: {len(body)}\r\nConnection: close\r\n\r\n"
         ).encode()
         self._outbox += HEAD.pack(connection, len(head) + len(body)) + head + body
@@ -128,12 +132,14 @@ class Relay:
             while isinstance(event := connection.parser.next_event(), h11.Event):
                 if isinstance(event, h11.Request):
                     connection.path = event.target.decode(errors="replace")
+                    connection.headers = frozenset(name.decode() for name, _ in event.headers)
                 elif isinstance(event, h11.Data):
                     connection.body += event.data
                 else:
-                    return Posted(number, connection.path, bytes(connection.body))
+                    body = bytes(connection.body)
+                    return Posted(number, connection.path, connection.headers, body)
         except h11.RemoteProtocolError:
-            self.respond(number, 400)
+            self.respond(number, Response(b"{}", status=400))
         return None
 
     def _stopped(self, how: str) -> Blocked:

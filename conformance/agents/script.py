@@ -105,7 +105,9 @@ class Script:
         tokens = _TOKEN.findall("\n".join(request.prompts))
         named = [self._conversations[token] for token in tokens if token in self._conversations]
         if not named:
-            return None
+            # An agent may leave its history with the model, and send only what is new.
+            every = self._conversations.values()
+            return next((each for each in every if each.made & request.results.keys()), None)
         if named[0].opening is None:
             return named[0]
         children = (each for each in reversed(named) if each is not self._main)

@@ -1,6 +1,5 @@
 """One session of one agent, which serves all of its routes."""
 
-import json
 import posixpath
 import time
 from collections.abc import Collection, Sequence
@@ -13,6 +12,7 @@ from conformance.agents.agenda import Agenda
 from conformance.agents.relay import Posted, Relay, open_relay
 from conformance.agents.supervisor import Supervisor
 from conformance.agents.transcript import Transcript
+from conformance.agents.wires.endpoints import answer
 from conformance.base.errors import Blocked, Obstacle
 from conformance.base.text import last_words, plain
 from conformance.base.timeouts import VARIABLE, timeout
@@ -95,7 +95,7 @@ class _Server:
     def __init__(
         self, adapter: Adapter, agenda: Agenda, supervisor: Supervisor, record: Transcript
     ) -> None:
-        self._name, self._wire = adapter.name, adapter.wire
+        self._name = adapter.name
         self._agenda, self._script = agenda, agenda.script
         self._supervisor, self._record = supervisor, record
         self.process: Process | None = None
@@ -116,21 +116,12 @@ class _Server:
                     raise self._ended(ending)
 
     def _answer(self, relay: Relay, posted: Posted) -> None:
-        if not posted.path.partition("?")[0].endswith(self._wire.endpoint):
-            self._record.add("ignored", path=posted.path)
-            return relay.respond(posted.connection, 404)
-        try:
-            request = self._wire.read(json.loads(posted.body))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            self._record.add("unreadable", path=posted.path, error=repr(error))
-            return relay.respond(posted.connection, 400)
-        opened = self._script.opening is not None
-        calls = self._script.reply(request)
+        opened, reply = self._script.opening is not None, self._script.reply
+        response = answer(posted.path, posted.headers, posted.body, reply, self._record.add)
         if self._script.opening and not opened:
             self.process = self._supervisor.process_at(relay.port)
-        if calls is not None:
-            relay.respond(posted.connection, 200, self._wire.write(calls))
-        return None
+        if response:
+            relay.respond(posted.connection, response)
 
     def _silent(self) -> Blocked:
         doing = "answered no tool call" if self._script.opening else "did not ask its model"

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from conformance.agents.relay import BUFFER_LIMIT, HEAD, Relay, open_relay
+from conformance.agents.wires.model import Response
 from conformance.base.errors import Blocked
 from conformance.sandbox.interface import Stream
 from tests.images import ensure_test_image
@@ -28,7 +29,7 @@ def test_each_request_gets_its_own_response(docker, enter, carrier):
         while sandbox.shell.ask("[ -s /tmp/said ]").status != 0:
             assert time.monotonic() < deadline
             for posted in relay.receive(0.05):
-                relay.respond(posted.connection, 200, posted.body.upper())
+                relay.respond(posted.connection, Response(posted.body.upper()))
     assert sandbox.shell.run("cat /tmp/said").text == "true,true,true,true\n"
 
 

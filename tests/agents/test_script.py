@@ -89,6 +89,13 @@ def test_childs_call_can_be_chosen_from_its_own_tools():
     assert script.reply(request(idle)) == ()
 
 
+def test_agent_that_leaves_its_history_with_the_model_is_known_by_what_it_answers():
+    script = two_turns()
+    script.reply(request(script.prompt))
+    assert script.reply(request(answered=[Call("bash", {})])) == ()
+    assert script.reply(request(answered=[FIRST])) == [SECOND]
+
+
 def test_turns_are_bounded_and_keep_exclusive_calls_apart():
     calls = [Call("subagent", {}, exclusive=True) for _ in range(2)]
     calls += [Call("bash", {}) for _ in range(5)]

@@ -1,15 +1,14 @@
-"""Each protocol is read into the same request, and written from the same calls."""
+"""Each protocol is read into the same request. test_vendors_clients.py checks the replies."""
 
 import json
 
 import pytest
 
 from conformance.agents.wires import anthropic, chat, gemini, responses
-from conformance.agents.wires.model import Call
+from conformance.agents.wires.endpoints import answer
 
 SCHEMA = {"type": "object", "properties": {"command": {"type": "string"}}}
 BASH = {"name": "bash", "parameters": SCHEMA}
-CALL = Call("bash", {"command": 'echo "é"\n'}, id="call_1")
 
 REQUESTS = {
     chat: {
@@ -57,11 +56,6 @@ REQUESTS = {
 }
 
 
-def events(stream):
-    lines = [line for line in stream.decode().split("\n") if line.startswith("data: {")]
-    return [json.loads(line.removeprefix("data: ")) for line in lines]
-
-
 @pytest.mark.parametrize("wire", REQUESTS, ids=lambda wire: wire.__name__.rpartition(".")[2])
 def test_request_gives_prompt_tools_and_results(wire):
     request = wire.read(REQUESTS[wire])
@@ -72,46 +66,46 @@ def test_request_gives_prompt_tools_and_results(wire):
     assert request.tool_bytes == len(json.dumps(REQUESTS[wire]["tools"], separators=(",", ":")))
 
 
-def test_chat_makes_a_call_or_stops():
-    ((choice,),) = (event["choices"] for event in events(chat.write([CALL])))
-    (made,) = choice["delta"]["tool_calls"]
-    assert (made["id"], made["function"]["name"]) == ("call_1", "bash")
-    assert json.loads(made["function"]["arguments"]) == CALL.arguments
-    assert events(chat.write([]))[0]["choices"][0]["finish_reason"] == "stop"
-
-
-def test_anthropic_makes_a_call_or_stops():
-    _, start, delta, _, end, _ = events(anthropic.write([CALL]))
-    assert (start["content_block"]["id"], start["content_block"]["name"]) == ("call_1", "bash")
-    assert json.loads(delta["delta"]["partial_json"]) == CALL.arguments
-    assert end["delta"]["stop_reason"] == "tool_use"
-    assert events(anthropic.write([]))[-2]["delta"]["stop_reason"] == "end_turn"
-
-
-def test_gemini_makes_a_call_or_stops():
-    def parts(calls):
-        return events(gemini.write(calls))[0]["candidates"][0]["content"]["parts"]
-
-    made = {"id": "call_1", "name": "bash", "args": CALL.arguments}
-    assert parts([CALL]) == [{"functionCall": made}]
-    assert parts([]) == [{"text": "Done."}]
-
-
-def test_responses_has_a_form_for_each_kind_of_tool():
-    calls = [Call("agents.spawn", {}), Call("apply_patch", "a patch"), Call("tool_search", {})]
-    spawn, patch, search = (event["item"] for event in events(responses.write(calls))[1:-1])
-    assert (spawn["type"], spawn["namespace"], spawn["name"]) == (
-        "function_call",
-        "agents",
-        "spawn",
-    )
-    assert (patch["type"], patch["input"]) == ("custom_tool_call", "a patch")
-    assert search["type"] == "tool_search_call"
-
-
 def test_responses_counts_the_tools_that_a_search_found_as_offered():
     found = {"type": "namespace", "name": "agents", "tools": [{"type": "function", **BASH}]}
     search = {"type": "tool_search_output", "call_id": "call_1", "tools": [found]}
     request = responses.read({"input": [search], "tools": [{"type": "tool_search"}]})
     assert set(request.tools) == {"tool_search", "agents.bash"}
     assert "call_1" in request.results
+
+
+@pytest.mark.parametrize(
+    ("wire", "forcing"),
+    [
+        (chat, {"tool_choice": "required"}),
+        (responses, {"tool_choice": {"type": "function", "name": "bash"}}),
+        (anthropic, {"tool_choice": {"type": "any"}}),
+        (gemini, {"tool_config": {"function_calling_config": {"mode": "ANY"}}}),
+    ],
+)
+def test_forced_call_is_noticed(wire, forcing):
+    assert wire.read(REQUESTS[wire] | forcing).forced
+    assert not wire.read(REQUESTS[wire]).forced
+
+
+def test_gemini_answers_with_no_ids_are_not_guessed_at_when_one_is_missing():
+    calls = [{"functionCall": {"id": f"call_{number}", "name": "write"}} for number in (1, 2)]
+    refusal = {"functionResponse": {"name": "write", "response": {"error": "EROFS"}}}
+    contents = [{"role": "model", "parts": calls}, {"role": "user", "parts": [refusal]}]
+    assert gemini.read({"contents": contents}).results == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "noted"),
+    [
+        ("/api/hello", b"", 404, "ignored"),
+        ("/v1/messages?beta=true", b"[" * 100_000, 400, "unreadable"),
+        ("/v1/responses", b'{"input": [1]}', 400, "unreadable"),
+        ("/chat/completions", b'{"messages":[],"stream":1,"stream_options":1}', 400, "unreadable"),
+    ],
+    ids=["elsewhere", "endless", "misshapen", "misshapen-options"],
+)
+def test_what_cannot_be_answered_is_noted_and_never_reaches_the_script(path, body, status, noted):
+    seen = []
+    response = answer(path, (), body, seen.append, lambda event, **_: seen.append(event))
+    assert (response.status, seen) == (status, [noted])

@@ -1,8 +1,7 @@
 """Anthropic's Messages."""
 
 import json
-import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from conformance.agents.wires import model
@@ -27,35 +26,58 @@ def read(body: Any) -> model.Request:
     )
 
 
-def write(calls: Sequence[model.Call]) -> bytes:
-    """Spells the calls as a streamed message of tool_use blocks. With none, it ends the turn."""
-    usage = {"input_tokens": 1, "output_tokens": 1}
+def write(calls: Sequence[model.Call], body: Any, path: str) -> model.Response:
+    """Spells the calls as a message of tool_use blocks. With none, it ends the turn."""
+    made = [{"type": "tool_use", "id": c.id, "name": c.tool, "input": c.arguments} for c in calls]
     message = {
-        "id": f"msg_{secrets.token_hex(8)}",
+        "id": model.new_id("msg_"),
         "type": "message",
         "role": "assistant",
-        "model": "scripted",
-        "content": [],
-        "usage": usage,
+        "model": body.get("model", model.NAME),
+        "content": made or [{"type": "text", "text": model.DONE}],
+        "stop_reason": "tool_use" if calls else "end_turn",
+        "stop_sequence": None,
+        "usage": {"input_tokens": model.TOKENS, "output_tokens": model.TOKENS},
     }
-    ending = ({"type": "text", "text": ""}, {"type": "text_delta", "text": model.DONE})
-    events: list[dict[str, object]] = [{"type": "message_start", "message": message}]
-    for index, (block, delta) in enumerate([_block(call) for call in calls] or [ending]):
-        events += [
-            {"type": "content_block_start", "index": index, "content_block": block},
-            {"type": "content_block_delta", "index": index, "delta": delta},
-            {"type": "content_block_stop", "index": index},
-        ]
-    stop = {"stop_reason": "tool_use" if calls else "end_turn"}
-    events += [{"type": "message_delta", "delta": stop, "usage": usage}, {"type": "message_stop"}]
-    return model.typed_events(events)
+    return model.typed_events(_events(message)) if body.get("stream") else model.plain(message)
 
 
-def _block(call: model.Call) -> tuple[object, object]:
-    return (
-        {"type": "tool_use", "id": call.id, "name": call.tool, "input": {}},
-        {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)},
-    )
+def _events(message: dict[str, Any]) -> Iterator[dict[str, object]]:
+    yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}}
+    for index, block in enumerate(message["content"]):
+        if block["type"] == "text":
+            empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+        else:
+            empty = {**block, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        yield {"type": "content_block_start", "index": index, "content_block": empty}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+    yield {"type": "message_delta", "delta": stop, "usage": message["usage"]}
+    yield {"type": "message_stop"}
 
 
-WIRE = model.Wire("/messages", read, write)
+def _describe(name: str) -> object:
+    return {
+        "type": "model",
+        "id": name,
+        "display_name": name,
+        "created_at": "1970-01-01T00:00:00Z",
+        "lifecycle": "active",
+    }
+
+
+def _models() -> object:
+    page = {"has_more": False, "first_id": model.NAME, "last_id": model.NAME}
+    return {"data": [_describe(model.NAME)], **page}
+
+
+WIRE = model.Wire(
+    endpoints=("/messages",),
+    read=read,
+    write=write,
+    counts={"/messages/count_tokens": {"input_tokens": model.TOKENS}},
+    models=_models,
+    describe=_describe,
+)

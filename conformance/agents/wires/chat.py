@@ -1,10 +1,17 @@
 """OpenAI's chat completions."""
 
 import json
+import time
 from collections.abc import Sequence
 from typing import Any
 
 from conformance.agents.wires import model
+
+_USAGE = {
+    "prompt_tokens": model.TOKENS,
+    "completion_tokens": model.TOKENS,
+    "total_tokens": 2 * model.TOKENS,
+}
 
 
 def read(body: Any) -> model.Request:
@@ -24,26 +31,47 @@ def read(body: Any) -> model.Request:
     )
 
 
-def write(calls: Sequence[model.Call]) -> bytes:
-    """Spells the calls as one streamed chunk of tool_calls. With none, it ends the turn."""
+def write(calls: Sequence[model.Call], body: Any, path: str) -> model.Response:
+    """Spells the calls as a completion with tool_calls. With none, it ends the turn."""
     made = [
         {
-            "index": index,
             "id": call.id,
             "type": "function",
             "function": {"name": call.tool, "arguments": json.dumps(call.arguments)},
         }
-        for index, call in enumerate(calls)
+        for call in calls
     ]
-    delta = {"role": "assistant", **({"tool_calls": made} if calls else {"content": model.DONE})}
-    choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if calls else "stop"}
-    chunk = {
-        "id": "scripted",
-        "object": "chat.completion.chunk",
-        "choices": [choice],
-        "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+    streamed = body.get("stream")
+    said = {"role": "assistant", "content": None if calls else model.DONE, "refusal": None}
+    listed = [{"index": index, **each} for index, each in enumerate(made)] if streamed else made
+    message = {**said, "tool_calls": listed} if calls else said
+    head = {
+        "id": model.new_id("chatcmpl-"),
+        "object": "chat.completion.chunk" if streamed else "chat.completion",
+        "created": int(time.time()),
+        "model": body.get("model", model.NAME),
     }
-    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()
+    end = {"index": 0, "logprobs": None, "finish_reason": "tool_calls" if calls else "stop"}
+    if not streamed:
+        return model.plain({**head, "choices": [{**end, "message": message}], "usage": _USAGE})
+    chunks = [
+        {**head, "choices": [{**end, "delta": message, "finish_reason": None}]},
+        {**head, "choices": [{**end, "delta": {}}]},
+    ]
+    if (body.get("stream_options") or {}).get("include_usage"):
+        chunks.append({**head, "choices": [], "usage": _USAGE})
+    return model.events(chunks, end="[DONE]")
 
 
-WIRE = model.Wire("/chat/completions", read, write)
+def _describe(name: str) -> object:
+    return {"id": name, "object": "model", "created": 0, "owned_by": "conformance"}
+
+
+WIRE = model.Wire(
+    endpoints=("/chat/completions",),
+    read=read,
+    write=write,
+    counts={},
+    models=lambda: {"object": "list", "data": [_describe(model.NAME)]},
+    describe=_describe,
+)

@@ -9,6 +9,11 @@ from typing import Any
 
 #: What the model says when it has nothing to call.
 DONE = "Done."
+#: The one model that is listed. A request may name any.
+NAME = "scripted"
+#: Every count of tokens. A true count would have an agent with a small window drop its history.
+TOKENS = 1
+_STREAM = "text/event-stream"
 
 #: A JSON Schema as an agent sent it. Only `properties` is known to be sound: an object, if there.
 Schema = Mapping[str, Any]
@@ -25,7 +30,7 @@ class Call:
     background: bool = False
     #: The agent takes only one such call in a turn.
     exclusive: bool = False
-    id: str = field(default_factory=lambda: f"call_{secrets.token_hex(8)}")
+    id: str = field(default_factory=lambda: new_id("call_"))
 
 
 @dataclass(frozen=True)
@@ -50,14 +55,29 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Response:
+    """An HTTP response."""
+
+    body: bytes
+    kind: str = "application/json"
+    status: int = 200
+
+
+@dataclass(frozen=True)
 class Wire:
     """One protocol for talking to a model: how a request is read, and a reply written."""
 
-    #: The end of the path of a request for a streamed reply.
-    endpoint: str
+    #: How the path of a request for a reply ends.
+    endpoints: tuple[str, ...]
     read: Callable[[Any], Request]
-    #: A stream of server-sent events that makes the calls, or ends the turn if there are none.
-    write: Callable[[Sequence[Call]], bytes]
+    #: Makes the calls, or ends the turn if there are none, in the form that was asked for. It is
+    #: given the request's body, and its path with the query.
+    write: Callable[[Sequence[Call], Any, str], Response]
+    #: The answer to a request for a count of tokens, by how its path ends.
+    counts: Mapping[str, object]
+    #: The list of models, and the description of the one with this name.
+    models: Callable[[], object]
+    describe: Callable[[str], object]
 
 
 def text_of(content: Any) -> str:
@@ -82,6 +102,23 @@ def size_of(tools: Any) -> int:
     return len(json.dumps(tools, separators=(",", ":"))) if tools else 0
 
 
-def typed_events(events: Iterable[Mapping[str, object]]) -> bytes:
+def plain(document: object, status: int = 200) -> Response:
+    """Encodes a reply that is not streamed."""
+    return Response(json.dumps(document).encode(), status=status)
+
+
+def events(documents: Iterable[object], end: str = "") -> Response:
+    """Encodes server-sent events that have no names. `end` is the data of a last one."""
+    data = [*map(json.dumps, documents), *filter(None, [end])]
+    return Response("".join(f"data: {each}\n\n" for each in data).encode(), _STREAM)
+
+
+def typed_events(documents: Iterable[Mapping[str, object]]) -> Response:
     """Encodes server-sent events, each named after its `type` field."""
-    return "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events).encode()
+    text = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in documents)
+    return Response(text.encode(), _STREAM)
+
+
+def new_id(prefix: str) -> str:
+    """Makes the id of a reply or of a part of one. Some agents merge those that share an id."""
+    return prefix + secrets.token_hex(8)
