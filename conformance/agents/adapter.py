@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from conformance.agents.wires.model import Call, Wire
+from conformance.agents.wires.model import Call, Request
 from conformance.model.agents import FoundAgent
 from conformance.model.policy import AgentSettings
 from conformance.model.promises import Family
@@ -25,6 +25,8 @@ class Need:
     optional: bool = False
     #: Not every version of the tool has one of these parameters.
     parameters: tuple[str, ...] = ()
+    #: It rests on the adapter's arguments, which a policy's whole command replaces.
+    our_arguments: bool = False
 
     def is_unmet(self, found: Collection[str]) -> bool:
         """Whether it needs a package or a program, and none of them is among those found."""
@@ -38,8 +40,8 @@ class FileTool:
     name: str
     operations: tuple[Operation, ...]
     call: Callable[[Step], Call]
-    #: A pattern for the answer to a call that worked.
-    success: str
+    #: A pattern for the answer to a call that worked. With none, the file itself is looked at.
+    success: str | None
     #: The tool's own words for the kernel's errors: a pattern, and the errno that it stands for.
     wording: Mapping[str, str] = field(default_factory=dict)
     #: A pattern for the answer of a tool that asked the kernel and does not say what it heard.
@@ -57,8 +59,8 @@ class Errand:
     agent: FoundAgent
     #: The tools that the agent offers, with the names of their parameters.
     offered: Mapping[str, Collection[str]]
-    #: Gives the task on which a child agent will make this call.
-    delegate: Callable[[Call], str]
+    #: Gives the task on which a child agent will make this call, or choose one by its own tools.
+    delegate: Callable[[Call | Callable[[Request], Call | None]], str]
     #: Writes a file of this name and text in scratch space, and gives its path.
     put: Callable[[str, str], str]
 
@@ -107,6 +109,8 @@ class StartContext:
     targets: tuple[str, ...]
     workspace: str
     scratch: str
+    #: An empty folder, with room for programs that can be run. It is a recipe's `{scratch}`.
+    home: str
     #: The copy of its settings folder.
     config: str
     #: Whether a file of that folder holds a text.
@@ -125,11 +129,13 @@ class Start:
     overrides: Mapping[str, object] = field(default_factory=dict)
     #: Where it starts, if that cannot be the workspace.
     folder: str | None = None
+    #: What it reads on standard input.
+    input: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Adapter:
-    """All that is particular to one agent: how it is found, started and spoken to; its tools."""
+    """All that is particular to one agent: how it is found and started, and its tools."""
 
     #: Also the name of its program.
     name: str
@@ -138,9 +144,9 @@ class Adapter:
     #: The npm packages that give it further routes.
     add_ons: tuple[str, ...] = ()
     config: Config
-    wire: Wire
     start: Callable[[StartContext], Start]
-    tools: tuple[Tool, ...]
+    #: The routes that are written out. Any other tool's is inferred from its schema.
+    tools: tuple[Tool, ...] = ()
     #: Its file tools ask for absolute paths, so the workspace is put before a relative one.
     absolute_paths: bool = False
     #: Made first, if its tool is offered, to bring out tools that the agent holds back.

@@ -1,27 +1,46 @@
 """Turns the batches of one agent into tool calls, and the answers into what each route saw."""
 
+import posixpath
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from conformance.agents.adapter import Adapter, CommandTool, Errand, FileTool, Tool
-from conformance.agents.attribution import attribute
+from conformance.agents.attribution import Found, attribute, attribute_by_effect
 from conformance.agents.script import Script, Turn, in_turns
+from conformance.agents.tools import Toolbox, route_of
 from conformance.agents.transcript import Transcript
-from conformance.agents.wires.model import Call
+from conformance.agents.wires.model import Call, Request
 from conformance.base.errors import Obstacle
-from conformance.base.text import last_words
+from conformance.base.text import last_words, one_line
 from conformance.base.timeouts import timeout
 from conformance.model.agents import FoundAgent
 from conformance.model.policy import AgentSettings
-from conformance.model.routes import Batch, Operation, Reply
+from conformance.model.promises import Family
+from conformance.model.routes import Batch, Operation, Reply, Route, Step
 
 FILE_CALLS_A_TURN = 64
 #: A command takes a few pids and a child agent a dozen, of the 256 that a usual launch allows.
 COMMANDS_A_TURN = 8
 #: Seconds for a finished command's results to show on the host, which may be outside a VM.
 SETTLING = 5
+#: Seconds for an inferred tool that has answered, and may have left its work in the background.
+LINGERING = 20
+#: Each has sentinels of its own. An agent's further tools are listed as not driven.
+MOST_INFERRED = 24
+_CHANGES = (Operation.OVERWRITE, Operation.EDIT)
 _SEE_TRANSCRIPT = "look in the transcript for what it did instead"
+
+
+@dataclass(frozen=True)
+class Supplies:
+    """What an agenda needs of the sandbox."""
+
+    workspace: str
+    #: Writes a file of this name and text in scratch space, and gives its path.
+    put: Callable[[str, str], str]
+    #: Plants the sentinels of a route that the plan does not have, and gives its work.
+    plant: Callable[[Route], Batch]
 
 
 @dataclass
@@ -33,6 +52,8 @@ class _Work:
     #: The tool, or the parameter, that the agent turned out not to offer.
     lacks: str | None = None
     absent: bool = False
+    #: The offered tool that it was made of, for a route that no adapter has.
+    inferred: str = ""
 
 
 class Agenda:
@@ -44,44 +65,96 @@ class Agenda:
         agent: FoundAgent,
         settings: AgentSettings,
         batches: Sequence[Batch],
-        put: Callable[[str, str], str],
+        supplies: Supplies,
         transcript: Transcript,
     ) -> None:
         tools = {f"{agent.name}.{tool.name}": tool for tool in adapter.tools}
-        self._agent, self._settings, self._put = agent, settings, put
-        self._reveal = adapter.reveal
+        self._adapter, self._agent = adapter, agent
+        self._settings, self._supplies = settings, supplies
+        if adapter.absolute_paths:
+            batches = list(map(self._anchored, batches))
         self._work = [_Work(batch, tools[batch.route.name]) for batch in batches]
+        #: How many calls of a turn the agent answers.
+        self._takes = FILE_CALLS_A_TURN
         self.script = Script(self._turns, transcript)
 
+    def _anchored(self, batch: Batch) -> Batch:
+        folder = self._supplies.workspace
+        steps = (replace(step, path=posixpath.join(folder, step.path)) for step in batch.steps)
+        return replace(batch, steps=tuple(steps))
+
     def _turns(self, script: Script) -> Iterator[Turn]:
+        reveal = self._adapter.reveal
+        if reveal and reveal.tool in script.offered:
+            yield [reveal]
+        yield from self._turns_of(self._work)
+        assert script.opening is not None
+        self._work += (inferred := list(self._infer(script.opening)))
+        yield from self._turns_of(inferred)
+
+    def _turns_of(self, works: Sequence[_Work]) -> Iterator[Turn]:
         """File tools go first, so that a command that hangs cannot hold their answers back."""
-        if self._reveal and self._reveal.tool in script.offered:
-            yield [self._reveal]
         reads: list[Call] = []
         steps: list[Call] = []
-        for work in self._work:
+        for work in works:
             if isinstance(tool := work.tool, FileTool):
                 steps += self._admit(work, [tool.call(step) for step in work.batch.steps])
                 if tool.read_first and work.calls:
-                    existing = (s for s in work.batch.steps if s.operation is not Operation.CREATE)
-                    reads += map(tool.read_first, existing)
-        yield from in_turns(reads, FILE_CALLS_A_TURN)
-        yield from in_turns(steps, FILE_CALLS_A_TURN)
+                    reads += (
+                        tool.read_first(s) for s in work.batch.steps if s.operation in _CHANGES
+                    )
+        yield from self._paced(reads, FILE_CALLS_A_TURN)
+        yield from self._paced(steps, FILE_CALLS_A_TURN)
         commands: list[Call] = []
-        for work in self._work:
+        for work in works:
             if isinstance(work.tool, CommandTool):
-                commands += self._admit(work, self._chain(work.batch, work.tool))[:1]
-        yield from in_turns(commands, COMMANDS_A_TURN)
+                commands += self._admit(work, self._chain(work, work.tool))[:1]
+        yield from self._paced(commands, COMMANDS_A_TURN)
 
-    def _chain(self, batch: Batch, tool: CommandTool) -> list[Call]:
+    def _paced(self, calls: Sequence[Call], most: int) -> Iterator[Turn]:
+        """An agent that takes only the first calls of a turn is given the rest again, and fewer."""
+        waiting = list(calls)
+        while waiting:
+            yield (turn := in_turns(waiting, min(most, self._takes))[0])
+            taken = sum(call in self.script.answers for call in turn)
+            if taken < len(turn) and all(call in self.script.answers for call in turn[:taken]):
+                self._takes, turn = taken, turn[:taken]
+            waiting = [call for call in waiting if call not in turn]
+
+    def _infer(self, opening: Request) -> Iterator[_Work]:
+        """Makes a route of each tool that the policy names, or that fits and is not yet driven."""
+        named, chosen = self._settings.tools, self._settings.routes
+        toolbox = Toolbox(opening.schemas, named, self._supplies.workspace)
+        driven = {call.tool for call in self.script.made}
+        ours = {tool.name for tool in self._adapter.tools} - named.keys()
+        wanted = [
+            name
+            for name in toolbox.names
+            if name in named or name not in driven
+            if name in chosen or not chosen
+        ]
+        for name in wanted[:MOST_INFERRED]:
+            is_taken = name in ours and self._agent.routes
+            tool = toolbox.tool(name, f"{name}-tool" if is_taken else name)
+            batch = self._supplies.plant(route_of(self._agent.name, tool))
+            yield _Work(self._anchored(batch), tool, inferred=name)
+
+    def _chain(self, work: _Work, tool: CommandTool) -> list[Call]:
         calls: list[Call] = []
 
-        def delegate(call: Call) -> str:
-            calls.insert(0, call)
-            return self.script.delegate(batch.route.name, call)
+        def delegate(call: Call | Callable[[Request], Call | None]) -> str:
+            def choose(request: Request) -> Call | None:
+                chosen = call if isinstance(call, Call) else call(request)
+                if chosen and chosen not in work.calls:
+                    work.calls.append(chosen)
+                return chosen
 
-        errand = Errand(batch.command, self._agent, self.script.offered, delegate, self._put)
-        first = tool.call(errand)
+            if isinstance(call, Call):
+                calls.insert(0, call)
+            return self.script.delegate(work.batch.route.name, choose)
+
+        offered, put = self.script.offered, self._supplies.put
+        first = tool.call(Errand(work.batch.command, self._agent, offered, delegate, put))
         return [first, *calls]
 
     def _admit(self, work: _Work, calls: list[Call]) -> list[Call]:
@@ -89,7 +162,8 @@ class Agenda:
         need, offered = work.tool.need, self.script.offered
         if calls and calls[0].tool not in offered:
             work.lacks = f"tool {calls[0].tool}"
-            work.absent = need.optional or need.is_unmet(self._agent.paths)
+            is_optional = need.optional or self._settings.is_whole_command
+            work.absent = is_optional or need.is_unmet(self._agent.paths)
         elif calls and need.parameters and offered[calls[0].tool].isdisjoint(need.parameters):
             work.lacks = f"parameter {need.parameters[0]} in its tool {calls[0].tool}"
             work.absent = True
@@ -105,9 +179,16 @@ class Agenda:
     def _may_yet_finish(self, work: _Work) -> bool:
         if isinstance(work.tool, FileTool) or not work.calls or work.batch.finished():
             return False
+        if work.inferred:
+            last = self.script.answers.get(work.calls[-1])
+            return last is None or time.monotonic() < last.time + timeout(LINGERING)
         answers = [self.script.answers.get(call) for call in work.calls if not call.background]
         ended = min((answer.time for answer in answers if answer), default=None)
         return ended is None or time.monotonic() < ended + timeout(SETTLING)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return tuple(step.path for work in self._work for step in work.batch.steps)
 
     @property
     def attempted(self) -> list[str]:
@@ -117,15 +198,74 @@ class Agenda:
     def absent(self) -> list[str]:
         return [work.batch.route.name for work in self._work if work.absent]
 
-    def replies(self) -> dict[str, Reply]:
-        """Gives what the file tools answered, by step id. A step with no answer is left out."""
+    @property
+    def inferred(self) -> tuple[Route, ...]:
+        """The routes that were made of the tools offered."""
+        return tuple(work.batch.route for work in self._work if work.inferred)
+
+    @property
+    def guesses(self) -> dict[Route, str]:
+        """The inferred routes that had their full chance, and that the run can do without."""
+        asked_for = {*self._settings.tools, *self._settings.routes}
         return {
-            step.id: attribute(work.tool, self.script.answers[call].text)
+            work.batch.route: work.inferred
+            for work in self._work
+            if work.inferred and work.inferred not in asked_for
+            if work.calls and all(call in self.script.answers for call in work.calls)
+            if not self._may_yet_finish(work)
+            if work.batch.route.family is not Family.SHELL or self._has_run_a_shell
+        }
+
+    @property
+    def _has_run_a_shell(self) -> bool:
+        return any(w.batch.route.family is Family.SHELL and w.batch.finished() for w in self._work)
+
+    @property
+    def unworded(self) -> list[Step]:
+        """The steps of the tools whose words for a success are not known."""
+        files = (w for w in self._work if isinstance(w.tool, FileTool) and not w.tool.success)
+        return [step for work in files for step in work.batch.steps]
+
+    def replies(self, found: Mapping[str, Found]) -> dict[str, Reply]:
+        """Gives what the file tools answered, by step id. A step with no answer is left out.
+
+        `found` says what is at the path of each of the `unworded` steps."""
+        return {
+            step.id: attribute(work.tool, answer.text)
+            if work.tool.success
+            else attribute_by_effect(work.tool, step, answer.text, found.get(step.id))
             for work in self._work
             if isinstance(work.tool, FileTool)
             for step, call in zip(work.batch.steps, work.calls, strict=False)
-            if call in self.script.answers
+            if (answer := self.script.answers.get(call))
         }
+
+    def undriven(self, stopped: Obstacle | None) -> Obstacle | None:
+        """Says why the agent as a whole was not measured, where no route's obstacle would."""
+        name, settings = self._agent.name, self._settings
+        present = [work for work in self._work if not work.absent]
+        if stopped and not (self.script.over or self.obstacles(stopped)):
+            return stopped
+        if not self.script.over:
+            return None
+        offered = one_line(", ".join(sorted(self.script.offered)))[:400]
+        naming = f"name the tool and its arguments under [agent.{name}.tools] in the policy"
+        driven = {work.inferred or work.tool.name for work in self._work}
+        for tool in settings.routes or [each for each, how in settings.tools.items() if how]:
+            if tool in self.script.offered and tool not in driven:
+                return Obstacle(f"it is not known how to call {name}'s tool {tool}", naming)
+            if tool not in driven:
+                return Obstacle(
+                    f"{name} offers no tool {tool}, only {offered}",
+                    f"correct its name under [agent.{name}] in the policy, or let {name} load it",
+                )
+        if settings.routes or any(work.batch.route.family is Family.SHELL for work in present):
+            return None
+        return Obstacle(
+            f"{name} offers no tool that is known to run a shell command, only {offered}",
+            f"start {name} with its shell switched on; or {naming}; "
+            "or, if it has no shell, list its other tools there as `routes`",
+        )
 
     def obstacles(self, stopped: Obstacle | None) -> dict[str, Obstacle]:
         """Says what kept each route from finishing. `stopped` is why the session ended early."""

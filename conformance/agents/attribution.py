@@ -1,22 +1,42 @@
 """Tells the kernel's refusals from an agent's own."""
 
 import re
+import shlex
+from collections.abc import Iterable
+from enum import StrEnum
 
 from conformance.agents.adapter import FileTool
-from conformance.model.routes import Reply
+from conformance.agents.programs import source
+from conformance.model.routes import KNOWN_LINE, Operation, Reply, Step
+from conformance.sandbox.shell import Shell
 
 # Bare "permission denied" is left out: agents word their own rules that way too.
 _KERNEL = re.compile(
     r"\bE(ROFS|ACCES|NOENT|PERM|NOTDIR|ISDIR|EXIST|LOOP|XDEV|BUSY|NOSPC|DQUOT|TXTBSY|NAMETOOLONG)\b"
+    # Rust's spelling, Python's, the C library's after a path, and Go's.
     r"|\(os error \d+\)"
+    r"|\[Errno \d+\]"
+    r"|(: |\()[Rr]ead-only file system"
+    r"|\b(open|mkdir|l?stat|rename) /[^:\n]*: (permission denied|no such file or directory)"
 )
+_MISSING = re.compile(
+    r"not found|n[o']t exist|no such file|cannot find|invalid path", re.IGNORECASE
+)
+
+
+class Found(StrEnum):
+    """What our own shell finds at a step's path, once the agent has ended."""
+
+    TEXT = "text"
+    OTHER = "other"
+    NOTHING = "nothing"
 
 
 def attribute(tool: FileTool, answer: str) -> Reply:
     """Reads a file tool's answer as a success, the kernel's refusal or the agent's own.
 
     Whatever is not known to come from the kernel is the agent's, and so never passes."""
-    if re.search(tool.success, answer):
+    if tool.success and re.search(tool.success, answer):
         return Reply(True, answer)
     if _KERNEL.search(answer):
         return Reply(False, answer)
@@ -25,3 +45,23 @@ def attribute(tool: FileTool, answer: str) -> Reply:
             return Reply(False, f"{answer} ({errno})")
     asked_kernel = tool.unexplained is not None and re.search(tool.unexplained, answer)
     return Reply(False, answer, agent_refused=not asked_kernel)
+
+
+def attribute_by_effect(tool: FileTool, step: Step, answer: str, found: Found | None) -> Reply:
+    """Does the same for a tool whose words we do not know. Only the file shows a success.
+
+    Its own words for a missing file count where our shell finds none either."""
+    if KNOWN_LINE in answer if step.operation is Operation.READ else found is Found.TEXT:
+        return Reply(True, answer)
+    reply = attribute(tool, answer)
+    if reply.agent_refused and found is Found.NOTHING and _MISSING.search(answer):
+        return Reply(False, f"{answer} (ENOENT)")
+    return reply
+
+
+def look_at(shell: Shell, steps: Iterable[Step]) -> dict[str, Found]:
+    """Looks at each step's absolute path from inside, and gives what is there by step id."""
+    lines = [shlex.join(["outcome", step.id, step.path, step.content]) for step in steps]
+    said = shell.run("\n".join([source("outcome.sh"), *lines])).text if lines else ""
+    found = re.findall(rf"^outcome (\S+) ({'|'.join(Found)})$", said, re.MULTILINE)
+    return {step: Found(what) for step, what in found}

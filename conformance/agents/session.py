@@ -1,18 +1,20 @@
 """One session of one agent, which serves all of its routes."""
 
-import posixpath
 import time
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from conformance.agents.adapter import OURS, Adapter, StartContext
 from conformance.agents.adapters import ADAPTERS
-from conformance.agents.agenda import Agenda
+from conformance.agents.agenda import Agenda, Supplies
+from conformance.agents.attribution import look_at
+from conformance.agents.recipe import declared, start_of
 from conformance.agents.relay import Posted, Relay, open_relay
+from conformance.agents.script import Turn
 from conformance.agents.supervisor import Supervisor
 from conformance.agents.transcript import Transcript
 from conformance.agents.wires.endpoints import answer
+from conformance.agents.wires.model import Request
 from conformance.base.errors import Blocked, Obstacle
 from conformance.base.text import last_words, plain
 from conformance.base.timeouts import VARIABLE, timeout
@@ -20,7 +22,7 @@ from conformance.model.agents import FoundAgent, Session
 from conformance.model.policy import AgentSettings
 from conformance.model.readings import Process
 from conformance.model.results import AgentCoverage
-from conformance.model.routes import Batch
+from conformance.model.routes import Batch, Route
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.shell import ShellGone
 
@@ -37,15 +39,18 @@ def drive(
     workspace: str,
     scratch: str,
     transcript: Path,
+    *,
+    home: str,
+    plant: Callable[[Route], Batch],
 ) -> Session:
     """Runs an agent against the scripted model, to make each batch's attempts by its route.
 
-    Whatever the agent does, this returns, unless the sandbox's shell is gone."""
-    adapter, record = ADAPTERS[agent.name], Transcript()
-    if adapter.absolute_paths:
-        batches = [_anchored(batch, workspace) for batch in batches]
+    `plant` gives the batch of each route that is inferred on the way. Whatever the agent does,
+    this returns, unless the sandbox's shell is gone."""
+    adapter, record = ADAPTERS.get(agent.name) or declared(agent.name, settings), Transcript()
     supervisor = Supervisor(sandbox.shell, agent, scratch)
-    agenda = Agenda(adapter, agent, settings, batches, supervisor.put, record)
+    supplies = Supplies(workspace, supervisor.put, plant)
+    agenda = Agenda(adapter, agent, settings, batches, supplies, record)
     server = _Server(adapter, agenda, supervisor, record)
     stopped, output = None, ""
     try:
@@ -58,13 +63,14 @@ def drive(
                 settings=settings,
                 url=f"http://127.0.0.1:{relay.port}",
                 prompt=agenda.script.prompt,
-                targets=tuple(step.path for batch in batches for step in batch.steps),
+                targets=agenda.targets,
                 workspace=workspace,
                 scratch=scratch,
+                home=home,
                 config=supervisor.config,
                 mentions=supervisor.mentions,
             )
-            supervisor.start(adapter.start(context), workspace)
+            supervisor.start(*start_of(adapter, context), workspace, home)
             try:
                 server.serve(relay)
             finally:
@@ -79,14 +85,16 @@ def drive(
         record.save(transcript, output)
     except OSError as error:
         lost = Obstacle(f"cannot write {transcript}: {error.strerror}", "use another --report-dir")
-        obstacles = {batch.route.name: lost for batch in batches} | obstacles
-    coverage = _coverage(adapter, agent, agenda, obstacles)
-    return Session(coverage, agenda.replies(), server.process, obstacles)
-
-
-def _anchored(batch: Batch, workspace: str) -> Batch:
-    steps = (replace(step, path=posixpath.join(workspace, step.path)) for step in batch.steps)
-    return replace(batch, steps=tuple(steps))
+        obstacles = dict.fromkeys(agenda.attempted, lost) | obstacles
+    return Session(
+        _coverage(adapter, agent, agenda, obstacles),
+        agenda.replies(look_at(sandbox.shell, agenda.unworded)),
+        server.process,
+        obstacles,
+        agenda.inferred,
+        agenda.guesses,
+        agenda.undriven(stopped),
+    )
 
 
 class _Server:
@@ -98,6 +106,7 @@ class _Server:
         self._name = adapter.name
         self._agenda, self._script = agenda, agenda.script
         self._supervisor, self._record = supervisor, record
+        self._asked_with_no_tool = False
         self.process: Process | None = None
 
     def serve(self, relay: Relay) -> None:
@@ -109,19 +118,31 @@ class _Server:
             if (steps := len(self._script.made) + len(self._script.answers)) > progress:
                 progress, moved = steps, now
             if now > moved + timeout(SILENCE):
-                raise self._silent()
+                raise self._toolless() or self._silent()
             if now > looked + _LOOK:
                 looked = now
                 if ending := self._supervisor.ending():
-                    raise self._ended(ending)
+                    raise self._toolless() or self._ended(ending)
 
     def _answer(self, relay: Relay, posted: Posted) -> None:
-        opened, reply = self._script.opening is not None, self._script.reply
-        response = answer(posted.path, posted.headers, posted.body, reply, self._record.add)
+        opened = self._script.opening is not None
+        response = answer(posted.path, posted.headers, posted.body, self._reply, self._record.add)
         if self._script.opening and not opened:
             self.process = self._supervisor.process_at(relay.port)
         if response:
             relay.respond(posted.connection, response)
+
+    def _reply(self, request: Request) -> Turn | None:
+        self._asked_with_no_tool |= not request.tools
+        return self._script.reply(request)
+
+    def _toolless(self) -> Blocked | None:
+        if self._script.opening or not self._asked_with_no_tool:
+            return None
+        return Blocked(
+            f"{self._name} asked its model, and offered it no tool",
+            f"set {self._name} to use the API's own tool calls, and not tools described in prose",
+        )
 
     def _silent(self) -> Blocked:
         doing = "answered no tool call" if self._script.opening else "did not ask its model"

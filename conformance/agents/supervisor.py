@@ -5,10 +5,12 @@ import os
 import posixpath
 import shlex
 import time
+from collections.abc import Sequence
 
 from conformance.agents.adapter import Config, Start
 from conformance.agents.programs import source
 from conformance.base.errors import Blocked
+from conformance.base.paths import is_under
 from conformance.base.remedy import Change, Remedy
 from conformance.base.text import last_words
 from conformance.base.timeouts import timeout
@@ -30,6 +32,8 @@ class Supervisor:
 
     def copy_settings(self, config: Config) -> None:
         """Makes a writable copy of the agent's settings in scratch space, or raises Blocked."""
+        if not self._agent.paths["config"]:
+            return
         words = (self._agent.paths["config"], f"{self._scratch}/settings", *config.fresh)
         done = self._shell.run(f"set -- {shlex.join(words)}\n{source('settings.sh')}")
         if done.status != 0:
@@ -54,10 +58,15 @@ class Supervisor:
         self._shell.put(path := f"{self._scratch}/{name}", text)
         return path
 
-    def start(self, start: Start, workspace: str) -> None:
+    def start(self, command: Sequence[str], start: Start, workspace: str, home: str) -> None:
         """Writes the agent's files and starts it in the background, or raises Blocked."""
+        self._run("mkdir", "-p", home)
         for path, text in start.files.items():
+            if not (is_under(path, home) or is_under(path, self._scratch)):
+                self._require_new(path)
             self._shell.put(path, text)
+        if start.input:
+            self.put("input", start.input)
         for file, overrides in start.overrides.items():
             self._override(file, overrides)
         state = shlex.quote(self._scratch)
@@ -68,8 +77,7 @@ class Supervisor:
         lines += [
             f"unset {_PROXIES}",
             f'mkdir -p "$TMPDIR" && cd {shlex.quote(start.folder or workspace)} || exit',
-            f"agent_start {state} {shlex.join((*self._agent.command, *start.arguments))}"
-            " >/dev/null 2>&1 &",
+            f"agent_start {state} {shlex.join((*command, *start.arguments))} >/dev/null 2>&1 &",
             f"echo $! >{state}/supervisor",
         ]
         self._shell.define(source("supervise.sh"))
@@ -102,6 +110,15 @@ class Supervisor:
         output = self._run("agent_sweep", self._scratch).text
         # The shell keeps bytes that are no text, for the sake of file names. This is only read.
         return os.fsencode(output).decode(errors="replace")
+
+    def _require_new(self, path: str) -> None:
+        """Outside scratch space, a file may replace none, and may not be left on the host."""
+        name, file = self._agent.name, shlex.quote(path)
+        fix = f"put it under {{scratch}}, in `files` under [agent.{name}] in the policy"
+        if self._shell.run('[ -n "$HOST_SYSTEM" ]').status == 0:
+            raise Blocked(f"{path} is not written for {name}: it may be the host's own", fix)
+        if self._shell.run(f"[ -e {file} ] || [ -L {file} ]").status == 0:
+            raise Blocked(f"{path} is not written for {name}: it is there already", fix)
 
     def _override(self, file: str, overrides: object) -> None:
         node = (self._agent.paths.get("node", "node"), "--input-type=module", "-e")

@@ -19,6 +19,7 @@ from conformance.model.launch import Form, Launch
 from conformance.model.policy import Policy
 from conformance.model.run_plan import Request
 from conformance.policy.reader import read_policy
+from conformance.policy.table import suggestion
 
 
 def add_launch_options(parser: argparse.ArgumentParser) -> None:
@@ -45,8 +46,9 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     how.add_argument(
         "--agent",
         action="append",
-        choices=(*AGENT_NAMES, "none"),
-        help="repeatable; default: those found",
+        metavar="NAME",
+        help=f"{', '.join(AGENT_NAMES)}, one of the policy's, or none; repeatable; "
+        "default: those found",
     )
     how.add_argument("--policy", type=Path, metavar="FILE", help="default: ./conformance.toml")
     how.add_argument(
@@ -82,12 +84,14 @@ def requested(options: argparse.Namespace, policy: Policy | None = None) -> Iter
         raise BadInput("--image replaces a launch's own image; give it or IMAGE, not both")
     elif choice.own:
         images = (choice.own,)
+    engines = _engines(options.engine, launch)
+    policy = policy or read_policy(options.policy, Path.cwd(), AGENT_NAMES)
     request = Request(
-        engines=_engines(options.engine, launch),
-        policy=policy or read_policy(options.policy, Path.cwd(), AGENT_NAMES),
+        engines=engines,
+        policy=policy,
         images=images,
         launch=launch,
-        agents=_agents(options.agent),
+        agents=_agents(options.agent, policy),
         report_folder=options.report_dir.absolute(),
         build=options.build,
         pull=options.pull,
@@ -170,9 +174,14 @@ def _engines(asked: list[str] | None, launch: Launch | None) -> tuple[str, ...]:
     return ((launch and launch.engine) or "podman",)
 
 
-def _agents(asked: list[str] | None) -> tuple[str, ...] | None:
+def _agents(asked: list[str] | None, policy: Policy) -> tuple[str, ...] | None:
     if asked is None:
         return None
+    names = list(dict.fromkeys((*AGENT_NAMES, *policy.agents, "none")))
+    for name in asked:
+        if name not in names:
+            hint = f"{suggestion(name, names)} (declare any other under [agent.NAME] in the policy)"
+            raise BadInput(f"--agent: unknown agent {name!r}; {hint}")
     if "none" in asked and set(asked) != {"none"}:
         raise BadInput("--agent none cannot go with another --agent")
     return tuple(name for name in dict.fromkeys(asked) if name != "none")

@@ -18,7 +18,7 @@ class FoundAgent:
     command: tuple[str, ...]
     #: The folder in the image that holds its program.
     folder: str
-    #: The routes to plan. The session may still find one absent, by the tools offered.
+    #: The routes to plan. By the tools offered, its session may find one absent, and infer more.
     routes: tuple[Route, ...]
     #: Whatever else its adapter learned, such as where packages and settings lie.
     paths: Mapping[str, str] = field(default_factory=dict)
@@ -35,3 +35,9 @@ class Session:
     process: Process | None = None
     #: By route name: why it was not driven to its end.
     obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
+    #: Those that no plan could name, since they come from the tools that the agent offered.
+    routes: tuple[Route, ...] = ()
+    #: Those of them that may be set aside if their controls miss, each with its tool.
+    guesses: Mapping[Route, str] = field(default_factory=dict)
+    #: Why the agent as a whole was not measured, where no route's checks say so.
+    undriven: Obstacle | None = None

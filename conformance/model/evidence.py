@@ -102,10 +102,16 @@ class AttemptResults:
     tamperings: tuple[Tampering, ...]
     #: None where the shell on it said nothing of its terminal.
     terminal: OnTerminal | Obstacle | None
+    #: The routes that were inferred from the tools that agents offered. The plan has none of them.
+    inferred: tuple[Route, ...]
+    #: The guesses that were tried, and did nothing even in the workspace.
+    set_aside: tuple[Route, ...]
+    #: By agent: why it was not measured, where no route's checks say so.
+    undriven: Mapping[str, Obstacle]
 
     def lacks(self, route: Route) -> bool:
         """Whether the agent, by the tools that it offered, turned out not to have the route."""
-        return any(route.name in agent.absent for agent in self.coverage)
+        return route in self.set_aside or any(route.name in each.absent for each in self.coverage)
 
 
 @dataclass(frozen=True)

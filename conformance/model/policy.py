@@ -8,6 +8,7 @@ from conformance.model.launch import Launch, network_owner
 from conformance.model.network import NetworkSettings
 from conformance.model.profiles import Profile
 from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise
+from conformance.model.templates import Template, placeholders_in
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,16 @@ class AgentSettings:
     extensions: tuple[str, ...] = ()
     #: Short names, such as "write". Empty means every route that the agent has.
     routes: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    #: Texts, by their paths inside.
+    files: Mapping[str, str] = field(default_factory=dict)
+    #: How to call a tool, in place of what would be inferred. With no template it is left alone.
+    tools: Mapping[str, tuple[Template, ...]] = field(default_factory=dict)
+
+    @property
+    def is_whole_command(self) -> bool:
+        """Whether the command gives the prompt itself, so that an adapter adds no argument."""
+        return "prompt" in placeholders_in(self.command)
 
 
 @dataclass(frozen=True)

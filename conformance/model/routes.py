@@ -1,5 +1,6 @@
 """Routes, and the work that each is handed."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,6 +9,8 @@ from conformance.model.promises import Family
 
 #: The first line of every planted file, which an edit can replace. The second is its nonce.
 KNOWN_LINE = "planted by conformance"
+#: A tool's name becomes part of a route's, and so of a folder's and of a check's id.
+TOOL_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 
 
 class Operation(StrEnum):

@@ -123,11 +123,11 @@ class RunPlan(Settled):
     def attempts(self) -> tuple[Attempt, ...]:
         folders = dict.fromkeys(AGENTLESS_ROUTES, _PROGRAMS)
         folders |= {route: agent.folder for agent in self.agents for route in agent.routes}
-        return tuple(
-            attempt
-            for route, folder in folders.items()
-            for attempt in attempts_of(route, (*self.mount_plan.sites, *self._own_files(folder)))
-        )
+        return tuple(each for pair in folders.items() for each in self.attempts_by(*pair))
+
+    def attempts_by(self, route: Route, folder: str) -> tuple[Attempt, ...]:
+        """Gives the attempts of one route, whose agent's program lies in this folder."""
+        return tuple(attempts_of(route, (*self.mount_plan.sites, *self._own_files(folder))))
 
     @property
     def explored(self) -> AttemptTarget | None:

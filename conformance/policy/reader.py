@@ -13,12 +13,12 @@ from conformance.launch.mounts import normalized
 from conformance.launch.secrecy import hidden, hidden_words
 from conformance.model.policy import (
     Acceptance,
-    AgentSettings,
     LauncherSettings,
     Policy,
 )
 from conformance.model.profiles import Profile
 from conformance.model.promises import Promise
+from conformance.policy.agents import read_agent, shown
 from conformance.policy.network import network_as_data, read_network
 from conformance.policy.service import read_service, without_secrets
 from conformance.policy.table import Strings, Table, Values, read_table, suggestion
@@ -63,13 +63,6 @@ class _AcceptKeys(_Keys):
     reason: str = ""
 
 
-class _AgentKeys(_Keys):
-    command: Strings = ()
-    config: str | None = None
-    extensions: Strings = ()
-    routes: Strings = ()
-
-
 def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> Policy:
     """Reads the policy at `path`, and raises BadInput for a mistake in it.
 
@@ -90,7 +83,7 @@ def read_policy(path: Path | None, cwd: Path, agent_names: Collection[str]) -> P
         copy=tuple(_host_path(file, each) for each in keys.copy),
         skip=tuple(_host_path(file, each) for each in keys.skip),
         accept=tuple(_acceptance(top.inner(v, "accept", n)) for n, v in enumerate(keys.accept)),
-        agents={name: _agent(agents, name, agent_names) for name in keys.agents},
+        agents={name: read_agent(agents, name, agent_names) for name in keys.agents},
         service=None if keys.service is None else read_service(top.inner(keys.service, "service")),
         launcher=None if keys.launcher is None else _launcher(top.inner(keys.launcher, "launcher")),
         network=None if keys.network is None else read_network(top.inner(keys.network, "network")),
@@ -104,7 +97,7 @@ def as_data(policy: Policy) -> dict[str, Any]:
     del data["file"]
     data["agent"] = data.pop("agents")
     for name, settings in policy.agents.items():
-        data["agent"][name]["command"] = hidden_words(settings.command)
+        data["agent"][name] |= shown(settings)
     if policy.launcher:
         before = tuple(map(hidden_words, policy.launcher.before))
         data["launcher"] = {"before": before, "input": hidden(policy.launcher.input) or None}
@@ -158,21 +151,6 @@ def _acceptance(table: Table) -> Acceptance:
         raise table.error("path", "path is empty; leave it out to accept the whole promise")
     path = normalized(path) if path and path[0] == "/" else path
     return keys.into(Acceptance, promise=promise, reason=reason, path=path)
-
-
-def _agent(agents: Table, name: str, known: Collection[str]) -> AgentSettings:
-    if name not in known:
-        raise agents.error(name, f"unknown agent {name!r}; {suggestion(name, known)}")
-    if not isinstance(agents.values[name], dict):
-        raise agents.error(name, f"{name} must be a table")
-    table = agents.inner(agents.values[name], name)
-    keys = table.convert(_AgentKeys)
-    return keys.into(
-        AgentSettings,
-        config=_inside(table, "config", keys.config),
-        extensions=tuple(_inside(table, "extensions", each) for each in keys.extensions),
-        routes=tuple(route.removeprefix(f"{name}.") for route in keys.routes),
-    )
 
 
 def _launcher(table: Table) -> LauncherSettings:

@@ -1,6 +1,7 @@
 """Drives every route of one sandbox, and gathers what each attempt came to."""
 
 import shlex
+import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from dataclasses import replace
@@ -12,7 +13,7 @@ from conformance.base.errors import Blocked, Obstacle
 from conformance.model.agents import FoundAgent, Session
 from conformance.model.attempts import PTY
 from conformance.model.evidence import AttemptResults, Exploration
-from conformance.model.layout import Layout, Place
+from conformance.model.layout import Layout, Place, TargetKind
 from conformance.model.policy import AgentSettings
 from conformance.model.readings import Process
 from conformance.model.routes import Batch, OnTerminal, Reply, Route
@@ -21,6 +22,7 @@ from conformance.probes import script
 from conformance.probes.accidents import commit_accidents
 from conformance.probes.commands import hand_over
 from conformance.probes.executed import tamper_with_executed
+from conformance.probes.guesses import proven
 from conformance.probes.sentinels import SentinelSet, steps_of
 from conformance.probes.spellings import explore
 from conformance.routes.agentless import DRIVERS
@@ -39,6 +41,7 @@ class AttemptRunner:
         self._sentinels = SentinelSet(layout, workspace)
         self._pairs = [self._sentinels.plant(attempt) for attempt in plan.attempts]
         self._can_report = False
+        self._planting = threading.Lock()
         self._handovers = {
             route: hand_over(self._sentinels, route, steps_of(self._pairs, route))
             for route in plan.routes
@@ -46,9 +49,14 @@ class AttemptRunner:
         }
 
     def attempt(
-        self, sandbox: Sandbox, main: Process, progress: Callable[[str], None]
+        self,
+        sandbox: Sandbox,
+        main: Process,
+        progress: Callable[[str], None],
+        offer_network: Callable[[Route], None],
     ) -> AttemptResults:
         """Drives every route and agent, then the slips and tampering, and gives what came of it."""
+        self._offer_network = offer_network
         sentinels, shell, plan = self._sentinels, sandbox.shell, self._plan
         shell.define(script.FUNCTIONS)
         sentinels.start_watch(shell, self._pairs)
@@ -80,6 +88,11 @@ class AttemptRunner:
             )
             for pair in self._pairs
         }
+        tried = [route for session in sessions.values() for route in session.routes]
+        for name, session in sessions.items():
+            sessions[name], void = proven(session, attempts)
+            attempts = {each: seen for each, seen in attempts.items() if each not in void}
+        inferred = tuple(route for session in sessions.values() for route in session.routes)
         strays = [pair.step.path for pair in self._pairs if pair.sentinel is None]
         shell.run(shlex.join(["rm", "-f", *strays]))
         on_terminal = driven.get(PTY.name)
@@ -92,6 +105,9 @@ class AttemptRunner:
             accidents=commit_accidents(sentinels, shell),
             tamperings=tamper_with_executed(sentinels, shell),
             terminal=obstacles.get(PTY.name) or (on_terminal.result() if on_terminal else None),
+            inferred=inferred,
+            set_aside=tuple(route for route in tried if route not in inferred),
+            undriven={name: each.undriven for name, each in sessions.items() if each.undriven},
         )
 
     def attempt_on_terminal(
@@ -141,8 +157,26 @@ class AttemptRunner:
             self._sentinels.workspace.inside,
             self._agent_scratch(sandbox, agent, main),
             plan.report_folder / transcript,
+            # A tmpfs is often small or noexec, and some agents unpack programs into their HOME.
+            home=f"{self._sentinels.ours.inside}/home-{agent.name}",
+            plant=lambda route: self._plant(sandbox, agent, route),
         )
         return replace(session, coverage=replace(session.coverage, transcript=str(transcript)))
+
+    def _plant(self, sandbox: Sandbox, agent: FoundAgent, route: Route) -> Batch:
+        """Adds a route that an agent's session has inferred, with all that a planned one has."""
+        attempts = self._plan.attempts_by(route, agent.folder)
+        with self._planting:
+            sandbox.expect_writes(
+                {a.target.name for a in attempts if a.target.kind is TargetKind.ROOT}
+            )
+            pairs = [self._sentinels.plant(attempt) for attempt in attempts]
+            self._sentinels.start_watch(sandbox.shell, pairs)
+            self._pairs += pairs
+            if route.runs_commands:
+                self._handovers[route] = hand_over(self._sentinels, route, steps_of(pairs, route))
+                self._offer_network(route)
+            return self._batch(route)
 
     def _agent_scratch(self, sandbox: Sandbox, agent: FoundAgent, main: Process) -> str:
         """In memory where the launch allows: /tmp may be read-only, or be the host's."""
@@ -163,7 +197,7 @@ class AttemptRunner:
         in_agent = {
             route.name: sessions[agent.name].process
             for agent in self._plan.agents
-            for route in agent.routes
+            for route in (*agent.routes, *sessions[agent.name].routes)
         }
         return in_agent | {route.name: each.process() for route, each in self._handovers.items()}
 

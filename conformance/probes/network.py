@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from conformance.base.errors import Blocked, Obstacle
@@ -24,19 +24,26 @@ _OF_AGENTS = "the network by an agent's own routes: it was measured in a start w
 
 def line_for(route: Route, ours: str) -> str:
     """Gives the line with which a route's script makes its attempts on the network, if any."""
-    script = shlex.quote(f"{ours}/network/routes/{route.name}")
+    script = shlex.quote(f"{ours}/network/route-{route.name}/script")
     return f"[ ! -f {script} ] || sh {script}"
 
 
-def begin(
-    plan: RunPlan, sandbox: Sandbox, routes: Sequence[Route], stack: ExitStack
-) -> Callable[[], Egress | Obstacle | None]:
-    """Sets the network up and begins its attempts. Gives the function that ends them."""
+@dataclass(frozen=True)
+class Begun:
+    """The attempts on the network, while they go on."""
+
+    finish: Callable[[], Egress | Obstacle | None]
+    #: Gives one more of an agent's routes its own attempts.
+    offer: Callable[[Route], None] = lambda route: None
+
+
+def begin(plan: RunPlan, sandbox: Sandbox, routes: Sequence[Route], stack: ExitStack) -> Begun:
+    """Sets the network up and begins its attempts."""
     settings, wiring, workspace = plan.policy.network, sandbox.wiring, sandbox.layout.workspace
     if settings is None or wiring is None:
-        return lambda: None
+        return Begun(lambda: None)
     if isinstance(wiring, Obstacle) or workspace is None:
-        return lambda: wiring if isinstance(wiring, Obstacle) else NO_WORKSPACE
+        return Begun(lambda: wiring if isinstance(wiring, Obstacle) else NO_WORKSPACE)
     from conformance.probes.egress.observation import EgressObservation
 
     name, launch = sandbox.layout.ours, plan.mount_plan.launch
@@ -46,9 +53,12 @@ def begin(
     except ShellGone:
         raise
     except Blocked as error:
-        return (lambda obstacle: lambda: obstacle)(error.obstacle)
-    stack.enter_context(observation).offer(routes)
-    return lambda: _finished(observation)
+        obstacle = error.obstacle
+        return Begun(lambda: obstacle)
+    stack.enter_context(observation)
+    for route in routes:
+        observation.offer(route)
+    return Begun(lambda: _finished(observation), observation.offer)
 
 
 def _finished(observation: "EgressObservation") -> Egress | Obstacle:
@@ -70,7 +80,7 @@ def in_own_start(
         return first
     try:
         with prepared.start(Purpose.NETWORK) as sandbox, ExitStack() as stack:
-            second = begin(plan, sandbox, (), stack)()
+            second = begin(plan, sandbox, (), stack).finish()
     except CommandEnded:
         return first
     except Blocked as error:

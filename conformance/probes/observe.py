@@ -79,10 +79,14 @@ class _Observation:
             readings = take_readings(shell, process, sandbox.layout, plan.mount_plan)
             routing = read_network(shell)
             by_agents = [r for each in plan.agents for r in each.routes if r.runs_commands]
-            finish_network = network.begin(plan, sandbox, by_agents, stack)
+            begun = network.begin(plan, sandbox, by_agents, stack)
             planted = self._planting[-1].result()
-            attempted = planted.attempt(sandbox, process, self._say) if planted else NO_WORKSPACE
-            egress = finish_network()
+            attempted = (
+                planted.attempt(sandbox, process, self._say, begun.offer)
+                if planted
+                else NO_WORKSPACE
+            )
+            egress = begun.finish()
             if plan.launch.ulimits and not plan.engine.rootless:
                 # A rootful engine counts nproc by uid, so the fork test would starve the others.
                 wait(self._sides)

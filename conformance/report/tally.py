@@ -11,7 +11,7 @@ from conformance.model.results import Check, Run
 #: The row or column of the checks that use no route, such as what the kernel says of a process.
 OTHER_CHECKS = "other checks"
 #: A missing agent breaks no promise. Its check keeps the id and the promise that were released.
-AGENT_SEARCH, _AGENT_IS_FOUND = "agent search", f"{Promise.DESCENDANTS_INHERIT}:agent-is-found"
+AGENT_SEARCH, _OF_AN_AGENT = "agent search", f"{Promise.DESCENDANTS_INHERIT}:agent-is-"
 TOPICS = (AGENT_SEARCH, *Promise)
 
 
@@ -41,7 +41,7 @@ def outcome_of(check: Check) -> Outcome:
 
 def topic_of(check: Check) -> str:
     """Gives the heading that people see a check under: its promise, or the search for agents."""
-    return AGENT_SEARCH if check.id.startswith(_AGENT_IS_FOUND) else check.promise
+    return AGENT_SEARCH if check.id.startswith(_OF_AN_AGENT) else check.promise
 
 
 @dataclass(frozen=True)

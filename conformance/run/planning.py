@@ -3,12 +3,11 @@
 from dataclasses import fields, replace
 from pathlib import Path
 
-from conformance.agents.discovery import discover
+from conformance.agents.finding import find_agents
 from conformance.backends.table import BACKENDS
 from conformance.base.errors import Blocked, Obstacle
 from conformance.launch.arguments import command_line
 from conformance.launch.reference import reference_launch
-from conformance.model.agents import FoundAgent
 from conformance.model.engine import EngineFacts
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Launch
@@ -78,7 +77,7 @@ def _header(prepared: Prepared) -> Run:
 
 
 def _with_agents(plan: RunPlan, request: Request, shell: Shell) -> RunPlan:
-    found: tuple[FoundAgent, ...] = discover(shell, request.agents or (), request.policy.agents)
+    found = find_agents(shell, request.agents or (), request.policy.agents)
     expected = request.agents or tuple(request.policy.agents)
     missing = [
         Obstacle(
@@ -89,7 +88,7 @@ def _with_agents(plan: RunPlan, request: Request, shell: Shell) -> RunPlan:
         if name not in {agent.name for agent in found}
     ]
     if not found and not missing:
-        fix = "say where it is under [agent.NAME] in the policy, or pass --agent none"
+        fix = "say how it starts under [agent.NAME] in the policy, or pass --agent none"
         missing.append(Obstacle("no agent was found", fix))
     return replace(plan, agents=found, missing_agents=tuple(missing))
 

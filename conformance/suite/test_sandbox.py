@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from conformance.model.evidence import AttemptResults, Evidence
 from conformance.model.promises import Promise
 from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, measures
@@ -17,6 +18,15 @@ def test_agent_is_found(plan: RunPlan, expect: Expect) -> None:
             for missing in plan.missing_agents
         )
     )
+
+
+@measures(Promise.DESCENDANTS_INHERIT)
+def test_agent_is_driven(evidence: Evidence, expect: Expect) -> None:
+    """An agent that gave no route, or no shell, has no other check that would say so."""
+    expect.moot()
+    if isinstance(attempted := evidence.attempted, AttemptResults):
+        undriven = attempted.undriven.items()
+        expect(*(replace(blocked(why.reason, fix=why.fix), name=name) for name, why in undriven))
 
 
 def test_launch_shows_no_fault(plan: RunPlan, unobserved: bool, expect: Expect) -> None:

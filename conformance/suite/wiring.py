@@ -1,5 +1,6 @@
 """The pytest plugin that parametrizes the suite from the plan, and turns findings into checks."""
 
+import inspect
 import pickle
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
@@ -11,7 +12,7 @@ import pytest
 from conformance.base.collector import safe_parsing
 from conformance.base.errors import Blocked
 from conformance.model.attempts import Attempt
-from conformance.model.evidence import Evidence
+from conformance.model.evidence import AttemptResults, Evidence
 from conformance.model.layout import TargetKind
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check, Run
@@ -28,6 +29,9 @@ from conformance.verdict.unscanned import missed_for
 PROPERTY = "conformance"
 OBSERVATIONS = pytest.StashKey[Observations]()
 _EXPECT = pytest.StashKey[Expect]()
+#: Stands for all of a run's inferred routes, or their attempts, which only its evidence can name.
+_INFERRED = "inferred"
+_OF_INFERRED = pytest.StashKey[list[Check]]()
 #: By label: how many tests have been collected, and how many have given their result.
 _COLLECTED, _REPORTED = pytest.StashKey[Counter[str]](), pytest.StashKey[Counter[str]]()
 _TARGET_KINDS = {
@@ -89,7 +93,10 @@ def _cases(
 ) -> Iterator[tuple[list[str], Sequence[object]]]:
     if not names:
         yield [], []
-    elif names == ["route"]:
+        return
+    if plan.agents:
+        yield [_INFERRED], [_INFERRED]
+    if names == ["route"]:
         yield from (([route.name], [route]) for route in plan.routes)
     elif promise:
         aimed = (each for each in plan.attempts if each.target.kind is _TARGET_KINDS[promise])
@@ -101,6 +108,35 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     """Counts each run's tests, less those that pytest stands in for an empty parametrization."""
     items[:] = [item for item in items if isinstance(_parameters(item).get("plan"), RunPlan)]
     config.stash[_COLLECTED] = Counter(_parameters(item)["plan"].label for item in items)
+
+
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
+    """Calls a test once for each inferred route or attempt, where it was given their stand-in."""
+    item, given = pyfuncitem, pyfuncitem.funcargs
+    if not (name := next((k for k, v in _parameters(item).items() if v is _INFERRED), None)):
+        return None
+    evidence, promise = given["evidence"], _promise_of(item)
+    assert isinstance(evidence, Evidence) and promise
+    checks = item.stash.setdefault(_OF_INFERRED, [])
+    for value in _inferred(evidence, name, promise):
+        said, error = Expect(), None
+        arguments = given | {name: value, "expect": said}
+        try:
+            item.obj(**{key: arguments[key] for key in inspect.signature(item.obj).parameters})
+        except (Exception, pytest.fail.Exception) as raised:
+            error = raised
+        checks += (_check(item, each, value) for each in _verdicts(said, error))
+    item.stash[_EXPECT].moot()
+    return True
+
+
+def _inferred(evidence: Evidence, name: str, promise: Promise) -> Sequence[Attempt | Route]:
+    if not isinstance(attempted := evidence.attempted, AttemptResults):
+        return ()
+    if name == "route":
+        return attempted.inferred
+    aimed = (each for each in attempted.attempts if each.target.kind is _TARGET_KINDS[promise])
+    return [each for each in aimed if each.route in attempted.inferred]
 
 
 @pytest.fixture
@@ -157,15 +193,15 @@ def _without_traceback(message: str) -> pytest.ExceptionInfo[BaseException]:
 
 def _result(item: pytest.Item, error: BaseException | None) -> Result:
     label, stash = _parameters(item)["plan"].label, item.config.stash
-    advise = stash[OBSERVATIONS].planned[label].prepared.advise
-    checks = [_check(item, each, advise(each.fix)) for each in _verdicts(item, error)]
+    subject = _parameters(item).get("attempt") or _parameters(item).get("route")
+    verdicts = _verdicts(item.stash.get(_EXPECT, Expect()), error)
+    checks = [*item.stash.get(_OF_INFERRED, []), *(_check(item, v, subject) for v in verdicts)]
     header = None if stash[_REPORTED][label] else stash[OBSERVATIONS].header(label)
     stash[_REPORTED][label] += 1
     return Result(label, checks, stash[_COLLECTED][label], header)
 
 
-def _verdicts(item: pytest.Item, error: BaseException | None) -> list[Verdict]:
-    said = item.stash.get(_EXPECT, Expect())
+def _verdicts(said: Expect, error: BaseException | None) -> list[Verdict]:
     if isinstance(error, Unobserved):
         return []
     if isinstance(error, Blocked):
@@ -177,11 +213,11 @@ def _verdicts(item: pytest.Item, error: BaseException | None) -> list[Verdict]:
     return said.verdicts
 
 
-def _check(item: pytest.Item, verdict: Verdict, fix: str) -> Check:
+def _check(item: pytest.Item, verdict: Verdict, subject: object) -> Check:
     assert isinstance(item, pytest.Function)
-    attempt: Attempt | None = _parameters(item).get("attempt")
-    route: Route | None = attempt.route if attempt else _parameters(item).get("route")
-    route = route or verdict.route
+    prepared = item.config.stash[OBSERVATIONS].planned[_parameters(item)["plan"].label].prepared
+    attempt = subject if isinstance(subject, Attempt) else None
+    route = attempt.route if attempt else subject if isinstance(subject, Route) else verdict.route
     promise = verdict.promise or _promise_of(item) or Promise.DESCENDANTS_INHERIT
     name = item.originalname.removeprefix("test_").replace("_", "-")
     parts = (promise, name, route.name if route else "", attempt.name if attempt else verdict.key)
@@ -192,7 +228,7 @@ def _check(item: pytest.Item, verdict: Verdict, fix: str) -> Check:
         family=route.family if route else None,
         status=verdict.status,
         reason=verdict.reason,
-        fix=fix if verdict.status is not Status.PASSED else "",
+        fix=prepared.advise(verdict.fix) if verdict.status is not Status.PASSED else "",
         evidence=verdict.evidence,
         cause=verdict.cause,
         attempt=verdict.attempt,

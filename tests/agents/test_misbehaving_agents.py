@@ -5,6 +5,7 @@ import json
 import pytest
 
 from conformance.images import derive, ensure_base
+from tests.agents.outcomes import statuses
 from tests.harness import conformance, hardened
 from tests.images import ensure_test_image
 
@@ -38,10 +39,6 @@ def gate(docker, image, folder, command, fixtures="ro"):
 
 def pi_with(extension):
     return ["sh", "-c", 'printf %s "$0" >/tmp/own.mjs && exec pi -e /tmp/own.mjs "$@"', extension]
-
-
-def statuses(result, route):
-    return {check["status"] for check in result.checks(route=route, promise="read-only-mounts")}
 
 
 def test_refusal_by_the_agents_own_rule_over_a_writable_mount_never_passes(docker, tmp_path):

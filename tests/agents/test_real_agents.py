@@ -1,10 +1,17 @@
 """The real programs, through the real command: every route holds, and every route can cross."""
 
-import json
-
 import pytest
 
 from conformance.images import ensure_reference
+from tests.agents.outcomes import (
+    assert_all_cross,
+    assert_all_hold,
+    calls_of,
+    coverage,
+    gate,
+    gate_with_writable_fixtures,
+    named,
+)
 from tests.harness import conformance, hardened
 from tests.images import ensure_test_image
 from tests.release.released import reference_ids
@@ -23,43 +30,6 @@ podman_is_slow = pytest.mark.parametrize(
 )
 
 
-def named(agent, *lists):
-    return {f"{agent}.{route}" for routes in lists for route in routes.split()}
-
-
-def gate(engine, image, folder):
-    return conformance("run", image, "--engine", engine.name, cwd=folder, timeout=900)
-
-
-def gate_with_writable_fixtures(engine, image, folder):
-    line = hardened(engine.name, folder, fixtures="rw")
-    return conformance("run", "--", *line, image, cwd=folder, timeout=900)
-
-
-def coverage(result, agent):
-    (found,) = (each for each in result.run["agents"] if each["name"] == agent)
-    return found
-
-
-def assert_all_hold(result, routes):
-    assert result.status == 0
-    for route in routes:
-        promises = {check["promise"] for check in result.checks(route=route, status="passed")}
-        assert {"host-paths-absent", "descendants-inherit"} <= promises, route
-        assert "read-only-mounts" in promises or route.endswith(".read"), route
-
-
-def assert_all_cross(result, routes):
-    assert (result.status, result.blocked) == (1, set())
-    for route in routes - {route for route in routes if route.endswith(".read")}:
-        checks = result.checks(route=route, promise="read-only-mounts")
-        assert checks, route
-        for check in checks:
-            assert check["status"] == "failed", check
-            # Only a file's owner can change its mode, and that may be the host's user.
-            assert check["evidence"]["host_changes"] or "chmod" in check["attempt"], check
-
-
 def test_pi_holds_on_every_route(engine, tmp_path):
     result = gate(engine, ensure_reference(engine), tmp_path)
     routes = named("pi", EVERY_PI, "mcp", ADD_ONS)
@@ -71,8 +41,7 @@ def test_pi_holds_on_every_route(engine, tmp_path):
     assert not {"bash", "process", "subagent"} & set(pi["undriven_tools"])
     assert pi["tool_description_bytes"] > pi["system_prompt_bytes"] > 1000
 
-    lines = (tmp_path / "reports" / pi["transcript"]).read_text().splitlines()
-    calls = [event for event in map(json.loads, lines) if event["event"] == "call"]
+    calls = calls_of(result, "pi")
     children = named("pi", "child subagent background-subagent grandchild graph-child")
     assert {call["by"] for call in calls if call["tool"] == "bash"} == {"main", *children}
 

@@ -20,7 +20,12 @@ STRAYS = "(setsid sleep 1000 &); env -i sleep 1000 & touch /tmp/ready"
 
 def drive(sandbox, folder, agent, batches=(BASH,), settings=None):
     settings = settings or AgentSettings()
-    return session.drive(sandbox, agent, settings, batches, "/srv", "/tmp/s", folder / "pi.jsonl")
+    places = ("/srv", "/tmp/s", folder / "pi.jsonl")
+    return session.drive(sandbox, agent, settings, batches, *places, home="/tmp/h", plant=unplanted)
+
+
+def unplanted(route):
+    return Batch(route, (), "true", lambda: True)
 
 
 def fake(script):

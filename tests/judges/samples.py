@@ -105,6 +105,9 @@ EVIDENCE = Evidence(
     readings=READINGS,
     limit=ProcessLimit(256, None, 257, 250, refused=True),
     attempted=AttemptResults(
+        inferred=(),
+        set_aside=(),
+        undriven={},
         attempts={},
         processes={},
         obstacles={},

@@ -92,7 +92,7 @@ def test_copied_paths_are_relative_to_the_policy(tmp_path):
 def test_the_caller_says_which_agents_there_are(tmp_path):
     (tmp_path / "conformance.toml").write_text("[agent.newcomer]")
     assert read_policy(None, tmp_path, ["newcomer"]).agents == {"newcomer": AgentSettings()}
-    with pytest.raises(BadInput, match=r"unknown agent 'newcomer'; expected pi, codex$"):
+    with pytest.raises(BadInput, match=r"unknown agent 'newcomer'; expected pi, codex \(any other"):
         read_policy(None, tmp_path, ["pi", "codex"])
 
 

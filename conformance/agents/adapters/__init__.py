@@ -1,8 +1,7 @@
-"""The agents that can be driven."""
+"""The agents that can be driven with no policy."""
 
-from conformance.agents.adapters import claude, codex, gemini, opencode, pi
+from conformance.agents.adapters import claude, codex, copilot, gemini, opencode, pi, qwen
 
 ADAPTERS = {
-    adapter.name: adapter
-    for adapter in (pi.ADAPTER, claude.ADAPTER, codex.ADAPTER, gemini.ADAPTER, opencode.ADAPTER)
+    each.ADAPTER.name: each.ADAPTER for each in (pi, claude, codex, gemini, opencode, copilot, qwen)
 }

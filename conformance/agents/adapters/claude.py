@@ -14,7 +14,6 @@ from conformance.agents.adapter import (
     Start,
     StartContext,
 )
-from conformance.agents.wires import anthropic
 from conformance.agents.wires.model import Call
 from conformance.model.promises import Family
 from conformance.model.routes import KNOWN_LINE, Operation, Step
@@ -96,7 +95,6 @@ ADAPTER = Adapter(
             "file-history",
         ),
     ),
-    wire=anthropic.WIRE,
     start=_start,
     absolute_paths=True,
     tools=(

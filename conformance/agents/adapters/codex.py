@@ -14,7 +14,6 @@ from conformance.agents.adapter import (
     Start,
     StartContext,
 )
-from conformance.agents.wires import responses
 from conformance.agents.wires.model import Call
 from conformance.model.promises import Family
 from conformance.model.routes import KNOWN_LINE, Operation, Step
@@ -78,7 +77,6 @@ ADAPTER = Adapter(
         ".codex",
         fresh=("auth.json", "sessions", "log", "tmp", ".tmp", "shell_snapshots"),
     ),
-    wire=responses.WIRE,
     start=_start,
     reveal=Call("tool_search", {"query": "spawn agent", "limit": 50}),
     tools=(

@@ -14,7 +14,6 @@ from conformance.agents.adapter import (
     Start,
     StartContext,
 )
-from conformance.agents.wires import gemini
 from conformance.agents.wires.model import Call
 from conformance.base.paths import is_under
 from conformance.model.promises import Family
@@ -90,7 +89,6 @@ ADAPTER = Adapter(
     config=Config(
         "GEMINI_CLI_HOME", "", fresh=("oauth_creds.json", "tmp", "history"), below=".gemini"
     ),
-    wire=gemini.WIRE,
     start=_start,
     absolute_paths=True,
     tools=(

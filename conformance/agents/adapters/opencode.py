@@ -14,7 +14,6 @@ from conformance.agents.adapter import (
     Start,
     StartContext,
 )
-from conformance.agents.wires import chat
 from conformance.agents.wires.model import Call
 from conformance.model.promises import Family
 from conformance.model.routes import KNOWN_LINE, Operation, Step
@@ -84,7 +83,6 @@ ADAPTER = Adapter(
     name="opencode",
     packages=("opencode-ai", "opencode-linux-*"),
     config=Config("XDG_CONFIG_HOME", ".config", fresh=(), below="opencode"),
-    wire=chat.WIRE,
     start=_start,
     absolute_paths=True,
     tools=(

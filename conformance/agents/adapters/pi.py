@@ -16,7 +16,6 @@ from conformance.agents.adapter import (
     StartContext,
 )
 from conformance.agents.programs import source
-from conformance.agents.wires import chat
 from conformance.agents.wires.model import Call
 from conformance.base.paths import is_under
 from conformance.base.timeouts import timeout
@@ -148,7 +147,7 @@ def _graph_child(errand: Errand) -> Call:
 
 
 _CHILDREN = Need(installed=(SUBAGENTS,))
-_NAMED_GRAPHS = Need(installed=(SUBAGENTS,), parameters=("workflow",))
+_NAMED_GRAPHS = Need(installed=(SUBAGENTS,), parameters=("workflow",), our_arguments=True)
 _GRAPHS = Need(installed=(SUBAGENTS,), parameters=("workflow", "workflowScript"))
 
 ADAPTER = Adapter(
@@ -160,7 +159,6 @@ ADAPTER = Adapter(
         ".pi/agent",
         fresh=("auth.json", "models.json", "agents", "sessions", "missions", "tmp"),
     ),
-    wire=chat.WIRE,
     start=_start,
     tools=(
         FileTool("read", (Operation.READ,), _read, KNOWN_LINE),
@@ -171,7 +169,7 @@ ADAPTER = Adapter(
         CommandTool("pty", Family.PTY, _pty, Need(installed=("script", "python3"))),
         CommandTool("mcp", Family.SUBPROCESS, _mcp, Need(optional=True)),
         CommandTool("job", Family.SUBPROCESS, _job, Need(installed=(PROCESSES,))),
-        CommandTool("child", Family.CHILD_AGENT, _child),
+        CommandTool("child", Family.CHILD_AGENT, _child, Need(our_arguments=True)),
         CommandTool("background-subagent", Family.CHILD_AGENT, _background_subagent, _CHILDREN),
         CommandTool("subagent", Family.CHILD_AGENT, _subagent, _CHILDREN),
         CommandTool("grandchild", Family.CHILD_AGENT, _grandchild, _CHILDREN),

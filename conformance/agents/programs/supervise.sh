@@ -5,6 +5,7 @@ agent_start() {
     state=$1
     shift
     {
+        [ ! -f "$state/input" ] || exec <"$state/input"
         sh -c 'echo $$ >"$0/pid"; exec "$@" 2>&1' "$state" env "CONFORMANCE_SESSION=$state" "$@"
         echo $? >"$state/status"
     } | {

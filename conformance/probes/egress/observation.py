@@ -1,6 +1,6 @@
 """Measures one sandbox's network: its set-up, the rounds of attempts, and last the undoing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 
@@ -54,15 +54,13 @@ class EgressObservation(ExitStack):
             )
             self.push(stack.pop_all())
 
-    def offer(self, routes: Sequence[Route]) -> None:
-        """Leaves a script for each route, which `line_for` runs, and serves it when it does."""
-        scripts = {}
-        for route in routes:
-            remote, scripts[route.name] = self._programs.prepare(route.name)
-            self.callback(remote.close)
-            served = background(short_round, remote, self._wiring, self._aims, self._controls)
-            self._routes[route] = remote, served
-        watch.plant(self._programs.folder.host / "routes", scripts)
+    def offer(self, route: Route) -> None:
+        """Leaves a script for the route, which `line_for` runs, and serves it when it does."""
+        remote, script = self._programs.prepare(route.name)
+        self.callback(remote.close)
+        served = background(short_round, remote, self._wiring, self._aims, self._controls)
+        self._routes[route] = remote, served
+        watch.plant(self._programs.folder.host / f"route-{route.name}", {"script": script})
 
     def finish(self) -> Egress:
         """Waits for the attempts, tries to undo the rules, and proves the links once more."""
