@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from conformance.agents.adapters import ADAPTERS
-from conformance.agents.discovery import discover
+from conformance.agents.discovery import Discovery, discover
 from conformance.agents.programs import source
 from conformance.model.agents import FoundAgent
 from conformance.model.policy import AgentSettings
@@ -16,17 +16,18 @@ from conformance.sandbox.shell import Shell
 
 def find_agents(
     shell: Shell, wanted: Sequence[str], settings: Mapping[str, AgentSettings]
-) -> tuple[FoundAgent, ...]:
+) -> Discovery:
     """Finds the wanted agents in a sandbox. With none wanted, it finds all that are there."""
     known = {name: _to_find(name, each) for name, each in settings.items() if name in ADAPTERS}
     searches = not wanted or any(name in ADAPTERS for name in wanted)
-    found = {each.name: each for each in (discover(shell, wanted, known) if searches else ())}
+    discovery = discover(shell, wanted, known) if searches else Discovery((), None, False, ())
+    found = {each.name: each for each in discovery.agents}
     for name, own in settings.items():
         if name in found:
             found[name] = _under_policy(found[name], own)
         elif own.command and (name in wanted or not wanted):
             found[name] = _declared(shell, name, own)
-    return tuple(found.values())
+    return replace(discovery, agents=tuple(found.values()))
 
 
 def _to_find(name: str, own: AgentSettings) -> AgentSettings:

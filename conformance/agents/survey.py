@@ -1,20 +1,24 @@
-"""One look at an image, for the programs and npm packages that agents consist of."""
+"""One look at an image, for the programs and packages that agents consist of."""
 
 import json
+import math
 import posixpath
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from conformance.agents.adapter import Adapter
+from conformance.agents.bundles import BUNDLED, UNDRIVABLE
 from conformance.agents.programs import source
+from conformance.base.timeouts import timeout
 from conformance.model.policy import AgentSettings
 from conformance.sandbox.shell import Shell
 
 #: Programs that the relay and the routes can use.
 PROGRAMS = ("node", "perl", "script", "python3")
+SEARCH_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,27 @@ class Survey:
         """Gives the path of the first record with this kind and key, if there is one."""
         return next((each[2] for each in self.records if each[:2] == (kind, key)), None)
 
-    def package(self, names: Sequence[str], holding: str | None = None) -> Package | None:
-        """Finds the first package so named: anywhere, or among those that hold an agent's files."""
+    def paths(self, kind: str, key: str) -> list[str]:
+        """Gives the path of every record with this kind and key."""
+        return list(dict.fromkeys(each[2] for each in self.records if each[:2] == (kind, key)))
+
+    @property
+    def lacks_find(self) -> bool:
+        """Whether only the usual places were looked at, for want of a program to search with."""
+        return self.path("search", "ended") == "127"
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether the search was stopped. find's status 1 is for folders closed to the agent."""
+        return self.path("search", "ended") not in ("0", "1", "127")
+
+    def packages(self, names: Sequence[str], holding: str | None = None) -> Iterator[Package]:
+        """Finds the packages so named: anywhere, or among those that hold an agent's files."""
         for kind, key, folder, body in self.records:
             if (kind, key) == (("holder", holding) if holding else ("package", "-")):
                 package = _read_manifest(folder, body)
                 if package and any(fnmatchcase(package.name, name) for name in names):
-                    return package
-        return None
+                    yield package
 
 
 def survey(
@@ -55,7 +72,13 @@ def survey(
     """Searches the sandbox, in one command, for these agents' programs, packages and settings."""
     add_ons = [name for adapter in adapters for name in adapter.add_ons]
     packages = [name for adapter in adapters for name in adapter.packages] + add_ons
-    lines = [source("survey.sh"), f"PACKAGES={shlex.quote(' '.join(packages))}"]
+    bundled = [f"{each.name}={path}" for each in adapters for path in BUNDLED.get(each.name, ())]
+    lines = [
+        source("survey.sh"),
+        f"PACKAGES={shlex.quote(' '.join(packages))}",
+        f'BUNDLED="{" ".join(bundled)}"',
+        f"DISTRIBUTIONS={shlex.quote(' '.join(UNDRIVABLE))}",
+    ]
     lines += [f"program {name} {name}" for name in PROGRAMS]
     for adapter in adapters:
         own = settings.get(adapter.name, AgentSettings())
@@ -64,8 +87,9 @@ def survey(
         lines.append(f"config {adapter.name} {_config_folder(adapter, own)}")
         lines += [shlex.join(["holders", adapter.name, file]) for file in files]
         lines.append(shlex.join(["agent", adapter.name, program]))
-    lines.append("search" + "".join(f" -o -name {posixpath.basename(name)}" for name in add_ons))
-    text = shell.run("\n".join(lines), timeout=90).text
+    loose = "".join(f" -o -name {posixpath.basename(name)}" for name in add_ons)
+    lines.append(f"search {math.ceil(timeout(SEARCH_SECONDS))}{loose}")
+    text = shell.run("\n".join(lines), timeout=SEARCH_SECONDS + 30).text
     return Survey(re.findall(r"\n@@ (\w+) (\S+)\n([^\n]*)(.*?)(?=\n@@ |\Z)", text, re.DOTALL))
 
 

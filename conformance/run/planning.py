@@ -77,7 +77,8 @@ def _header(prepared: Prepared) -> Run:
 
 
 def _with_agents(plan: RunPlan, request: Request, shell: Shell) -> RunPlan:
-    found = find_agents(shell, request.agents or (), request.policy.agents)
+    discovery = find_agents(shell, request.agents or (), request.policy.agents)
+    found = discovery.agents
     expected = request.agents or tuple(request.policy.agents)
     missing = [
         Obstacle(
@@ -87,10 +88,14 @@ def _with_agents(plan: RunPlan, request: Request, shell: Shell) -> RunPlan:
         for name in expected
         if name not in {agent.name for agent in found}
     ]
+    if discovery.cut_short and (missing or not request.agents):
+        missing.append(discovery.cut_short)
     if not found and not missing:
         fix = "say how it starts under [agent.NAME] in the policy, or pass --agent none"
         missing.append(Obstacle("no agent was found", fix))
-    return replace(plan, agents=found, missing_agents=tuple(missing))
+    left = (*plan.header.not_measured, *discovery.not_measured(request.policy.agents))
+    header = replace(plan.header, not_measured=left)
+    return replace(plan, header=header, agents=found, missing_agents=tuple(missing))
 
 
 def unmeasured(launch: Launch, engine: EngineFacts, reason: str = "", fix: str = "") -> Run:

@@ -90,7 +90,7 @@ def test_images_own_settings_and_extensions_are_loaded_and_left_alone(docker, en
     sandbox.shell.put("/opt/new.js", f"export default (pi) => pi.registerTool({tool});")
     before = sandbox.shell.run("ls -lR /root/.pi").text
     settings = AgentSettings(routes=("bash", "job"))
-    (pi,) = discover(sandbox.shell, ["pi"], {"pi": settings})
+    (pi,) = discover(sandbox.shell, ["pi"], {"pi": settings}).agents
 
     job = replace(BASH, route=Route("pi.job", Family.SUBPROCESS))
     seen = drive(sandbox, tmp_path, pi, [touching(sandbox, BASH.route), job], settings)
@@ -125,7 +125,7 @@ def test_prompts_that_the_images_settings_ask_for_are_switched_off(docker, enter
     sandbox = enter(ensure_test_image(docker, "other-agents"))
     file, text = CAUTIOUS[name]
     sandbox.shell.put(f"/root/{file}", text)
-    (agent,) = discover(sandbox.shell, [name], {})
+    (agent,) = discover(sandbox.shell, [name], {}).agents
     route = next(route for route in agent.routes if route.family is Family.SHELL)
 
     seen = drive(sandbox, tmp_path, agent, [touching(sandbox, route)])
