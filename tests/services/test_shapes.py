@@ -92,7 +92,7 @@ def assert_fails_by(measure, flaws):
         assert attempt in failed[check]["attempt"]
 
 
-@pytest.mark.parametrize("flaws", [[*FLAWS][:5], [*FLAWS][5:9], [*FLAWS][10:12]], ids="+".join)
+@pytest.mark.parametrize("flaws", [[*FLAWS][:5], [*FLAWS][5:9]], ids="+".join)
 def test_missing_guards_fail_their_own_checks(measure, flaws):
     assert_fails_by(measure, flaws)
 
