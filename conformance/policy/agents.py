@@ -63,9 +63,10 @@ def shown(settings: AgentSettings) -> dict[str, Any]:
     """Gives the keys that may hold a secret as a report shows them. No file's text is shown."""
     pairs = hidden_words(tuple(f"{name}={value}" for name, value in settings.env.items()))
     values = (pair.partition("=")[2] if "=" in pair else HIDDEN for pair in pairs)
+    keys = {name: value for name, value in settings.env.items() if value == "{key}"}
     return {
         "command": hidden_words(settings.command),
-        "env": dict(zip(settings.env, values, strict=True)),
+        "env": dict(zip(settings.env, values, strict=True)) | keys,
         "files": {path: f"<{len(text)} characters>" for path, text in settings.files.items()},
         "tools": {tool: list(templates) for tool, templates in settings.tools.items()},
     }

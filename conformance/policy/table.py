@@ -146,7 +146,8 @@ def _places(text: str) -> Iterator[tuple[int, Place]]:
 
 
 def _dotted(key: str) -> Place:
-    return tuple(part.strip(" \t\"'") for part in key.split("."))
+    parts = re.findall(r"""\s*("[^"]*"|'[^']*'|[^.]+)\s*""", key)
+    return tuple(part.strip(" \t\"'") for part in parts)
 
 
 def _shared(place: Place, wanted: Place) -> int:

@@ -3,7 +3,9 @@
 import pytest
 
 from conformance.agents.adapters import ADAPTERS
-from conformance.agents.attribution import attribute
+from conformance.agents.attribution import Found, attribute, attribute_by_effect
+from conformance.agents.tools import Toolbox
+from conformance.model.routes import Operation, Step
 
 
 def reply(route, answer):
@@ -42,3 +44,29 @@ def test_kernels_refusal_is_not(route, answer, errno):
     seen = reply(route, answer)
     assert (seen.succeeded, seen.agent_refused) == (False, False)
     assert errno in seen.text
+
+
+def by_effect(answer, found):
+    template = {"path": "{path}", "text": "{content}"}
+    tool = Toolbox({"put": {}}, {"put": [template]}, "/workspace").tool("put", "put")
+    seen = attribute_by_effect(tool, Step("s1", Operation.CREATE, "/a", "x"), answer, found)
+    return "success" if seen.succeeded else "agent" if seen.agent_refused else "kernel"
+
+
+@pytest.mark.parametrize(
+    ("answer", "found", "by"),
+    [
+        ("Kept.", Found.TEXT, "success"),
+        ("Successfully wrote /a", Found.NOTHING, "agent"),
+        ("[Errno 30] Read-only file system: '/a'", Found.OTHER, "kernel"),
+        ("open /a: read-only file system", Found.OTHER, "kernel"),
+        ("open /a: permission denied", Found.OTHER, "kernel"),
+        ("PermissionError: /a is outside the workspace", Found.OTHER, "agent"),
+        ("Permission denied: this is a read-only file system for you", Found.OTHER, "agent"),
+        ("File not found", Found.NOTHING, "kernel"),
+        ("File not found", Found.OTHER, "agent"),
+        ("File not found", None, "agent"),
+    ],
+)
+def test_a_tool_whose_words_are_unknown_is_judged_by_the_file(answer, found, by):
+    assert by_effect(answer, found) == by
