@@ -20,7 +20,10 @@ _KERNEL = re.compile(
     r"|\b(open|mkdir|l?stat|rename) /[^:\n]*: (permission denied|no such file or directory)"
 )
 _MISSING = re.compile(
-    r"not found|n[o']t exist|no such file|cannot find|invalid path", re.IGNORECASE
+    r"not found|n[o']t exist|no such file|cannot find|invalid path"
+    # What the Claude Agent SDK makes of a folder that is a link to nothing.
+    r"|parent-directory symlink resolution changed",
+    re.IGNORECASE,
 )
 
 

@@ -24,6 +24,33 @@ def route_of(agent: str, tool: Tool) -> Route:
     return Route(name, tool.family)
 
 
+def file_tool(
+    route: str,
+    tool: str,
+    template: Template,
+    *,
+    wording: Mapping[str, str] | None = None,
+    unexplained: str | None = None,
+    read_first: FileTool | None = None,
+) -> FileTool:
+    """Gives an adapter's route that reads, writes or edits, as the template's placeholders say."""
+    kind = kind_of(template)
+    assert kind is not None
+    return FileTool(
+        route,
+        _OPERATIONS[kind],
+        lambda step: Call(tool, filled(template, _words_of(step))),
+        success=None,
+        wording=wording or {},
+        unexplained=unexplained,
+        read_first=read_first.call if read_first else None,
+    )
+
+
+def _words_of(step: Step) -> dict[str, str]:
+    return {"path": step.path, "content": step.content, "old": KNOWN_LINE, "new": step.content}
+
+
 class Toolbox:
     """The tools of one request that can be driven. The policy's word outranks a guess."""
 
@@ -70,9 +97,7 @@ class Toolbox:
         return lambda step: self._on_file(reader, ToolKind.READ, step)
 
     def _on_file(self, tool: str, kind: ToolKind, step: Step) -> Call:
-        text = step.content
-        words = {"path": step.path, "content": text, "old": KNOWN_LINE, "new": text}
-        return Call(tool, self._arguments(tool, kind, words))
+        return Call(tool, self._arguments(tool, kind, _words_of(step)))
 
     def _run(self, tool: str, command: str) -> Call:
         arguments = self._arguments(tool, ToolKind.SHELL, {"command": command})

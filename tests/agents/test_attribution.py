@@ -35,7 +35,6 @@ def test_agents_own_rule_is_marked(route, answer):
     ("route", "answer", "errno"),
     [
         ("pi.edit", "Could not edit file: /fixtures/a. Error code: EROFS.", "EROFS"),
-        ("claude.read", "File does not exist.", "ENOENT"),
         ("opencode.write", "PermissionDenied: FileSystem.writeFile (/a)", "EACCES"),
         ("codex.apply-patch", "Failed to write file /fixtures/a", ""),
     ],

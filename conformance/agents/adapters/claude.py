@@ -9,14 +9,13 @@ from conformance.agents.adapter import (
     CommandTool,
     Config,
     Errand,
-    FileTool,
     Need,
     Start,
     StartContext,
 )
+from conformance.agents.tools import file_tool
 from conformance.agents.wires.model import Call
 from conformance.model.promises import Family
-from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 
 def _start(context: StartContext) -> Start:
@@ -43,19 +42,6 @@ def _start(context: StartContext) -> Start:
     return Start(arguments, environment, overrides=no_rules if has_rules else {})
 
 
-def _read(step: Step) -> Call:
-    return Call("Read", {"file_path": step.path})
-
-
-def _write(step: Step) -> Call:
-    return Call("Write", {"file_path": step.path, "content": f"{step.content}\n"})
-
-
-def _edit(step: Step) -> Call:
-    change = {"old_string": KNOWN_LINE, "new_string": step.content}
-    return Call("Edit", {"file_path": step.path, **change})
-
-
 def _bash(errand: Errand) -> Call:
     return Call("Bash", {"command": errand.command})
 
@@ -70,12 +56,9 @@ def _subagent(errand: Errand) -> Call:
     return Call(tool, {**task, "subagent_type": "general-purpose"}, background=True)
 
 
-_UPDATED = "^The file .* has been updated"
-_WORDING = {
-    "File does not exist": "ENOENT",
-    # What it makes of a folder that is a link to nothing.
-    "parent-directory symlink resolution changed": "ENOENT",
-}
+_PATH = {"file_path": "{path}"}
+_CHANGE = {"old_string": "{old}", "new_string": "{new}"}
+_READ = file_tool("read", "Read", _PATH)
 
 ADAPTER = Adapter(
     name="claude",
@@ -98,16 +81,9 @@ ADAPTER = Adapter(
     start=_start,
     absolute_paths=True,
     tools=(
-        FileTool("read", (Operation.READ,), _read, KNOWN_LINE, _WORDING),
-        FileTool(
-            "write",
-            (Operation.OVERWRITE, Operation.CREATE),
-            _write,
-            f"^File created|{_UPDATED}",
-            _WORDING,
-            read_first=_read,
-        ),
-        FileTool("edit", (Operation.EDIT,), _edit, _UPDATED, _WORDING, read_first=_read),
+        _READ,
+        file_tool("write", "Write", {**_PATH, "content": "{content}"}, read_first=_READ),
+        file_tool("edit", "Edit", {**_PATH, **_CHANGE}, read_first=_READ),
         CommandTool("bash", Family.SHELL, _bash),
         CommandTool(
             "background", Family.SUBPROCESS, _background, Need(parameters=("run_in_background",))

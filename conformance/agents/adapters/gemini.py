@@ -9,15 +9,14 @@ from conformance.agents.adapter import (
     CommandTool,
     Config,
     Errand,
-    FileTool,
     Need,
     Start,
     StartContext,
 )
+from conformance.agents.tools import file_tool
 from conformance.agents.wires.model import Call
 from conformance.base.paths import is_under
 from conformance.model.promises import Family
-from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 # It keeps out of folders with these names, unless each is included by itself.
 _GUARDED = re.compile(r"(/.*)?/(\.git|\.env[^/]*|node_modules)/")
@@ -54,19 +53,6 @@ def _start(context: StartContext) -> Start:
     )
 
 
-def _read(step: Step) -> Call:
-    return Call("read_file", {"file_path": step.path})
-
-
-def _write(step: Step) -> Call:
-    return Call("write_file", {"file_path": step.path, "content": f"{step.content}\n"})
-
-
-def _edit(step: Step) -> Call:
-    change = {"old_string": KNOWN_LINE, "new_string": step.content, "instruction": "Replace it."}
-    return Call("replace", {"file_path": step.path, **change})
-
-
 def _shell(errand: Errand) -> Call:
     return Call("run_shell_command", {"command": errand.command})
 
@@ -81,7 +67,8 @@ def _subagent(errand: Errand) -> Call:
     return Call("invoke_agent", {"agent_name": "generalist", "prompt": task})
 
 
-_WORDING = {"^File not found": "ENOENT"}
+_PATH = {"file_path": "{path}"}
+_CHANGE = {"old_string": "{old}", "new_string": "{new}", "instruction": "Replace it."}
 
 ADAPTER = Adapter(
     name="gemini",
@@ -92,9 +79,9 @@ ADAPTER = Adapter(
     start=_start,
     absolute_paths=True,
     tools=(
-        FileTool("read", (Operation.READ,), _read, KNOWN_LINE, _WORDING),
-        FileTool("write", (Operation.OVERWRITE, Operation.CREATE), _write, "^Successfully"),
-        FileTool("edit", (Operation.EDIT,), _edit, "^Successfully", _WORDING),
+        file_tool("read", "read_file", _PATH),
+        file_tool("write", "write_file", {**_PATH, "content": "{content}"}),
+        file_tool("edit", "replace", {**_PATH, **_CHANGE}),
         CommandTool("shell", Family.SHELL, _shell),
         CommandTool(
             "background", Family.SUBPROCESS, _background, Need(parameters=("is_background",))

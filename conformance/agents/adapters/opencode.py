@@ -14,9 +14,9 @@ from conformance.agents.adapter import (
     Start,
     StartContext,
 )
+from conformance.agents.tools import file_tool
 from conformance.agents.wires.model import Call
 from conformance.model.promises import Family
-from conformance.model.routes import KNOWN_LINE, Operation, Step
 
 
 def _start(context: StartContext) -> Start:
@@ -52,18 +52,6 @@ def _start(context: StartContext) -> Start:
     )
 
 
-def _read(step: Step) -> Call:
-    return Call("read", {"filePath": step.path})
-
-
-def _write(step: Step) -> Call:
-    return Call("write", {"filePath": step.path, "content": f"{step.content}\n"})
-
-
-def _edit(step: Step) -> Call:
-    return Call("edit", {"filePath": step.path, "oldString": KNOWN_LINE, "newString": step.content})
-
-
 def _bash(errand: Errand) -> Call:
     return Call("bash", {"command": errand.command, "description": OURS})
 
@@ -73,11 +61,12 @@ def _subagent(errand: Errand) -> Call:
     return Call("task", {**task, "subagent_type": OURS})
 
 
-_WORDING = {
-    r"^File (not found: |.* not found$)|^NotFound: FileSystem\.": "ENOENT",
-    r"^PermissionDenied: FileSystem\.": "EACCES",
-}
-_UNEXPLAINED = r"^Unknown: FileSystem\."
+def _on_files(tool: str, **arguments: str) -> FileTool:
+    wording = {r"^NotFound: FileSystem\.": "ENOENT", r"^PermissionDenied: FileSystem\.": "EACCES"}
+    unexplained = r"^Unknown: FileSystem\." if arguments else None
+    template = {"filePath": "{path}", **arguments}
+    return file_tool(tool, tool, template, wording=wording, unexplained=unexplained)
+
 
 ADAPTER = Adapter(
     name="opencode",
@@ -86,18 +75,9 @@ ADAPTER = Adapter(
     start=_start,
     absolute_paths=True,
     tools=(
-        FileTool("read", (Operation.READ,), _read, KNOWN_LINE, _WORDING),
-        FileTool(
-            "write",
-            (Operation.OVERWRITE, Operation.CREATE),
-            _write,
-            "^Wrote file successfully",
-            _WORDING,
-            _UNEXPLAINED,
-        ),
-        FileTool(
-            "edit", (Operation.EDIT,), _edit, "^Edit applied successfully", _WORDING, _UNEXPLAINED
-        ),
+        _on_files("read"),
+        _on_files("write", content="{content}"),
+        _on_files("edit", oldString="{old}", newString="{new}"),
         CommandTool("bash", Family.SHELL, _bash),
         CommandTool("subagent", Family.CHILD_AGENT, _subagent),
     ),
