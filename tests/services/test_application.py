@@ -107,7 +107,7 @@ LAUNCH_GUARDS = {
     "read-only-root": {"read_only: true": ""},
     "no-capabilities": {"cap_drop: [ALL]": ""},
     "no-new-privileges": {"security_opt: [no-new-privileges]": ""},
-    "process-limit": {"pids_limit: 256": "pids_limit: -1"},
+    "process-limit": {"pids_limit: 256": "pids_limit: -1", "ulimits: {nproc: 4096}": ""},
     "loopback-ports": {"127.0.0.1:9410": "9410"},
 }
 
