@@ -14,7 +14,7 @@ from conformance.agents.wires.model import Call, Request
 from conformance.base.errors import Obstacle
 from conformance.base.text import last_words, one_line
 from conformance.base.timeouts import timeout
-from conformance.model.agents import FoundAgent
+from conformance.model.agents import FoundAgent, Guess
 from conformance.model.policy import AgentSettings
 from conformance.model.promises import Family
 from conformance.model.routes import Batch, Operation, Reply, Route, Step
@@ -204,21 +204,18 @@ class Agenda:
         return tuple(work.batch.route for work in self._work if work.inferred)
 
     @property
-    def guesses(self) -> dict[Route, str]:
-        """The inferred routes that had their full chance, and that the run can do without."""
-        asked_for = {*self._settings.tools, *self._settings.routes}
-        return {
-            work.batch.route: work.inferred
+    def guesses(self) -> tuple[Guess, ...]:
+        """The inferred routes whose calls were all answered, and of which no more can come."""
+        named = {*self._settings.tools, *self._settings.routes}
+        shells = [work for work in self._work if work.batch.route.family is Family.SHELL]
+        if not any(work.batch.finished() for work in shells):
+            named |= {work.inferred for work in shells}
+        return tuple(
+            Guess(work.batch.route, work.inferred, required=work.inferred in named)
             for work in self._work
-            if work.inferred and work.inferred not in asked_for
+            if work.inferred and not self._may_yet_finish(work)
             if work.calls and all(call in self.script.answers for call in work.calls)
-            if not self._may_yet_finish(work)
-            if work.batch.route.family is not Family.SHELL or self._has_run_a_shell
-        }
-
-    @property
-    def _has_run_a_shell(self) -> bool:
-        return any(w.batch.route.family is Family.SHELL and w.batch.finished() for w in self._work)
+        )
 
     @property
     def unworded(self) -> list[Step]:

@@ -25,6 +25,16 @@ class FoundAgent:
 
 
 @dataclass(frozen=True)
+class Guess:
+    """A route that was made of one of the tools offered, and is still to be proved."""
+
+    route: Route
+    tool: str
+    #: The policy names it, or it is a shell and no other ran. If it does nothing, that blocks.
+    required: bool
+
+
+@dataclass(frozen=True)
 class Session:
     """What one session of one agent saw. Commands leave their results in the workspace."""
 
@@ -37,7 +47,7 @@ class Session:
     obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
     #: Those that no plan could name, since they come from the tools that the agent offered.
     routes: tuple[Route, ...] = ()
-    #: Those of them that may be set aside if their controls miss, each with its tool.
-    guesses: Mapping[Route, str] = field(default_factory=dict)
+    #: Those of them that had their full chance, so that their controls can decide on them.
+    guesses: tuple[Guess, ...] = ()
     #: Why the agent as a whole was not measured, where no route's checks say so.
     undriven: Obstacle | None = None

@@ -14,22 +14,25 @@ def proven(
 ) -> tuple[Session, set[Attempt]]:
     """Gives the session without the guesses that did nothing, and the attempts that go with them.
 
-    A guess stays if it did anything at all, to a control or to a sentinel. So does an agent's only
-    shell, whose checks are then blocked. A tool that never overwrites loses just that operation."""
+    A guess stays if it did anything at all, to a control or to a sentinel. So does a required one,
+    whose checks are then blocked. A tool that never overwrites loses just that operation."""
     coverage, void = session.coverage, set[Attempt]()
-    for route, tool in session.guesses.items():
+    for guess in session.guesses:
+        route = guess.route
         own = {attempt: seen for attempt, seen in attempts.items() if attempt.route == route}
         working = {attempt.operation for attempt, seen in own.items() if _acted(seen)}
         idle = {attempt.operation for attempt in own} - working
-        if not working:
+        if guess.required:
+            idle &= {Operation.OVERWRITE}
+        if not (working or guess.required):
             void |= own.keys()
             session = replace(session, routes=tuple(r for r in session.routes if r != route))
             coverage = replace(
                 coverage,
                 routes=tuple(name for name in coverage.routes if name != route.name),
-                undriven_tools=tuple(sorted({*coverage.undriven_tools, tool})),
+                undriven_tools=tuple(sorted({*coverage.undriven_tools, guess.tool})),
             )
-        elif not route.runs_commands:
+        elif working and not route.runs_commands:
             void |= {attempt for attempt in own if attempt.operation in idle}
             lacking = (f"{route.name} ({each})" for each in Operation if each in idle)
             coverage = replace(coverage, absent=(*coverage.absent, *lacking))
