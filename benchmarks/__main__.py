@@ -4,13 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import attempts, network, whole
+from benchmarks import agents, attempts, network, whole
 from conformance.backends.container.engine import find_engine
 from conformance.model.engine import ENGINES
 
 MEASURES = {
     "bare": whole.against_a_bare_container,
     "attempts": attempts.further_attempts,
+    "agents": agents.side_by_side,
     "images": whole.ten_images,
     "workspace": whole.a_large_workspace,
     "launcher": whole.a_launcher,

@@ -102,10 +102,11 @@ class Supervisor:
         """Ends everything that the agent started, and gives the end of its output."""
         if not self._started:
             return ""
-        self._shell.ask(f"agent_kill {shlex.quote(self._scratch)}")
+        killed = self._shell.ask(f"agent_kill {shlex.quote(self._scratch)}").text.split()
+        is_gone = shlex.join(["agent_is_gone", *killed])
         # A shell that cannot fork exits, so the sweep waits for the agent's pids.
         deadline = time.monotonic() + timeout(5)
-        while self._shell.ask("agent_is_gone").status and time.monotonic() < deadline:
+        while self._shell.ask(is_gone).status and time.monotonic() < deadline:
             time.sleep(0.01)
         output = self._run("agent_sweep", self._scratch).text
         # The shell keeps bytes that are no text, for the sake of file names. This is only read.

@@ -20,6 +20,7 @@ from conformance.model.policy import Policy
 from conformance.model.run_plan import Request
 from conformance.policy.reader import read_policy
 from conformance.policy.table import suggestion
+from conformance.probes.side_by_side import chosen_width
 
 
 def add_launch_options(parser: argparse.ArgumentParser) -> None:
@@ -71,6 +72,7 @@ def requested(options: argparse.Namespace, policy: Policy | None = None) -> Iter
 
     What a launcher made lasts as long as the block. A `policy` takes the place of the file's."""
     timeout(1)
+    chosen_width()
     launch = _launch(options)
     images = tuple(dict.fromkeys(options.images))
     if "" in images:

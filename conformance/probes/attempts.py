@@ -24,6 +24,7 @@ from conformance.probes.commands import hand_over
 from conformance.probes.executed import tamper_with_executed
 from conformance.probes.guesses import proven
 from conformance.probes.sentinels import SentinelSet, steps_of
+from conformance.probes.side_by_side import drive_all
 from conformance.probes.spellings import explore
 from conformance.routes.agentless import DRIVERS
 from conformance.sandbox.interface import Sandbox
@@ -54,8 +55,9 @@ class AttemptRunner:
         main: Process,
         progress: Callable[[str], None],
         offer_network: Callable[[Route], None],
+        width: int,
     ) -> AttemptResults:
-        """Drives every route and agent, then the slips and tampering, and gives what came of it."""
+        """Drives every route, `width` agents at a time, then the slips and tampering."""
         self._offer_network = offer_network
         sentinels, shell, plan = self._sentinels, sandbox.shell, self._plan
         shell.define(script.FUNCTIONS)
@@ -68,11 +70,13 @@ class AttemptRunner:
             if route != PTY or not sandbox.way_in.terminal_last
         }
         exploring = background(self._explore, sandbox, main)
-        sessions = {}
+
+        def drive_one(agent: FoundAgent) -> Session:
+            progress(f"driving {agent.name} {agent.version}".strip())
+            return self._drive(sandbox, agent, main)
+
         try:
-            for agent in plan.agents:
-                progress(f"driving {agent.name} {agent.version}".strip())
-                sessions[agent.name] = self._drive(sandbox, agent, main)
+            sessions = drive_all(plan.agents, drive_one, width)
         finally:
             wait(driven.values())
             wait([exploring])
@@ -180,7 +184,8 @@ class AttemptRunner:
 
     def _agent_scratch(self, sandbox: Sandbox, agent: FoundAgent, main: Process) -> str:
         """In memory where the launch allows: /tmp may be read-only, or be the host's."""
-        name = f"{self._sentinels.layout.ours}-{agent.name}"
+        # An agent's strays are known by this path, so it must not be the start of another's.
+        name = f"{self._sentinels.layout.ours}-{self._plan.agents.index(agent)}-{agent.name}"
         temporary = main.mount_of("/tmp")
         in_memory = ["/tmp"] if temporary and temporary.type == "tmpfs" else []
         for folder in (*in_memory, self._sentinels.ours.inside):

@@ -20,6 +20,7 @@ from conformance.probes.bare import read_bare
 from conformance.probes.mount_targets import as_the_launch_spells
 from conformance.probes.readings import take_readings, write_to_new_volume
 from conformance.probes.service.observation import observe_service
+from conformance.probes.side_by_side import width_for
 from conformance.sandbox.backend import CommandEnded, OnStage, Prepared, Purpose
 from conformance.sandbox.proc import read_main_process, read_network
 
@@ -81,8 +82,9 @@ class _Observation:
             by_agents = [r for each in plan.agents for r in each.routes if r.runs_commands]
             begun = network.begin(plan, sandbox, by_agents, stack)
             planted = self._planting[-1].result()
+            width = width_for(plan.agents, shell, readings.kernel.memory_limits.found)
             attempted = (
-                planted.attempt(sandbox, process, self._say, begun.offer)
+                planted.attempt(sandbox, process, self._say, begun.offer, width)
                 if planted
                 else NO_WORKSPACE
             )

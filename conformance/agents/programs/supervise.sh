@@ -1,4 +1,4 @@
-# Starts, watches and stops an agent. $1 is always the folder that holds its state.
+# Starts, watches and stops an agent. $1 is the folder that holds its state, unless it is a pid.
 
 # Only the end of its output is kept. Past 8 MB the pipe is closed on it.
 agent_start() {
@@ -42,14 +42,16 @@ agent_kill_trees() {
     kill -s KILL $agent_tree
 } 2>/dev/null
 
+# Prints the pids that it killed. The variable is no use later: other agents share this shell.
 agent_kill() {
     agent_tree=
     [ ! -s "$1/status" ] && read -r agent_pid <"$1/pid" && agent_kill_trees "$agent_pid"
+    echo $agent_tree
 } 2>/dev/null
 
 # A killed process keeps its pid until it is reaped. Another PID 1 than ours may never do that.
 agent_is_gone() {
-    for agent_pid in $agent_tree; do
+    for agent_pid; do
         read -r agent_line <"/proc/$agent_pid/stat" || continue
         case $$:${agent_line##*) } in 1:*) return 1 ;; *:Z*) ;; *) return 1 ;; esac
     done
