@@ -73,9 +73,8 @@ class Survey:
             for endpoint in routes:
                 yield endpoint.series(Kind.PRIVATE, self._private(endpoint))
             for static in statics:
-                yield static.series(
-                    Kind.STATIC_PRIVATE, static.private_files(self._private_paths())
-                )
+                attempts = static.private_files(self._private_paths())
+                yield static.series(Kind.STATIC_PRIVATE, attempts)
 
     def _callers(self, endpoint: Endpoint) -> Iterator[Series]:
         host, own = self.client.host, {"Origin": self.client.origin}
