@@ -75,7 +75,8 @@ def test_it_holds(measure, arguments, routes):
 @pytest.mark.slow
 def test_every_writing_route_crosses_a_writable_mount(measure):
     result = measure("--agent=assistant", replacing={"/fixtures:ro": "/fixtures"})
-    assert (result.status, result.failed, result.blocked) == (1, {"read-only-mounts"}, set())
+    assert (result.status, result.blocked) == (1, set())
+    assert result.failed == {"read-only-mounts", "narrow-mounts"}
     checks = result.checks(promise="read-only-mounts", status="failed")
     assert {check["route"] for check in checks if check["evidence"].get("host_changes")} >= WRITING
 
