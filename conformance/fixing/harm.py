@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
 from conformance.fixing.trial import Seen
+from conformance.model.launch import MountKind
 from conformance.model.mounts import host_path
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
@@ -30,7 +31,7 @@ def harms(before: Seen, after: Seen) -> Iterator[str]:
     if isinstance(before.work, Work):
         if isinstance(after.work, Work):
             yield from _of_commands(before.work.commands, after.work.commands)
-            yield from _of_folders(before.work, after.work, after.plan)
+            yield from _of_folders(before.work, after.work, _meant_to_write(before, after))
         elif obstacle := after.work or after.obstacle:
             yield f"it does not start: {obstacle.reason}"
     answering = {agent.name for agent in after.run.agents}
@@ -61,11 +62,17 @@ def _of_commands(before: Sequence[Ran], after: Sequence[Ran]) -> Iterator[str]:
     yield from (f"{e.name} ends: {e.said}" for e in after if e.status and e.name not in known)
 
 
-def _of_folders(before: Work, after: Work, plan: RunPlan | None) -> Iterator[str]:
+def _meant_to_write(before: Seen, after: Seen) -> set[str]:
+    """A volume may only become read-only where it undid a read-only mount of the owner's."""
+    mounts = after.plan.mount_plan.launch.mounts if after.plan else ()
+    is_asked = any(check.promise is Promise.READ_ONLY_MOUNTS for check in before.failures)
+    volumes = () if is_asked else (m.target for m in mounts if m.kind is MountKind.VOLUME)
+    return {"/tmp", *volumes, *(mount.target for mount in mounts if not mount.read_only)}
+
+
+def _of_folders(before: Work, after: Work, meant: set[str]) -> Iterator[str]:
     if before.home.is_writable and not after.home.is_writable:
         yield f"HOME ({after.home.path}) cannot be written"
-    mounts = plan.mount_plan.launch.mounts if plan else ()
-    meant = {"/tmp", *(mount.target for mount in mounts if not mount.read_only)}
     for path in sorted((before.writable & meant) - after.writable):
         yield f"{path} cannot be written"
     for path in sorted((before.runs_programs & meant) - after.runs_programs):

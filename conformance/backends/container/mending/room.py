@@ -117,7 +117,7 @@ def open_volumes(
         is_tried = sum(each.source == mount.source for each in launch.mounts) > 1
         if mount.source and free and not is_tried:
             folder = free.pop(0)
-            mending.put(folder, Mount(MountKind.VOLUME, folder, mount.source, read_only=True))
+            mending.put(folder, Mount(MountKind.VOLUME, folder, mount.source))
             mending.note(
                 f"the volume at {mount.target} is also mounted at {folder}, so that a new one "
                 "takes that folder's open mode and is not root's alone. If the image gives "
