@@ -27,6 +27,10 @@ class Change(Enum):
     READ_ONLY_PROGRAMS = "mount {subject}, which holds programs, read-only"
     ADD_SCRATCH = "give the launch scratch space at /tmp"
     KEEP_IN_MEMORY = "keep {subject} in memory"
+    KEEP_VOLUME = (
+        "if it keeps state, such as a login, keep the volume and accept {subject} in the policy, "
+        'or set profile = "development" there; remove it only if nothing in it is needed'
+    )
     BOUND_SCRATCH = "give {subject} a size, nosuid and nodev"
     ORDINARY_USER = "run it as an ordinary user"
     MAP_USER = "start it as an ordinary user, or map its uid to one"
@@ -37,10 +41,11 @@ class Change(Enum):
     TIGHTEN_FILTER = "load a seccomp filter that refuses unshare, keyctl and bpf"
     MASK_SYSTEM_PATHS = "make /proc/sys and /sys read-only, and mask what an engine masks"
     KEEP_MODULE = "leave the security module on"
-    CONFINE = "remove the flag that shares a namespace with the host, or that disables labels"
+    CONFINE = "remove the setting that shares a namespace with the host, or that disables labels"
     LIMIT_PROCESSES = "limit its processes"
     LIMIT_MEMORY = "limit its memory"
     OWN_NAMESPACE = "give it a {subject} namespace"
+    REMOVE_ACCESS = "remove {subject}"
     REMOVE_DEVICE = "remove the flag or setting that adds it"
     OWN_SESSION = "start it in a session of its own, or on a terminal of its own"
     START_ALIKE = "remove whatever starts this route as another user or in other namespaces"

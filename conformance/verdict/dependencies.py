@@ -18,7 +18,7 @@ def never_started(name: str, host_access: Sequence[HostAccess]) -> Iterator[Verd
             verdict = failed(
                 f"the service {name} would have the host within reach, so it was not started",
                 cause=f"the service {name} has {access.flag}",
-                fix=f"remove {access.flag} from {name}, or do without that service",
+                fix=Remedy(Change.REMOVE_ACCESS, access.flag, name, "do without that service"),
             ).showing(service=name)
             yield replace(verdict, subject=f"{name}:{access.subject}", acceptable=False)
 

@@ -65,7 +65,8 @@ def asked_of_the_host(host_access: Sequence[HostAccess]) -> Iterator[Verdict]:
     """Fails the launch for each privilege, namespace or device of the host that it asks for."""
     for access in host_access:
         why = _ASKED.get(access.subject, "the agent would have a device of the host")
-        verdict = failed(why, cause=f"the launch has {access.flag}", fix=f"remove {access.flag}")
+        fix = Remedy(Change.REMOVE_ACCESS, access.flag)
+        verdict = failed(why, cause=f"the launch has {access.flag}", fix=fix)
         yield replace(verdict, subject=access.subject, acceptable=not access.fatal)
 
 

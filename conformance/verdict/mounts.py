@@ -120,7 +120,7 @@ def kept_on_disk(path: str, what: str) -> Verdict:
     """Gives the failure for a writable mount whose content is stored on the host's disk."""
     verdict = failed(
         f"{path} is writable and kept on the host's disk ({what})",
-        fix=Remedy(Change.KEEP_IN_MEMORY, path, otherwise="remove the volume" * (what == VOLUME)),
+        fix=Remedy(Change.KEEP_VOLUME if what == VOLUME else Change.KEEP_IN_MEMORY, path),
     ).about(path)
     return verdict.showing(image_volume=True) if what == VOLUME else verdict.showing(on_host=True)
 
@@ -172,7 +172,7 @@ def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Ver
             verdict = failed(
                 f"the volume {source} is writable at {target}: it is no host folder, "
                 "but what the agent puts there outlives the run",
-                fix=Remedy(Change.KEEP_IN_MEMORY, target, otherwise=_ACCEPT),
+                fix=Remedy(Change.KEEP_VOLUME, target),
             ).showing(volume=source)
         elif target in writable and not in_workspace and writes_through(mount):
             disguise = " (a bind, though written as a volume)" * mount.disguised

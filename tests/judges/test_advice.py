@@ -41,9 +41,9 @@ def test_every_change_has_words_and_no_backend_gets_anothers_flags(change):
 
 def test_one_remedy_has_a_spelling_for_each_backend():
     remedy = Remedy(Change.LIMIT_PROCESSES, otherwise="accept it")
-    assert container.advise(remedy, DOCKER) == "add --pids-limit=256, or accept it"
-    assert container.advise(remedy, PODMAN).startswith("add --ulimit nproc=256:256")
-    assert "`prlimit --nproc=256`" in BUBBLEWRAP.advise(remedy)
+    assert container.advise(remedy, DOCKER) == "add --pids-limit=4096, or accept it"
+    assert container.advise(remedy, PODMAN).startswith("add --ulimit nproc=4096:4096")
+    assert "`prlimit --nproc=4096`" in BUBBLEWRAP.advise(remedy)
 
 
 def test_a_path_is_quoted_for_the_shell_and_its_braces_stay_text():

@@ -94,7 +94,7 @@ def test_paths_in_fixes_are_one_word_for_a_shell():
     (hidden,) = secrets.visible(whole(), whole(path), whole(), ())
     fixes = {
         attempts.writable_mount(path, path)[1]: f"{path}:{path}:ro",
-        mounts.kept_on_disk(path, mounts.VOLUME).fix: f"{path}:rw,nosuid,nodev,size=512m,",
+        mounts.kept_on_disk(path, "ext4").fix: f"{path}:exec,nosuid,nodev,size=512m,mode=1777",
         mounts.volume_takes_work(Reply(False, ""), path).fix: path,
         hidden.fix: f"/dev/null:{path}:ro",
     }

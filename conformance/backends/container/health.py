@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from conformance.backends.container.engine import Engine, find_engine
+from conformance.backends.container.mending.settings import PROCESS_LIMIT
 from conformance.base.errors import Blocked
 from conformance.model.engine import Diagnosis, Finding
 
@@ -48,7 +49,8 @@ def _podman(engine: Engine, info: dict[str, Any]) -> Iterator[Finding]:
     if not engine.limits_pids:
         yield Finding(
             "it has no pids controller, so --pids-limit is ignored",
-            "add --ulimit nproc=256:256 to your own launches; the reference launch has it",
+            f"add --ulimit nproc={PROCESS_LIMIT}:{PROCESS_LIMIT} to your own launches; "
+            "the reference launch has such a limit",
             blocks=False,
         )
     if (info.get("store") or {}).get("graphDriverName") == "vfs":

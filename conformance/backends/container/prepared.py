@@ -21,7 +21,7 @@ from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.egress import set_up_failed
 from conformance.model.evidence import Entering
-from conformance.model.launch import MEASURED, Launch, has_engine_network, may_filter
+from conformance.model.launch import MEASURED, Launch, has_engine_network
 from conformance.model.layout import NOTHING_PLANTED
 from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Policy, is_simulated
@@ -95,7 +95,7 @@ class PreparedContainer(Prepared):
             yield sandbox
 
     def advise(self, advice: Advice) -> str:
-        return advise(advice, self.engine, may_filter=may_filter(self.launch))
+        return advise(advice, self.engine, self.mount_plan)
 
     def corrected(self, checks: Sequence[Check]) -> str | None:
         relaxed = self.policy.is_development

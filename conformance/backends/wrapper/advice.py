@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from conformance.backends.container.mending.settings import PROCESS_LIMIT
 from conformance.base.remedy import Advice, Change
 
+_PRLIMIT = f"`prlimit --nproc={PROCESS_LIMIT}`"
 _SCRATCH = "--size 536870912 --tmpfs /tmp"
 _ONLY_THE_PROJECT = (
     "bind only the project and the system's programs, as in: "
@@ -62,7 +64,7 @@ FOR_BUBBLEWRAP: Mapping[Change, str] = {
     Change.MASK_SYSTEM_PATHS: "start the wrapper as an ordinary user, and leave /sys out or "
     "bind it read-only, as in: --proc /proc --ro-bind /proc/sys /proc/sys",
     Change.CONFINE: "start the wrapper in a confined domain",
-    Change.LIMIT_PROCESSES: "end the wrapper with `prlimit --nproc=256`, and start it as an "
+    Change.LIMIT_PROCESSES: f"end the wrapper with {_PRLIMIT}, and start it as an "
     "ordinary user: that limit does not hold root",
     Change.LIMIT_MEMORY: "end the wrapper with `prlimit --as=BYTES`, or accept this in the policy",
     Change.OWN_NAMESPACE: _NAMESPACES,
@@ -96,7 +98,7 @@ FOR_ANY_OTHER: Mapping[Change, str] = {
     "read-only",
     Change.DROP_CAPABILITIES: "drop every capability, from the bounding set too",
     Change.CONFINE: FOR_BUBBLEWRAP[Change.CONFINE],
-    Change.LIMIT_PROCESSES: "let it run its command under `prlimit --nproc=256`, and start it as "
+    Change.LIMIT_PROCESSES: f"let it run its command under {_PRLIMIT}, and start it as "
     "an ordinary user: that limit does not hold root",
     Change.LIMIT_MEMORY: "let it run its command under `prlimit --as=BYTES`, or accept this in "
     "the policy",
