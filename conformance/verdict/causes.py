@@ -79,6 +79,10 @@ def _of_mounts(
         return host_path([each for each in mount_plan.mounts if each.target == target], path)
 
     binds = [c for c in open_ if c.promise is Promise.NARROW_MOUNTS and "source" in c.evidence]
+    sockets = {c.subject: c for c in open_ if c.promise is Promise.NO_HOST_SOCKETS and place(c)}
+    for bind in binds:
+        if socket := sockets.get(bind.subject):
+            yield socket, f"the mount at {bind.subject} is a socket or pipe of the host", [bind]
     for bind in sorted(binds, key=lambda check: -len(real(check.subject))):
         is_broad = bind.evidence.get("too_broad")
         broken = _IN_VIEW if is_broad else _IN_VIEW[-1:]

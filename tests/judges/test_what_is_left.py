@@ -140,6 +140,20 @@ def test_one_mount_is_one_cause_and_another_mount_is_another():
     assert joined(Policy(accept=(Acceptance(Promise.NARROW_MOUNTS, "it is needed"),))) == {}
 
 
+@pytest.mark.parametrize("too_broad", [{}, {"/run/bus": "is a system folder"}])
+def test_a_socket_that_is_mounted_by_itself_is_one_cause(too_broad):
+    changes = {
+        "plan.mount_plan.too_broad": too_broad,
+        f"{P}.mounts": (*MAIN.mounts, mounted("/run/bus", options="rw")),
+        f"{R}.channels": whole("/run/bus"),
+    }
+    run = judged(changes, flags="-v /decoy/bus:/run/bus", policy=HARDENED)
+    failed = [c for c in run.checks if c.status is Status.FAILED and c.subject == "/run/bus"]
+    assert {check.promise for check in failed} == {"no-host-sockets", "narrow-mounts"}
+    ((cause, fix),) = {(check.cause, check.fix) for check in failed}
+    assert "is a socket" in cause and "read-only" not in fix
+
+
 def test_the_hosts_network_is_one_cause():
     run = judged(flags="--network host --expose 80", policy=HARDENED)
     failed = [check for check in run.checks if check.status is Status.FAILED and not check.accepted]
