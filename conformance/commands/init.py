@@ -2,6 +2,7 @@
 
 The reasons are left blank, and the policy is refused until they are filled in. It is written
 to ./conformance.toml, or to --policy FILE. A file that is already there is never overwritten.
+What the profile accepts gets no entry: that is --profile, or else ./conformance.toml's.
 A launch with a firewall or a proxy also gets [network], with the names that it asks for.
 
 example:
@@ -14,6 +15,7 @@ import argparse
 import os
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,18 +24,24 @@ from conformance.base.errors import BadInput, Blocked
 from conformance.commands.launch_options import add_launch_options, requested
 from conformance.model.network import MEASURE_IT, NetworkSettings
 from conformance.model.policy import Policy
+from conformance.model.profiles import Profile
 from conformance.model.promises import OF_THE_NETWORK, Status
 from conformance.model.results import Check, Report, Run
 from conformance.policy.draft import allowed_in, draft, exposures
-from conformance.policy.reader import DEFAULT_NAME, read_policy
+from conformance.policy.reader import DEFAULT_NAME, read_policy, read_profile
 from conformance.report.screen import STYLES, Screen
 from conformance.report.wording import counted
 from conformance.run.runner import measure
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Adds the launch's arguments."""
+    """Adds the launch's arguments, and --profile."""
     add_launch_options(parser)
+    parser.add_argument(
+        "--profile",
+        choices=[each.value for each in Profile],
+        help="draft only what this profile leaves; default: ./conformance.toml's, else hardened",
+    )
 
 
 def run(options: argparse.Namespace) -> int:
@@ -44,6 +52,7 @@ def run(options: argparse.Namespace) -> int:
     if not file.parent.is_dir():
         raise BadInput(f"{file}: there is no folder {file.parent}")
     policy = _for_a_launcher() if options.launcher else Policy()
+    policy = replace(policy, profile=_profile(options.profile))
     report, unmeasured = _measure(options, policy), None
     if any(MEASURE_IT in line for each in report.runs for line in each.not_measured):
         try:
@@ -59,6 +68,15 @@ def run(options: argparse.Namespace) -> int:
     if obstacle:
         raise Blocked(f"the draft may be incomplete: {obstacle.reason}", obstacle.fix)
     return 0
+
+
+def _profile(asked: str | None) -> Profile | None:
+    if asked:
+        return Profile(asked)
+    # A policy that is missing or broken is the usual reason for a new draft.
+    with suppress(BadInput):
+        return read_profile(Path(DEFAULT_NAME))
+    return None
 
 
 def _for_a_launcher() -> Policy:
@@ -105,7 +123,8 @@ def _write(file: Path, text: str) -> None:
 def _show(file: Path, failures: list[Check], policy: Policy, unmeasured: Blocked | None) -> None:
     screen = Screen(sys.stdout)
     count = sum(check.acceptable for check in failures)
-    screen.line(f"Wrote {file}, with {counted(count, 'acceptance')}.")
+    profile = f"the {policy.profile} profile and " if policy.profile else ""
+    screen.line(f"Wrote {file}, with {profile}{counted(count, 'acceptance')}.")
     for check in failures:
         remark = "" if check.acceptable else "cannot be accepted"
         screen.line("-", check.promise, check.subject, (remark, STYLES[Status.FAILED]))

@@ -146,6 +146,13 @@ def _promise(table: Table, key: str, name: str) -> Promise:
     return Promise(name)
 
 
+def read_profile(file: Path) -> Profile | None:
+    """Reads only a policy's profile, as of a draft whose reasons are still blank."""
+    top = read_table(file, _TopKeys.__struct_fields__)
+    name = top.convert(_PolicyKeys).profile
+    return None if name is None else _profile(top, name)
+
+
 def _profile(table: Table, name: str) -> Profile:
     names = [profile.value for profile in Profile]
     if name not in names:

@@ -1,6 +1,9 @@
 """`conformance init` drafts a policy that is refused until its reasons are given."""
 
 import re
+import tomllib
+
+import pytest
 
 from conformance.agents.discovery import AGENT_NAMES
 from conformance.images import ensure_base
@@ -40,6 +43,26 @@ def test_the_draft_is_refused_and_then_passes_with_its_reasons(docker, tmp_path)
     assert result.run["stale"] == []
     accepted = {(check["promise"], check["subject"]) for check in result.checks(accepted="agreed")}
     assert accepted >= {("narrow-mounts", "/state"), ("loopback-ports", "8010/tcp")}
+
+
+@pytest.mark.parametrize(
+    ("written", "asked"),
+    [
+        pytest.param("", ("--profile", "development"), marks=pytest.mark.slow),
+        ('profile = "development"\n[[accept]]\npromise = "seccomp"\nreason = ""\n', ()),
+    ],
+)
+def test_what_the_profile_accepts_is_not_drafted(docker, tmp_path, written, asked):
+    (tmp_path / "ws").mkdir()
+    (tmp_path / "ws").chmod(0o777)
+    (tmp_path / "conformance.toml").write_text(written)
+    flags = "--user 1000 --pids-limit 256 -v ./ws:/workspace -v state:/state -p 8010:8010"
+    line = f"docker run {flags} {ensure_base(docker)}"
+    arguments = (*asked, "--policy", "new.toml", "--agent", "none", "--", line)
+    assert conformance("init", *arguments, cwd=tmp_path).status == 0
+    drafted = tomllib.loads((tmp_path / "new.toml").read_text())
+    assert drafted["profile"] == "development"
+    assert [each["promise"] for each in drafted["accept"]] == ["loopback-ports"]
 
 
 def test_a_policy_is_never_overwritten(tmp_path):
