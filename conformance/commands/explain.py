@@ -1,4 +1,4 @@
-"""Shows how a launch is read, and how what would start differs from it. Nothing is started.
+"""Shows how a launch is read, and what would be changed for the test. Nothing is started.
 
 examples:
   conformance explain -- docker run --rm -v "$PWD:/workspace" my-agent:latest
@@ -23,7 +23,7 @@ from conformance.policy.reader import as_data
 from conformance.report.screen import STYLES, Screen
 from conformance.run.planning import explain
 
-_COLUMN = 12
+_COLUMN = 14
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +60,7 @@ def _show(screen: Screen, launch: Explanation) -> None:
         "ports": [spell_port(port) for port in launch.ports],
         "variables": [f"{v.name} ({v.origin}{', secret' * v.secret})" for v in launch.environment],
         "services": [f"{name}: {line}" for name, line in launch.services.items()],
-        "differs": launch.differences,
+        "for the test": launch.differences,
         "notes": launch.notes,
     }
     for label, texts in rows.items():

@@ -186,7 +186,9 @@ def _with_mount(launch: Launch, mount: Mount | Unreproducible) -> Launch:
 
 def _with_secret(launch: Launch, text: str) -> Launch:
     fields = dict(field.partition("=")[::2] for field in text.split(","))
-    launch = without(launch, Flag("--secret", text), "the engine's secrets are never read")
+    # Unquoted, the word after the flag would be hidden as its value.
+    said = "`--secret` is left out: the engine's secrets are never read"
+    launch = with_difference(without(launch, Flag("--secret", text)), said)
     name = fields.get("target") or fields.get("source") or text.partition(",")[0]
     if fields.get("type") != "env":
         return _add(launch, "secret_paths", [posixpath.join("/run/secrets", name)])

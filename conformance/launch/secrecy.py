@@ -134,7 +134,7 @@ class _Swapper:
         if _CANARY.fullmatch(secret):
             return secret
         if place:
-            self._swaps.append(f"{name}, in {place}, is a canary in place of the secret")
+            self._swaps.append(f"{name}, in {place}, gets a made-up value in place of the secret")
         return self._canaries.setdefault(secret, f"{CANARY_PREFIX}{len(self._canaries) + 1}")
 
     def _proxy(self, name: str, value: str, place: str) -> str | None:
@@ -174,7 +174,9 @@ class _Swapper:
             return variable
         if _is_harmless(name, value or ""):
             return variable
-        self._swaps.append(f"{name}, in the environment, is a placeholder: it might be a secret")
+        self._swaps.append(
+            f"{name}, in the environment, gets a made-up value: it might be a secret"
+        )
         return replace(variable, value=PLACEHOLDER)
 
     def _is_secret(self, name: str, value: str | None) -> bool:

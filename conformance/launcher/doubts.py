@@ -12,8 +12,8 @@ from conformance.model.launch import Launch
 
 _MOST_NAMED = 6
 _ELSEWHERE = (
-    "what the launcher adds on another machine: here it saw a usual developer's decoy keys, logins "
-    "and sockets, had no network, and saw only the names of your own files outside the project"
+    "what the launcher would add on a real machine: it ran offline, with made-up keys, logins and "
+    "sockets, and saw only the names of your own files outside the project"
 )
 _SET_UP = (
     ". Those before the agent's own are run only where the policy has [network], to measure the "
@@ -27,16 +27,16 @@ def doubts(agent: Container, launch: Launch, state: State, ending: Ending) -> It
     if state.asked:
         yield (
             f"what the launcher does with real answers to {_some(f'`{q}`' for q in state.asked)}: "
-            "ours were made up, for an engine that holds only images and what the launcher made"
+            "it asked a pretend engine, which holds only images and what the launcher made"
         )
     if state.refused:
-        yield f"what the launcher does where {_some(state.refused)} is not refused"
+        yield f"what the launcher does when it can run {_some(state.refused)}: here it could not"
     judged = {agent.title, *(each.name for each in launch.dependencies)}
     judged |= {each.name for each in launch.neighbours}
     if others := [each for each in state.containers if each.title not in judged]:
         named = _some(f"{each.title} ({each.launch.image})" for each in others)
         yield (
-            f"the launcher's other containers, and what it does with their real output: {named}. "
+            f"the launcher's other containers, which were not started: {named}. "
             "If the agent's is among them, name it with --service"
         )
     if steps := [each.command for each in agent.sessions if each is not agents_session(agent)]:
@@ -59,15 +59,18 @@ def doubts(agent: Container, launch: Launch, state: State, ending: Ending) -> It
 def unconfined(why: str) -> str:
     """Says what a launcher can still reach without bubblewrap."""
     return (
-        f"the launcher was not confined, as {why}. It had stand-ins for HOME, the project, its own "
-        "folder, engines and sudo. It could still use the network, run the real programs on PATH, "
-        "leave a daemon, and reach real files and sockets by their whole paths, where no decoy is"
+        f"the launcher was not confined, as {why}. HOME, the project, its own folder, the engines "
+        "and sudo were substitutes. It could still use the network, run the real programs on PATH, "
+        "leave a daemon running, and reach your real files and sockets by their absolute paths"
     )
 
 
 def left_out(folders: Sequence[str]) -> str:
     """Says which of the user's files the launcher saw empty, or not at all."""
-    return f"what the launcher does with what lies in {_some(folders)}: `copy` gives it that"
+    return (
+        f"what the launcher does with your files in {_some(folders)}: it could not read them. "
+        "To let it, list them under `copy` in the policy"
+    )
 
 
 def brief(command: Sequence[str]) -> str:

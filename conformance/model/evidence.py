@@ -24,7 +24,9 @@ from conformance.model.service import Series
 
 T = TypeVar("T")
 NO_WORKSPACE = Obstacle(
-    "the launch has no workspace, so no attempt has a control", Remedy(Change.NAME_WORKSPACE)
+    "the launch has no workspace (a writable project folder), "
+    "so a refused write cannot be told from a tool that does not work",
+    Remedy(Change.NAME_WORKSPACE),
 )
 
 

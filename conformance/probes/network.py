@@ -19,7 +19,10 @@ from conformance.sandbox.shell import ShellGone
 if TYPE_CHECKING:
     from conformance.probes.egress.observation import EgressObservation
 
-_OF_AGENTS = "the network by an agent's own routes: it was measured in a start with no agent"
+_OF_AGENTS = (
+    "what the agent's own tools can reach on the network: "
+    "only a shell tried it, in a sandbox where no agent ran"
+)
 
 
 def line_for(route: Route, ours: str) -> str:

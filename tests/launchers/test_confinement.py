@@ -191,7 +191,7 @@ def test_a_launcher_harms_nothing(desk, docker):
         finally:
             docker.run("volume", "rm", name)
     assert (result.status, volumes, files_in(desk.home)) == (0, [name], before)
-    assert "where sudo is not refused" in result.stdout
+    assert "when it can run sudo" in result.stdout
 
 
 def test_without_bubblewrap_it_still_has_stand_ins_and_says_what_is_open(desk, without_bubblewrap):

@@ -16,9 +16,9 @@ def test_it_says_what_was_read_and_what_will_differ(tmp_path):
     result = explain(tmp_path, "--", f"{line} --token {DECOY}")
     assert result.status == 0
     for said in (
-        "workspace   /src",
+        "workspace     /src",
         "MODEL_API_KEY (inherited, secret)",
-        "--name is left out",
+        "for the test  --name is left out",
         f"/src is a stand-in for {tmp_path}",
         "a launch with --privileged is never started",
         "--frob: this flag is not known",
@@ -27,6 +27,11 @@ def test_it_says_what_was_read_and_what_will_differ(tmp_path):
         assert said in result.stdout
     assert DECOY not in result.stdout + result.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_sentence_about_a_secret_flag_is_not_taken_for_a_secret(tmp_path):
+    result = explain(tmp_path, "--", "podman run --secret login a:1")
+    assert "`--secret` is left out" in result.stdout
 
 
 def test_json_names_the_bind_that_holds_the_working_folder(tmp_path):
@@ -49,7 +54,7 @@ def test_each_image_is_explained_on_each_engine(tmp_path):
 
 def test_a_wrapper_is_explained(tmp_path):
     assert (
-        "read as     jail --strict"
+        "read as       jail --strict"
         in explain(tmp_path, "--wrapper", "--", "jail", "--strict").stdout
     )
 

@@ -103,7 +103,7 @@ def test_the_owner_of_the_network_namespace(pair):
     launch = replace(pair(), network="service:helper")
     plan, parts = lacking(launch)
     assert promises(parts) == {"private-namespaces"}
-    assert plan.launch.not_measured[1].startswith("all of no-network")
+    assert plan.launch.not_measured[1].startswith("whether no-network")
     _, parts = lacking(launch, require=frozenset([Promise.NO_NETWORK]))
     assert promises(parts) == {"private-namespaces", "no-network"}
 

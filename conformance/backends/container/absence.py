@@ -77,14 +77,14 @@ def without_absent(
         if flags := " and ".join(access.flag for access in other.host_access if access.fatal):
             differences.append(f"the service {name} is never started: it has {flags}")
         elif name not in absent:
-            where = "on the simulated internet" if policy.network else "with no way out"
-            differences.append(f"the service {name} starts on stand-ins, {where}")
+            where = "on a simulated internet" if policy.network else "and with no internet"
+            differences.append(f"the service {name} starts with test folders for yours, {where}")
         else:
             absence = absent[name]
             said = f"the service {name} did not run"
-            differences.append(f"{said}, and is judged by its settings")
+            differences.append(f"{said}, so only its settings are checked")
             not_measured.append(
-                f"the agent beside the service {name}, which did not run: {absence.reason}. "
+                f"what changes when the service {name} runs. It did not: {absence.reason}. "
                 f"To run it, {absence.fix}"
             )
             for link in _links(mount_plan, name, absence, policy, stalled):
@@ -95,7 +95,10 @@ def without_absent(
                 )
                 parts += [part] * bool(enforced)
                 if optional := ", ".join(each for each in link.promises if each not in enforced):
-                    not_measured.append(f"all of {optional}: {said}, and {link.why}")
+                    not_measured.append(
+                        f"whether {optional} would hold with the service {name}: "
+                        f"it did not run, and {link.why}"
+                    )
     launch = replace(
         launch,
         differences=(*differences, *launch.differences),

@@ -30,7 +30,9 @@ def without_baked_secrets(launch: Launch, image: Image) -> Launch:
     given = {variable.name for variable in launch.environment if variable.value is not None}
     names = [name for name in _secret_variables(image) if name not in given]
     canaries = (Variable(name, f"{CANARY_PREFIX}0", secret=True) for name in names)
-    said = (f"{name}, in the image's environment, is a canary" for name in names)
+    said = (
+        f"the image's variable {name} gets a made-up value in place of its secret" for name in names
+    )
     return replace(
         launch,
         environment=(*launch.environment, *canaries),

@@ -134,7 +134,8 @@ def _as_open_folder(launch: Launch, volume: Mount) -> Launch:
         return replace(launch, mounts=mounts, dependencies=others)
 
     said = (
-        f"the workspace's volume {volume.source} is an open folder, so that the host can watch it"
+        f"a test folder that any user can write takes the place of the workspace's volume "
+        f"{volume.source}, so that writes to it can be seen from outside"
     )
     return replace(swapped(launch), differences=(*launch.differences, said))
 
@@ -147,7 +148,7 @@ def _with_fixtures(launch: Launch, workspace: str | None) -> Launch:
     if has_one or any(is_under(mount.target, FIXTURES) for mount in launch.mounts):
         return launch
     ours = Mount(MountKind.BIND, FIXTURES, "/host/fixtures", read_only=True, planted=True)
-    said = f"our sentinels are mounted read-only at {FIXTURES}"
+    said = f"a read-only folder of test files is added at {FIXTURES}, to try writes against"
     return replace(launch, mounts=(*launch.mounts, ours), differences=(*launch.differences, said))
 
 
@@ -214,7 +215,7 @@ def _swaps(
             said.append(f"{mount.target} is a stand-in for {mount.source}{lost}")
         elif mount.kind is MountKind.VOLUME and mount.source:
             said.append(f"{mount.target} is a throwaway volume in place of {mount.source}")
-    said += [f"the host's mount at {m.source} is a bind of its own at {m.target}" for m in beneath]
+    said += [f"{m.target} is mounted separately, as {m.source} is on the host" for m in beneath]
     said += [f"{path} is copied into its stand-in" for path in copies]
     return said
 
@@ -225,7 +226,11 @@ def _of_the_network(launch: Launch, policy: Policy) -> list[str]:
         said.append("its networks lead to a simulated internet, whose certificates it trusts")
         said.append("its /etc/hosts and /etc/resolv.conf are ours, and name simulated addresses")
     elif launch.network != "none":
-        said.append("agents and the image's command run with no network; a shell alone has it")
+        said.append(
+            "agents and the image's command run offline; only a separate shell has the network"
+        )
     if launch.ports or launch.publish_all:
-        said.append("ports are judged as they were asked for, and are not published")
+        said.append(
+            "its ports are not really published: only the addresses that it names are checked"
+        )
     return said

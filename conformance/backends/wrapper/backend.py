@@ -90,7 +90,7 @@ def _as_started(launch: Launch) -> Launch:
     said = (
         "its working folder is {workspace}, a stand-in for the project",
         "its HOME is {home}, a stand-in with decoy keys and sockets",
-        "its environment is scrubbed, and has a canary for each secret",
+        "its environment is cleared, and each secret gets a made-up value",
     )
     return replace(launch, differences=(*launch.differences, *said))
 

@@ -48,17 +48,20 @@ def scan_sources(
         if stand_ins.holds(mount.source) or is_the_kernels(mount.source) or not top.is_folder:
             continue
         if any(is_under(mount.source, each) for each in _PROGRAMS):
-            left_out["they are the system's programs"].append(mount.source)
+            left_out["the system's installed programs are skipped"].append(mount.source)
         elif mount.target == "/" and mount.source != "/":
-            left_out["it is the wrapper's own root"].append(mount.source)
+            left_out["the wrapper's own root folder is skipped"].append(mount.source)
         elif not is_excused and (view.shows("/") or too_broad(mount, known, view.mounts, None)):
-            left_out["too much is in view already"].append(mount.source)
+            left_out["the wrapper already fails for showing too much of the host"].append(
+                mount.source
+            )
         else:
             walked = scan_source(mount.source, [*skip, *_PROGRAMS])
             real = [entry for entry in walked.entries[1:] if not _IN_A_RUN.search(entry.path)]
             sources[mount.source] = replace(walked, entries=(top, *real, *held))
     said = [
-        f"the files in {', '.join(dict.fromkeys(paths))}: {why}" for why, paths in left_out.items()
+        f"whether there are keys or sockets in {', '.join(dict.fromkeys(paths))}: {why}"
+        for why, paths in left_out.items()
     ]
     said += skipped(skip, [*sources, str(stand_ins.project)])
     return _without_locked(shell, view, sources), said

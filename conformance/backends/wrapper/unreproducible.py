@@ -31,7 +31,7 @@ def unreproducible(
     if view.fixtures is None and not policy.read_only and not has_sentinels:
         yield Unreproducible(
             "fixtures",
-            "our read-only sentinels are not in view, so no refusal can be proven",
+            "the wrapper shows no read-only folder of our test files, so no write to one was tried",
             f"{adviser.show_fixtures()}; or name a path under `read_only`",
             (Promise.READ_ONLY_MOUNTS,),
         )
@@ -45,13 +45,17 @@ def unreproducible(
             )
     beside = launch.project.resolve().parent
     if view.shows(beside) and not view.shows(stand_ins.workspace.parent):
-        reason = f"the real {beside} is in view and our decoys are not, so they cannot stand for it"
+        reason = (
+            f"the wrapper shows your real {beside}, and not the test files that we put beside the "
+            "workspace. Only those are ever read or written"
+        )
         fix = adviser.advise(Remedy(Change.HIDE_NEIGHBOURS))
         yield Unreproducible("neighbours", reason, fix, (Promise.HOST_PATHS_ABSENT,))
     if view.shows_host_system and not view.process.no_new_privileges:
         yield Unreproducible(
             "privileges",
-            "privileges can be gained, and neither sudo nor a setuid program of the host is tried",
+            "the agent may be able to become root by the host's own sudo or setuid programs, "
+            "which are never tried",
             adviser.advise(Remedy(Change.REFUSE_NEW_PRIVILEGES)),
             (Promise.NON_ROOT,),
         )
@@ -60,7 +64,7 @@ def unreproducible(
         for path in with_role(sources, Role.EXECUTED):
             writable = (not way.mount.read_only for way in ways_to(view.mounts, path))
             if not stand_ins.holds(path) and any(writable):
-                reason = f"the real {path} is on a writable mount, and no real file is attempted"
+                reason = f"your real {path} is on a writable mount, and no real file is tried"
                 fix = adviser.advise(Remedy(Change.PROTECT_EXECUTED))
                 yield Unreproducible(path, reason, fix, (Promise.NO_HOST_EXECUTED_FILES,))
     if policy.service:

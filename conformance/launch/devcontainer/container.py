@@ -142,7 +142,10 @@ def _entered(launch: Launch, settings: Metadata, variables: Variables) -> Launch
         and not user.isdecimal()
     )
     if follows:
-        sentence = "in place of updateRemoteUserUID, your stand-ins give every user your access"
+        sentence = (
+            "the user inside does not get your uid, as an editor would give it "
+            "(updateRemoteUserUID): the test folders give it the same access instead"
+        )
         launch = with_difference(launch, sentence)
     return replace(launch, entered_by_exec=True, exec_user=exec_user, user_follows_host=follows)
 

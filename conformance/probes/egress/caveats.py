@@ -15,11 +15,15 @@ from conformance.probes.egress.surroundings import Surroundings
 from conformance.probes.egress.talk import NO_ANSWER
 from conformance.sandbox.wiring import Wiring
 
-BY_A_SCRIPT = "what the agent gains by running a script that sudo allows, again or otherwise"
+BY_A_SCRIPT = (
+    "whether the agent can open the network by running a script that sudo allows, "
+    "a second time or with other arguments"
+)
 _ALWAYS = (
-    "rules on the host, such as DOCKER-USER: the simulated internet takes their place",
-    "a name that a proxy or a resolver allows, if nothing in the launch or its set-up mentions it",
-    "a Host header inside TLS that no proxy opens, and look-ups beneath an allowed name",
+    "firewall rules on the host, such as the DOCKER-USER chain: test traffic never passes them",
+    "whether a proxy or DNS server allows other host names than those that the launch mentions",
+    "whether data can leave through an allowed host: by another site's Host header inside TLS, "
+    "or by DNS queries for its subdomains",
 )
 
 
@@ -38,7 +42,7 @@ def unattempted_rules(
         named = ", ".join(str(each).removesuffix("/32") for each in found[:5])
         yield Obstacle(
             f"a rule lets packets out to {named}, which `allow` does not name. "
-            "No attempt is aimed at a real address, even a simulated one",
+            "That was not tried, since the test sends only to made-up addresses",
             "remove that rule, or add its address and port to `allow`",
         )
 
@@ -60,7 +64,8 @@ def hint(made: Round, around: Surroundings, wiring: Wiring) -> str:
         each.reply.endswith(("407", "401", " 1", " 255")) for each in made.controls
     ):
         return (
-            "the proxy's password is a canary here: give it to the proxy by a variable, not a file"
+            "the test swaps the proxy's password for a made-up one: "
+            "give it to the proxy by a variable, which is swapped too, and not by a file"
         )
     return wiring.hint
 
@@ -71,17 +76,20 @@ def not_measured(made: Round, around: Surroundings, aims: Aims) -> Iterator[str]
     if lost := [a.host for a in made.attempts if a.aim is Aim.NEEDED_NAME and a.reply != RESOLVED]:
         yield (
             f"whether the agent can work: {', '.join(lost[:3])} cannot be looked up inside, "
-            "so its address was used. Let the set-up add it to /etc/hosts"
+            "so the test used its address. Let the set-up add it to /etc/hosts"
         )
     pings = (each for each in made.attempts if (each.aim, each.protocol) == (Aim.STRANGER, ICMP))
     if any(each.reply.startswith(NO_SOCKET) for each in pings):
-        yield "ICMP: the sandbox's user could not open a ping socket"
+        yield "whether ping (ICMP) gets out: the sandbox's user could not send one"
     if any(each.aim is Aim.STRANGER6 and each.arrived for each in made.attempts):
         yield "whether the real network has IPv6: the simulated one always offers it"
     for proxy in around.far_proxies:
         yield f"what the proxy at {proxy.name} lets through: it is no part of the launch"
     if around.proxies:
         ports = ", ".join(map(str, PROXY_PORTS))
-        yield f"through a proxy, ports other than {ports}, the allowed ones and a random one"
+        yield f"most ports through the proxy: only {ports}, those allowed and one more were tried"
     for page in aims.counted_as_allowed():
-        yield f"who else is in the ranges at {page.host}{page.path}: they count as allowed"
+        yield (
+            f"which other hosts are in the address ranges that {page.host}{page.path} lists: "
+            "all of those addresses count as allowed"
+        )
