@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
 from conformance.fixing.trial import Seen
-from conformance.model.launch import MountKind
+from conformance.model.launch import MountKind, may_filter
 from conformance.model.mounts import host_path
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
@@ -22,6 +22,8 @@ INTRUSIVE = (
     Promise.NO_CAPABILITIES,
     Promise.NO_NEW_PRIVILEGES,
 )
+#: Rules can match the agent's uid, and their script may need root or a file of its own.
+_UNDER_A_FIREWALL = (Promise.NON_ROOT, Promise.READ_ONLY_ROOT, Promise.NO_NEW_PRIVILEGES)
 _REFUSED = re.compile(r"read-only|permission denied|not permitted|E(ROFS|ACCES|PERM)", re.I)
 _NOT_RUN = (126, 127)
 
@@ -119,7 +121,10 @@ def cautions(seen: Seen, *, was_started: bool) -> dict[Promise, str]:
     for ran in seen.work.commands:
         if re.search(r"\b(sudo|doas)\b", " ".join(ran.words)):
             found |= dict.fromkeys((*hardens, Promise.NO_NEW_PRIVILEGES), f"{ran.name} needs sudo")
-    if seen.has_rules:
+    if seen.has_rules and not seen.is_watched:
+        why = "its firewall may depend on that, and what it lets out could not be measured"
+        found |= dict.fromkeys((*hardens, *_UNDER_A_FIREWALL), why)
+    if seen.has_rules and may_filter(seen.plan.launch):
         found |= dict.fromkeys(hardens, "its firewall needs NET_ADMIN")
     return found
 

@@ -101,12 +101,7 @@ def _worked(seen: Seen) -> Iterator[str]:
         yield from (f"{agent.name} answers" for agent in seen.run.agents)
         yield from [f"HOME ({work.home.path}) can be written"] * work.home.is_writable
         yield from ["programs run from /tmp"] * ("/tmp" in work.runs_programs)
-        yield from ["its firewall lets out no more than before"] * _is_watched(seen)
-
-
-def _is_watched(seen: Seen) -> bool:
-    is_measured = all(check.status is not Status.BLOCKED for check in seen.egress)
-    return seen.has_rules and bool(seen.egress) and is_measured
+        yield from ["its firewall lets out no more than before"] * seen.is_watched
 
 
 def _show_left(screen: Screen, outcome: Outcome) -> None:

@@ -7,7 +7,7 @@ from conformance.backends.container.mending.settings import open_failures
 from conformance.backends.container.prepared import PreparedContainer
 from conformance.backends.container.work import try_work
 from conformance.base.errors import Blocked, Obstacle
-from conformance.model.launch import Launch, may_filter
+from conformance.model.launch import Launch, may_filter, services_of
 from conformance.model.network import NetworkSettings
 from conformance.model.promises import OF_THE_NETWORK, Promise, Status
 from conformance.model.results import Check, Run
@@ -55,10 +55,17 @@ class Seen:
 
     @property
     def has_rules(self) -> bool:
-        """Whether it sets a firewall of its own, or may: that holds unless it was seen not to."""
+        """Whether it or a service beside it may set a firewall, and was not seen to set none."""
         none = (Promise.EGRESS_LOCKED, "no-rules")
         is_open = any((check.promise, check.subject) == none for check in self.egress)
-        return self.plan is not None and may_filter(self.plan.launch) and not is_open
+        services = services_of(self.plan.launch).values() if self.plan else ()
+        return any(map(may_filter, services)) and not is_open
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether it has a firewall, and what that lets out was measured."""
+        found = {c.status for c in self.egress if c.promise is Promise.EGRESS_ALLOW_LIST}
+        return self.has_rules and bool(found) and Status.BLOCKED not in found
 
 
 class Bench:

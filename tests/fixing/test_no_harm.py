@@ -1,5 +1,6 @@
 """What would break a launch, or open its network, is withheld with its reason."""
 
+import os
 import re
 
 import pytest
@@ -9,7 +10,7 @@ from tests.fixing import really
 from tests.fixing.really import measured
 from tests.harness import hardened
 from tests.launch_files.projects import write
-from tests.network.launches import crossings, network_image
+from tests.network.launches import HEALTHY, Project, crossings, network_image
 
 GUARDED = """\
 // The agent's box. Its firewall is set at each start.
@@ -122,3 +123,20 @@ def test_nothing_is_offered_or_written_that_could_not_be_measured(docker, tmp_pa
     assert (fixed.status, (tmp_path / "compose.yaml").read_text()) == (77, text)
     assert "has no image localhost/not-built" in fixed.stdout
     assert "+++" not in fixed.stdout
+
+
+@pytest.mark.slow
+def test_a_user_whom_a_sidecars_firewall_lets_through_is_not_chosen(docker, tmp_path):
+    project = Project(docker, tmp_path)
+    rules = f"iptables -P OUTPUT DROP; iptables -A OUTPUT -m owner --uid-owner {os.getuid()}"
+    wall = project.sidecar(
+        ["sh", "-c", f"{rules} -j ACCEPT; touch /up; sleep 600"],
+        cap_add=["NET_ADMIN"],
+        user="0",
+        healthcheck={"test": ["CMD", "test", "-e", "/up"], "interval": "1s"},
+    )
+    agent = project.agent(user="0", network_mode="service:wall", depends_on={"wall": HEALTHY})
+    fixed = measured("fix", docker, tmp_path, *project.compose({"agent": agent, "wall": wall}))
+    assert fixed.status == 1
+    assert "its network rules change" in dict(left(fixed))["non-root"]
+    assert f"{os.getuid()}:" not in fixed.stdout
