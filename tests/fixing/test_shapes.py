@@ -3,10 +3,12 @@
 import json
 import os
 import socket
+import sys
 
 import pytest
 
 from conformance.images import ensure_base
+from conformance.launch.devcontainer import read_devcontainer
 from tests.fixing import really
 from tests.fixing.really import measured
 from tests.launch_files.projects import shape, write
@@ -143,3 +145,29 @@ def test_a_root_devcontainer_with_no_mounts_of_its_own(docker, tmp_path):
     assert measured("run", docker, tmp_path, "--devcontainer=.").status == 0
     workspace = f"/workspaces/{tmp_path.name}"
     assert really.start_devcontainer(docker, tmp_path, workspace) == WORKING
+
+
+#: The official feature names the engine's real socket, so the catalogue is given a decoy.
+WITH_A_DECOY = """
+import sys
+from conformance import cli
+from conformance.launch.devcontainer import official
+text = official.shipped("sentinels/features.toml").read_text()
+decoy = official.tomllib.loads(text.replace('"/var/run/docker.sock"', f'"{sys.argv[1]}"'))
+official._catalogue = lambda: official.msgspec.convert(decoy, official._Catalogue)
+sys.exit(cli.main(sys.argv[2:]))
+"""
+
+
+@pytest.mark.slow
+def test_feature(docker, tmp_path, decoy):
+    project = with_image(shape("feature", tmp_path), ensure_base(docker))
+    file = project / ".devcontainer/devcontainer.json"
+    file.write_text(file.read_text().replace("example.invalid", "ghcr.io/devcontainers"))
+    words = ["fix", "--write", "--engine=docker", "--agent=none", "--devcontainer=."]
+    printed = really.run(sys.executable, "-c", WITH_A_DECOY, str(decoy), *words, cwd=project)
+    assert "PASSED  With this change" in printed
+    assert '"http://localhost//a/*b*/"' in file.read_text()
+    assert not [m for m in read_devcontainer(project, {}).mounts if "sock" in m.target]
+    assert measured("run", docker, project, "--devcontainer=.").status == 0
+    assert really.start_devcontainer(docker, project, "/workspaces/feature") == WORKING
