@@ -36,7 +36,7 @@ OWN_WORDS = {
 }
 #: The flags of other programs, and those that a file holds as they are.
 NO_RUN_LINE = re.compile(
-    r'(ip6?tables|setpriv|RUN|`network create`|-p tcp) .*|`"--\S+"` in `runArgs`|PodmanArgs=\S+'
+    r'(ip6?tables|setpriv|RUN|`network create`|-p tcp) .*|`"?--\S+` (in|from|entry)|PodmanArgs=\S+'
 )
 SETTINGS = [
     Flag("--read-only"),

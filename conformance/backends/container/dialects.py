@@ -110,12 +110,12 @@ class _Devcontainer(_File):
         return f"`{_string(_as_a_word(flag))}` in `runArgs`"
 
     def old(self, flag: Flag) -> str:
-        if flag.name not in _DEVCONTAINER_KEYS:
-            return self.new(flag)
-        return f"{self.new(flag)} (it may also come from `runArgs` or a feature)"
+        said = re.sub(r" in (`\w+`)$", r" from \1", self.new(flag))
+        is_keyed = flag.name in _DEVCONTAINER_KEYS
+        return said + " (it may also come from `runArgs` or a feature)" * is_keyed
 
     def entry(self, name: str) -> str:
-        return f"`{_DEVCONTAINER_KEYS.get(name, 'appPort')}` or `runArgs` entry"
+        return f"`{_DEVCONTAINER_KEYS.get(name, 'appPort')}` or `{name}` entry"
 
     def workspace(self, target: str) -> str:
         mount = f"type=bind,source=${{localWorkspaceFolder}},target={target}"
