@@ -114,7 +114,7 @@ def test_links_and_odd_names_hide_neither_a_mount_nor_a_secret(desk):
     line = ["explain", "--json", "--launcher", "--", script, desk.home / ".ssh/work"]
     (read,) = json.loads(desk.conformance(*line, **variables).stdout)["launches"]
     assert set(sources(read)) == {"/workspace", "/.notes", "/token", "/account", "/work"}
-    assert any(f"what lies in {desk.home}/.box/deep/token" in note for note in read["notes"])
+    assert any(f"your files in {desk.home}/.box/deep/token" in note for note in read["notes"])
 
 
 def test_a_large_project_is_lent_without_its_secrets_or_its_sockets(desk):
