@@ -8,7 +8,8 @@ import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
 
-from conformance.backends.container.confine import offline
+from conformance.backends.container.confine import confine, offline
+from conformance.base.paths import is_under
 from conformance.launch.arguments import arguments
 from conformance.launch.compose_program import find_compose
 from conformance.launch.devcontainer import read_devcontainer
@@ -56,8 +57,11 @@ def start_line(line, image, *folders, script=WORKS):
 
 
 def start_apart(engine, line, folder):
-    """Starts a line with no network, no port, and volumes of its own."""
+    """Starts a line with no network, no port, and volumes of its own, if it reaches no further."""
     with _apart(engine, read_run_line([line], folder, {})) as (name, launch):
+        binds = [mount.source for mount in launch.mounts if mount.kind is MountKind.BIND]
+        assert all(each == os.devnull or is_under(each, str(folder)) for each in binds)
+        assert confine(launch, engine)[1] == ()
         launch = replace(launch, entrypoint=("sh",), command=("-c", WORKS))
         return run(engine.program, "run", f"--name={name}", *arguments(launch, engine))
 

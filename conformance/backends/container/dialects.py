@@ -105,6 +105,8 @@ class _Devcontainer(_File):
             return '`"privileged": true`'
         if flag.name == "--volume":
             return f"`{_string(_as_fields(flag.value or ''))}` in `mounts`"
+        if flag.name == "--publish":
+            return f"`{_string(flag.value or '')}` in `appPort`, in place of the port's entry"
         if key := _DEVCONTAINER_KEYS.get(flag.name):
             return f"`{_string(flag.value or '')}` in `{key}`"
         return f"`{_string(_as_a_word(flag))}` in `runArgs`"
