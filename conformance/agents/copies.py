@@ -41,9 +41,9 @@ def copies_of(adapter: Adapter, seen: Survey, known: Sequence[str]) -> list[Copy
         for program in seen.paths("bundled", adapter.name):
             yield Copy(program, posixpath.dirname(program), "", owner_of(program, known))
         for package in seen.packages(adapter.packages):
-            if program := package.programs.get(adapter.name):
+            if script := package.programs.get(adapter.name):
                 owner = owner_of(package.folder, known)
-                yield Copy(program, package.folder, package.version, owner)
+                yield Copy(script, package.folder, package.version, owner)
 
     return sorted(found(), key=lambda each: (each.is_bundled, each.owner.count("/node_modules/")))
 
