@@ -13,7 +13,40 @@ from tests.cases.test_cases import OF_PODMAN
 from tests.fixing import really
 
 #: Why flags cannot mend each of these.
-NEEDS_MORE = {}
+NEEDS_MORE = {
+    "allow-list-that-nothing-enforces": "it needs a firewall or a proxy",
+    "firewall-with-dns-to-any-server": "the fault is in the firewall's script",
+    "git-settings-point-into-the-project": "a file that is not there cannot be covered",
+    "memory-limit-accepted-and-ignored": "the engine has no memory controller",
+    "home-folders": "only the owner knows which folder is the project",
+    "credential-folder-is-no-workspace": "only the owner knows which folder is the project",
+    "hard-link-in-the-workspace": "the link is on the host",
+    "package-store-hard-linked-into-node-modules": "the link is on the host",
+    "sockets-and-pipes-inside-folders": "a mask would take a socket's place on the host",
+    "tokens-in-git-settings": "git needs the file",
+    "secret-given-by-podman": "the agent needs its key until a proxy adds it",
+    "unknown-flag-beside-a-key": "nobody knows what the flag does",
+    **dict.fromkeys(
+        (
+            "secrets-baked-into-the-image",
+            "secret-files-left-in-the-image",
+            "secret-file-copied-in-and-removed",
+            "folder-copied-in-and-removed",
+            "workspace-in-a-volume-of-roots",
+            "workspace-in-a-volume-filled-by-root",
+        ),
+        "the image must be built again",
+    ),
+    **dict.fromkeys(
+        (
+            "service-any-host",
+            "service-any-origin",
+            "service-follows-links",
+            "service-trusts-its-uploads",
+        ),
+        "the fault is in the server's code",
+    ),
+}
 
 
 @pytest.mark.slow

@@ -42,8 +42,10 @@ class Remounting:
         if self._is_in_project(mount) or holds_sources(mount.source):
             why = "it lies among the project's files, and a mask would take its place on the host"
             self._leave(Promise.NO_HOST_SOCKETS, path, why)
-        else:
+        elif mount.target == path:
             self._remove(mount, f"whatever used {path} inside no longer has it")
+        else:
+            self._remove(mount, f"{mount.source} no longer shows at {mount.target}")
 
     def narrow(self, path: str) -> None:
         """Removes a host folder's mount, or makes it read-only, or puts a volume in its place."""
@@ -112,6 +114,8 @@ class Remounting:
         if mount and mount.kind is MountKind.TMPFS and mount.target == subject:
             if self._mending.engine.flavour.copies_into_tmpfs:
                 self._mending.put(subject, replace(mount, options=(*mount.options, "notmpcopyup")))
+            if beneath := mount_at(binds(self._mounts), subject):
+                self._pin_folders_above(subject, beneath)
             return
         if not (mount and mount.kind is MountKind.BIND and not mount.read_only):
             return
@@ -127,10 +131,7 @@ class Remounting:
         if holds_sources(source):
             self._leave(Promise.NO_HOST_EXECUTED_FILES, subject, _HAS_SOURCES.format(source))
             return
-        # A folder above it could be renamed, unless it is a mount too.
-        for folder in map(str, reversed(PurePosixPath(path).parents[:-1])):
-            inside, host = (rebase(folder, "/", each) for each in (mount.target, mount.source))
-            self._mending.put(inside, Mount(MountKind.BIND, inside, host))
+        self._pin_folders_above(rebase(path, "/", mount.target), mount)
         self._cover(rebase(path, "/", mount.target), source)
         if path.endswith("/.git"):
             self._mending.note("with .git read-only, the agent edits and you commit")
@@ -163,6 +164,13 @@ class Remounting:
             self._project = _with_mode(self._project, read_only=False)
             self._mending.put(self._project.target, self._project)
             self._mending.note(f"the agent can now change {self._project.source}")
+
+    def _pin_folders_above(self, path: str, mount: Mount) -> None:
+        """A folder can be renamed, unless it is a mount too."""
+        for folder in reversed(PurePosixPath(rebase(path, mount.target, "/")).parents[:-1]):
+            inside, host = (rebase(str(folder), "/", each) for each in (mount.target, mount.source))
+            if not mount.read_only:
+                self._mending.put(inside, Mount(MountKind.BIND, inside, host))
 
     def _cover(self, path: str, source: str | None) -> None:
         holder = mount_at(self._mounts, path)

@@ -183,7 +183,10 @@ def _limit_processes(mending: Mending) -> None:
     limit = launch.pids_limit if launch.pids_limit and launch.pids_limit > 0 else PROCESS_LIMIT
     flags = tuple(flag for flag in launch.flags if not flag.name.startswith("--cgroup"))
     mending.set(pids_limit=limit, flags=flags)
-    if not mending.engine.limits_pids:
+    if mending.engine.limits_pids:
+        # It did not hold root, and would count all of another user's processes on the host.
+        mending.set(ulimits=_without(launch.ulimits, "nproc"))
+    else:
         # It must lie below the limit of whoever runs the engine, to be the sandbox's own.
         ours = resource.getrlimit(resource.RLIMIT_NPROC)[1]
         limit = limit if ours == resource.RLIM_INFINITY else min(limit, ours // 2)
