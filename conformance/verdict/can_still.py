@@ -161,7 +161,8 @@ def _of_the_project(
         return
     inside = f"{plan.mount_plan.workspace}/"
     kept = [m.target for m in plan.mount_plan.mounts if m.read_only and m.target.startswith(inside)]
-    but = _about(" but {}", (path.removeprefix(inside) for path in kept))
+    # One that was moved away with its folder is not kept.
+    but = _about(" but {}", (path.removeprefix(inside) for path in kept if path not in paths))
     yield f"change or delete every file in the workspace{but}"
     can_be_root = any(check.subject in ("", "ALL") for check in failed[Promise.NON_ROOT])
     if can_be_root and plan.declared and not plan.engine.rootless:

@@ -77,6 +77,7 @@ def test_each_failure_adds_a_sentence(promise):
         ),
         ({f"{R}.secret_variables": whole(*"ABCDE")}, "", "read A, B, C and 2 more"),
         ({}, "-v /decoy/git:/workspace/.git:ro", f"{WORK} but .git"),
+        (changeable(".git/hooks"), "-v /decoy/hooks:/workspace/.git/hooks:ro", WORK),
     ],
 )
 def test_a_sentence_is_as_narrow_as_what_was_seen(change, flags, sentence):
