@@ -6,6 +6,9 @@ from typing import Any
 
 from conformance.model.promises import Family, Promise, Status
 
+#: A missing agent breaks no promise. Its check keeps the id and the promise that were released.
+AGENT_SEARCH, _OF_AN_AGENT = "agent search", f"{Promise.DESCENDANTS_INHERIT}:agent-is-"
+
 SCHEMA_VERSION = 1
 
 
@@ -36,6 +39,11 @@ class Check:
     #: For one that did not pass: the launch file that causes it, and the line there if it is known.
     file: str = ""
     line: int | None = None
+
+
+def topic_of(check: Check) -> str:
+    """Gives the heading that people see a check under: its promise, or the search for agents."""
+    return AGENT_SEARCH if check.id.startswith(_OF_AN_AGENT) else check.promise
 
 
 @dataclass(frozen=True, kw_only=True)

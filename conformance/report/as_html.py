@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from conformance.base.text import plain
 from conformance.model.promises import Promise
-from conformance.model.results import Check, Report
+from conformance.model.results import Check, Report, topic_of
 from conformance.report import (
     as_json,
     boundary,
@@ -57,7 +57,7 @@ def _places(problems: Sequence[findings.Finding]) -> dict[tuple[str, str], int]:
     for number, finding in enumerate(problems, 1):
         for label, check in finding.labelled:
             places.setdefault((label, check.route or tally.OTHER_CHECKS), number)
-            places.setdefault((label, tally.topic_of(check)), number)
+            places.setdefault((label, topic_of(check)), number)
     return places
 
 

@@ -5,10 +5,10 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from conformance.base.text import one_line, plain
 from conformance.model.promises import Status
-from conformance.model.results import Check, Report, Run
+from conformance.model.results import Check, Report, Run, topic_of
 from conformance.report import headline
 from conformance.report.findings import unexplained
-from conformance.report.tally import Outcome, outcome_of, topic_of
+from conformance.report.tally import Outcome, outcome_of
 from conformance.report.wording import facts, labels, place_of, shortened
 
 _TAGS: dict[str, str] = {Outcome.FAILED: "failure", Outcome.BLOCKED: "error"}

@@ -8,9 +8,9 @@ from functools import cached_property
 
 from conformance.model.profiles import is_hardening
 from conformance.model.promises import Promise, Status
-from conformance.model.results import Check, Run
+from conformance.model.results import Check, Run, topic_of
 from conformance.report import manual
-from conformance.report.tally import TOPICS, Outcome, Tally, outcome_of, topic_of
+from conformance.report.tally import TOPICS, Outcome, Tally, outcome_of
 from conformance.report.wording import counted, distinct, labels, place_of, some
 
 #: How many things seen, causes or fixes an entry shows, before it counts the rest.

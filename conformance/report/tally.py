@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from conformance.model.promises import Family, Promise, Status
-from conformance.model.results import Check, Run
+from conformance.model.results import AGENT_SEARCH, Check, Run, topic_of
 
 #: The row or column of the checks that use no route, such as what the kernel says of a process.
 OTHER_CHECKS = "other checks"
-#: A missing agent breaks no promise. Its check keeps the id and the promise that were released.
-AGENT_SEARCH, _AGENT_IS_FOUND = "agent search", f"{Promise.DESCENDANTS_INHERIT}:agent-is-found"
 TOPICS = (AGENT_SEARCH, *Promise)
 
 
@@ -37,11 +35,6 @@ def outcome_of(check: Check) -> Outcome:
     if check.accepted and check.status == Status.FAILED:
         return Outcome.ACCEPTED
     return _OF_STATUS[check.status]
-
-
-def topic_of(check: Check) -> str:
-    """Gives the heading that people see a check under: its promise, or the search for agents."""
-    return AGENT_SEARCH if check.id.startswith(_AGENT_IS_FOUND) else check.promise
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from conformance.model.launch import may_filter, services_of
 from conformance.model.network import PROXY_VARIABLES
 from conformance.model.promises import Promise, Status
-from conformance.model.results import Check, Run
+from conformance.model.results import Check, Run, topic_of
 from conformance.model.run_plan import RunPlan
 from conformance.verdict.core import listed
 
@@ -40,7 +40,7 @@ def left_open(plan: RunPlan, run: Run, checks: Sequence[Check]) -> Iterator[str]
         yield "what the agent can do in a running sandbox: none was measured"
         yield from run.not_measured
         return
-    unknown = (check.promise for check in checks if check.status is Status.BLOCKED)
+    unknown = (topic_of(check) for check in checks if check.status is Status.BLOCKED)
     if promises := listed(unknown):
         yield f"some or all of {promises}: blocked, so the agent may do more than is listed"
     if not run.agents:
