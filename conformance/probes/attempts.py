@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from conformance.agents.session import drive
 from conformance.base.background import background
@@ -60,14 +61,17 @@ class AttemptRunner:
             if route != PTY or not sandbox.way_in.terminal_last
         }
         exploring = background(self._explore, sandbox, main)
+        begun: list[Future[Any]] = [*driven.values(), exploring]
         sessions = {}
         try:
             for agent in plan.agents:
                 progress(f"driving {agent.name} {agent.version}".strip())
                 sessions[agent.name] = self._drive(sandbox, agent, main)
-        finally:
-            wait(driven.values())
-            wait([exploring])
+        except Exception:
+            # Not after an interrupt, which must not wait for a route that hangs.
+            wait(begun)
+            raise
+        wait(begun)
         obstacles = {
             name: found for name, work in driven.items() if (found := _obstacle(work.result))
         }

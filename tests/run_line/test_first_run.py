@@ -62,7 +62,7 @@ def test_a_line_with_many_leaks_is_corrected_at_once(docker, tmp_path, monkeypat
             project,
         )
         assert first.run["workspace"] == str(project)
-        assert re.search("FAILED .*", first.stdout)[0].split()[2] == "no-host-sockets"
+        assert re.search(r"FAILED +docker +([\w-]+)", first.stdout)[1] == "no-host-sockets"
         assert first.failed >= {"loopback-ports", "private-namespaces", "scratch-limits", "seccomp"}
         assert run(first.run["corrected"], project).status == 0
 
