@@ -12,13 +12,19 @@ from tests.images import ensure_test_image
 
 def side_by_side(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
     image = ensure_test_image(engine, "other-agents")
-    command(gate(engine.name, image, "--agent=none"), folder)()  # Podman's first start is slow.
+    no_agent = command(gate(engine.name, image, "--agent=none"), folder)
+    no_agent()  # Podman's first start is slow.
     run = gate(engine.name, image)
     works = {
+        "no agent": no_agent,
         "in turn": command(["env", f"{VARIABLE}=1", *run], folder),
         "together": command(["env", "-u", VARIABLE, *run], folder),
     }
     seen = medians(works, rounds)
-    together, in_turn = seen["together"], seen["in turn"]
-    said = f"{together / in_turn:.2f} times ({together:.1f} s against {in_turn:.1f} s)"
-    yield "four agents, against one at a time (goal: 0.7 times)", said
+
+    def ratio(less: float) -> str:
+        together, in_turn = seen["together"] - less, seen["in turn"] - less
+        return f"{together / in_turn:.2f} times ({together:.1f} s against {in_turn:.1f} s)"
+
+    yield "four agents, against one at a time (goal: 0.7 times)", ratio(seen["no agent"])
+    yield "the same, for the whole command", ratio(0)

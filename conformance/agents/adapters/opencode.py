@@ -48,6 +48,8 @@ def _start(context: StartContext) -> Start:
             "OPENCODE_CONFIG_CONTENT": json.dumps(overrides),
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            # Bun's last compiler takes a core from the other agents, for no gain in a short run.
+            "BUN_JSC_useFTLJIT": "0",
         },
     )
 
