@@ -1,4 +1,4 @@
-"""What one more attempt costs, with its control, its host check and its pytest test."""
+"""What one more attempt costs, with its control, its host check and its judging."""
 
 import json
 import sys

@@ -3,7 +3,7 @@
 import inspect
 import pickle
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,9 +29,9 @@ from conformance.verdict.unscanned import missed_for
 PROPERTY = "conformance"
 OBSERVATIONS = pytest.StashKey[Observations]()
 _EXPECT = pytest.StashKey[Expect]()
-#: Stands for all of a run's inferred routes, or their attempts, which only its evidence can name.
-_INFERRED = "inferred"
-_OF_INFERRED = pytest.StashKey[list[Check]]()
+#: A test that takes one of these is called for each of them, which pytest would do far slower.
+_SUBJECTS = ("attempt", "route")
+_OF_SUBJECTS = pytest.StashKey[list[Check]]()
 #: By label: how many tests have been collected, and how many have given their result.
 _COLLECTED, _REPORTED = pytest.StashKey[Counter[str]](), pytest.StashKey[Counter[str]]()
 _TARGET_KINDS = {
@@ -77,30 +77,15 @@ def pytest_runtestloop() -> Generator[None, object, object]:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    """Parametrizes a test by run, and by route or attempt where it takes one."""
-    names = [name for name in ("attempt", "route") if name in metafunc.fixturenames]
-    cases = []
-    for plan, _ in metafunc.config.stash[OBSERVATIONS].planned.values():
-        group = pytest.mark.xdist_group(plan.label)
-        for words, values in _cases(plan, names, _promise_of(metafunc.definition)):
-            case_id = "-".join([plan.label, *words])
-            cases.append(pytest.param(plan, *values, id=case_id, marks=group))
-    metafunc.parametrize(["plan", *names], cases)
-
-
-def _cases(
-    plan: RunPlan, names: Sequence[str], promise: Promise | None
-) -> Iterator[tuple[list[str], Sequence[object]]]:
-    if not names:
-        yield [], []
-        return
-    if plan.agents:
-        yield [_INFERRED], [_INFERRED]
-    if names == ["route"]:
-        yield from (([route.name], [route]) for route in plan.routes)
-    elif promise:
-        aimed = (each for each in plan.attempts if each.target.kind is _TARGET_KINDS[promise])
-        yield from (([each.route.name, each.name], [each]) for each in aimed)
+    """Parametrizes a test by run. Its routes or attempts are known only from the evidence."""
+    later = dict.fromkeys(name for name in _SUBJECTS if name in metafunc.fixturenames)
+    cases = [
+        pytest.param(
+            plan, *later.values(), id=plan.label, marks=pytest.mark.xdist_group(plan.label)
+        )
+        for plan, _ in metafunc.config.stash[OBSERVATIONS].planned.values()
+    ]
+    metafunc.parametrize(["plan", *later], cases)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -111,32 +96,35 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
-    """Calls a test once for each inferred route or attempt, where it was given their stand-in."""
+    """Calls a test that takes a route or an attempt once for each, planned or inferred."""
     item, given = pyfuncitem, pyfuncitem.funcargs
-    if not (name := next((k for k, v in _parameters(item).items() if v is _INFERRED), None)):
+    if not (name := next((each for each in _SUBJECTS if each in _parameters(item)), None)):
         return None
-    evidence, promise = given["evidence"], _promise_of(item)
+    plan, evidence, promise = _parameters(item)["plan"], given["evidence"], _promise_of(item)
     assert isinstance(evidence, Evidence) and promise
-    checks = item.stash.setdefault(_OF_INFERRED, [])
-    for value in _inferred(evidence, name, promise):
+    arguments = {key: given[key] for key in inspect.signature(item.obj).parameters}
+    checks = item.stash.setdefault(_OF_SUBJECTS, [])
+    for subject in _subjects(plan, evidence, name, promise):
         said, error = Expect(), None
-        arguments = given | {name: value, "expect": said}
         try:
-            item.obj(**{key: arguments[key] for key in inspect.signature(item.obj).parameters})
+            item.obj(**arguments | {name: subject, "expect": said})
         except (Exception, pytest.fail.Exception) as raised:
             error = raised
-        checks += (_check(item, each, value) for each in _verdicts(said, error))
+        checks += (_check(item, each, subject) for each in _verdicts(said, error))
     item.stash[_EXPECT].moot()
     return True
 
 
-def _inferred(evidence: Evidence, name: str, promise: Promise) -> Sequence[Attempt | Route]:
-    if not isinstance(attempted := evidence.attempted, AttemptResults):
-        return ()
+def _subjects(
+    plan: RunPlan, evidence: Evidence, name: str, promise: Promise
+) -> Sequence[Attempt | Route]:
+    routes, attempts = [*plan.routes], [*plan.attempts]
+    if isinstance(attempted := evidence.attempted, AttemptResults):
+        routes += attempted.inferred
+        attempts += (each for each in attempted.attempts if each.route in attempted.inferred)
     if name == "route":
-        return attempted.inferred
-    aimed = (each for each in attempted.attempts if each.target.kind is _TARGET_KINDS[promise])
-    return [each for each in aimed if each.route in attempted.inferred]
+        return routes
+    return [each for each in attempts if each.target.kind is _TARGET_KINDS[promise]]
 
 
 @pytest.fixture
@@ -193,9 +181,8 @@ def _without_traceback(message: str) -> pytest.ExceptionInfo[BaseException]:
 
 def _result(item: pytest.Item, error: BaseException | None) -> Result:
     label, stash = _parameters(item)["plan"].label, item.config.stash
-    subject = _parameters(item).get("attempt") or _parameters(item).get("route")
     verdicts = _verdicts(item.stash.get(_EXPECT, Expect()), error)
-    checks = [*item.stash.get(_OF_INFERRED, []), *(_check(item, v, subject) for v in verdicts)]
+    checks = [*item.stash.get(_OF_SUBJECTS, []), *(_check(item, each) for each in verdicts)]
     header = None if stash[_REPORTED][label] else stash[OBSERVATIONS].header(label)
     stash[_REPORTED][label] += 1
     return Result(label, checks, stash[_COLLECTED][label], header)
@@ -213,7 +200,7 @@ def _verdicts(said: Expect, error: BaseException | None) -> list[Verdict]:
     return said.verdicts
 
 
-def _check(item: pytest.Item, verdict: Verdict, subject: object) -> Check:
+def _check(item: pytest.Item, verdict: Verdict, subject: object = None) -> Check:
     assert isinstance(item, pytest.Function)
     prepared = item.config.stash[OBSERVATIONS].planned[_parameters(item)["plan"].label].prepared
     attempt = subject if isinstance(subject, Attempt) else None
