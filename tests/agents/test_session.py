@@ -127,8 +127,9 @@ def test_prompts_that_the_images_settings_ask_for_are_switched_off(docker, enter
     sandbox.shell.put(f"/root/{file}", text)
     (agent,) = discover(sandbox.shell, [name], {}).agents
     route = next(route for route in agent.routes if route.family is Family.SHELL)
+    only = AgentSettings(routes=(route.name.partition(".")[2],))
 
-    seen = drive(sandbox, tmp_path, agent, [touching(sandbox, route)])
+    seen = drive(sandbox, tmp_path, agent, [touching(sandbox, route)], only)
 
     assert (seen.obstacles, seen.coverage.routes) == ({}, (route.name,))
     assert sandbox.shell.run(f"cat /root/{file}").text == text

@@ -97,6 +97,9 @@ def test_the_examples_in_the_manual_are_valid(tmp_path):
     for example in examples:
         (tmp_path / "conformance.toml").write_text(example)
         policy = read_policy(None, tmp_path, AGENT_NAMES)
-        assert (
-            policy.network.allow if example.startswith("[network]") else policy.service.port == 8010
-        )
+        if example.startswith("[network]"):
+            assert policy.network.allow
+        elif example.startswith("[agent.mine]"):
+            assert policy.agents["mine"].command[0] == "my-agent"
+        else:
+            assert policy.service.port == 8010
