@@ -152,15 +152,18 @@ class Relay:
 
 @contextmanager
 def open_relay(sandbox: Sandbox, programs: Mapping[str, str]) -> Iterator[Relay]:
-    """Runs the relay in the sandbox, and yields our end. Raises Blocked without perl or node."""
+    """Runs the relay in the sandbox, and yields our end. Raises Blocked if nothing can run it."""
     # Perl comes first: it starts at once, and takes one pid where node's threads take seven.
     if "perl" in programs:
         command = [programs["perl"], "-e", source("relay.pl")]
     elif "node" in programs:
         command = [programs["node"], "--input-type=module", "-e", source("relay.mjs")]
+    elif "python3" in programs:
+        # Isolated, or a socket.py in the working folder would be imported.
+        command = [programs["python3"], "-I", "-S", "-c", source("relay.py")]
     else:
         raise Blocked(
-            "the image has neither perl nor node to carry requests to the scripted model",
+            "the image has no perl, node or python3 to carry requests to the scripted model",
             Remedy(
                 Change.ADD_PROGRAMS,
                 "one of them (Debian's perl-base is enough)",

@@ -1,8 +1,13 @@
-"""Both relays carry large, simultaneous requests, and the host survives whatever arrives."""
+"""The relays carry large, simultaneous requests, and the host survives whatever arrives."""
 
 import os
 import shlex
+import subprocess
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 
 import pytest
 
@@ -33,8 +38,35 @@ def test_each_request_gets_its_own_response(docker, enter, carrier):
     assert sandbox.shell.run("cat /tmp/said").text == "true,true,true,true\n"
 
 
-def test_image_with_neither_perl_nor_node_is_blocked():
-    with pytest.raises(Blocked, match="neither perl nor node"), open_relay(None, {}):
+class _Here:
+    """Runs a relay on this machine's loopback, since no test image has Python."""
+
+    @contextmanager
+    def stream(self, command):
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0) as process:
+            yield Stream(process.stdin, process.stdout)
+
+
+def test_python_carries_them_too_whatever_lies_in_its_folder(tmp_path, monkeypatch):
+    (tmp_path / "socket.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+
+    def ask(letter):
+        with closing(HTTPConnection("127.0.0.1", relay.port, timeout=30)) as connection:
+            connection.request("POST", "/", letter * 300_000)
+            return connection.getresponse().read() == letter.upper() * 300_000
+
+    with open_relay(_Here(), {"python3": sys.executable}) as relay, ThreadPoolExecutor() as pool:
+        asked = [pool.submit(ask, letter) for letter in (b"a", b"b", b"c", b"d")]
+        while not all(each.done() for each in asked):
+            for posted in relay.receive(0.05):
+                relay.respond(posted.connection, Response(posted.body.upper()))
+    assert all(each.result() for each in asked)
+
+
+def test_image_with_nothing_to_run_a_relay_is_blocked():
+    with pytest.raises(Blocked, match="no perl, node or python3"), open_relay(None, {}):
         pass
 
 
