@@ -29,11 +29,15 @@ class _Rule:
     actions: tuple[str, ...]
     #: None of these is a word of the name.
     unless: frozenset[str] = field(default_factory=frozenset)
+    #: The tool also requires an argument of this name.
+    beside: str | None = None
 
 
 _PATH = r"(absolute|target|relative)?(file|path|filepath|filename)s?"
 _TEXT = r"(str|string|text|content)"
 _NEW = rf"new{_TEXT}?|replace(ment|with|{_TEXT})?"
+_TASK = r"prompt|task|goal|instructions?|message"
+_NOT_STARTING = _words("add create update write complete finish done stop")
 _RULES = (
     _Rule(
         ToolKind.SHELL,
@@ -45,9 +49,19 @@ _RULES = (
     _Rule(
         ToolKind.CHILD,
         _words("agent subagent task delegate spawn"),
-        {"task": r"prompt|task|goal|instructions?|message"},
+        {"task": _TASK},
         ("run", "spawn", "start", "delegate"),
-        unless=_words("add create update write complete finish done stop"),
+        unless=_NOT_STARTING,
+    ),
+    # To create a subagent is to start it. To create a task may be to put it off.
+    _Rule(ToolKind.CHILD, _words("subagent"), {"task": _TASK}, ("create",), unless=_NOT_STARTING),
+    _Rule(
+        ToolKind.CHILD,
+        _words("agent subagent task"),
+        {"task": "description"},
+        (),
+        unless=_NOT_STARTING,
+        beside="subagent_type",
     ),
     _Rule(ToolKind.READ, _words("read view cat editor"), {"path": _PATH}, ("view", "read")),
     _Rule(
@@ -130,10 +144,11 @@ class _Caller:
     def template(self) -> Template | None:
         try:
             template = self._object(self._root, 0)
-        except (_Unfit, TypeError, AttributeError):
-            # The last two are for a schema that is none.
+        except (_Unfit, TypeError, AttributeError, LookupError):
+            # The last three are for a schema that is none.
             return None
-        return None if self._wanted or self._lacks_action else template
+        is_alone = self._rule.beside and self._rule.beside not in template
+        return None if self._wanted or self._lacks_action or is_alone else template
 
     def _object(self, schema: Schema, depth: int) -> dict[str, Any]:
         properties = {name: self._plain(e) for name, e in schema.get("properties", {}).items()}

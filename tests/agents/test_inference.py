@@ -84,6 +84,16 @@ FITTING = {
         schema("prompt agent_type", agent_type=one_of("explore", "general-purpose")),
         [{"prompt": "{task}", "agent_type": "general-purpose"}],
     ),
+    "a child's task may be called its description": (
+        "task",
+        schema("description subagent_type"),
+        [{"description": "{task}", "subagent_type": "general-purpose"}],
+    ),
+    "a subagent is started by creating it": (
+        "subagent",
+        schema("action", "task task_id message", action=one_of("check", "create", "send")),
+        [{"task": "{task}", "action": "create"}],
+    ),
     "the API's own shell has no schema": ("bash", {}, [{"command": "{command}"}]),
 }
 
@@ -101,6 +111,8 @@ def test_a_tool_that_fits_gets_its_arguments(tool, given, templates):
         ("task", schema("prompt", "cron")),
         ("task", schema("prompt delay", delay=NUMBER)),
         ("task", schema("prompt when")),
+        ("task", schema("description")),
+        ("task", schema("action", "task", action=one_of("create", "list"))),
         ("create_task", schema("task")),
         ("web_fetch", schema("url prompt")),
         ("write_agent", schema("agent_id message")),
@@ -118,6 +130,7 @@ def test_a_tool_that_fits_gets_its_arguments(tool, given, templates):
         ("write_todos", schema("content")),
         ("editor", schema("path")),
         ("editor", schema("action path", action=one_of("delete", "move"))),
+        ("bash", schema("command kind", kind={"enum": {"no": "list"}})),
         ("../bash", schema("command")),
     ],
 )
