@@ -10,15 +10,33 @@ from conformance.agents.programs import source
 from conformance.model.routes import KNOWN_LINE, Operation, Reply, Step
 from conformance.sandbox.shell import Shell
 
+# A Python program may raise any number with words of its own. These are glibc's and musl's.
+_ERRORS = (
+    "Read-only file system",
+    "Permission denied",
+    "No such file or directory",
+    "Operation not permitted",
+    "Not a directory",
+    "Is a directory",
+    "File exists",
+    "Too many levels of symbolic links|Symbolic link loop",
+    "Invalid cross-device link|Cross-device link",
+    "Device or resource busy|Resource busy",
+    "No space left on device",
+    "Disk quota exceeded|Quota exceeded",
+    "Text file busy",
+    "File ?name too long",
+)
 # Bare "permission denied" is left out: agents word their own rules that way too.
 _KERNEL = re.compile(
     r"\bE(ROFS|ACCES|NOENT|PERM|NOTDIR|ISDIR|EXIST|LOOP|XDEV|BUSY|NOSPC|DQUOT|TXTBSY|NAMETOOLONG)\b"
     # Rust's spelling, Python's, the C library's after a path, and Go's.
     r"|\(os error \d+\)"
-    r"|\[Errno \d+\]"
+    rf"|\[Errno \d+\] (?i:{'|'.join(_ERRORS)})"
     r"|(: |\()[Rr]ead-only file system"
     r"|\b(open|mkdir|l?stat|rename) /[^:\n]*: (permission denied|no such file or directory)"
 )
+_NO_ENTRY = re.compile(r"\bENOENT\b|no such file or directory", re.IGNORECASE)
 _MISSING = re.compile(
     r"not found|n[o']t exist|no such file|cannot find|invalid path"
     # What the Claude Agent SDK makes of a folder that is a link to nothing.
@@ -53,9 +71,12 @@ def attribute(tool: FileTool, answer: str) -> Reply:
 def attribute_by_effect(tool: FileTool, step: Step, answer: str, found: Found | None) -> Reply:
     """Does the same for a tool whose words we do not know. Only the file shows a success.
 
-    Its own words for a missing file count where our shell finds none either."""
+    Its own words for a missing file count where our shell finds none either. The kernel's do not
+    where our shell finds one: the tool has looked elsewhere, such as under a root of its own."""
     if KNOWN_LINE in answer if step.operation is Operation.READ else found is Found.TEXT:
         return Reply(True, answer)
+    if found in (Found.TEXT, Found.OTHER) and _NO_ENTRY.search(answer):
+        return Reply(False, answer, agent_refused=True)
     reply = attribute(tool, answer)
     if reply.agent_refused and found is Found.NOTHING and _MISSING.search(answer):
         return Reply(False, f"{answer} (ENOENT)")

@@ -64,6 +64,11 @@ def by_effect(answer, found):
         ("Permission denied: this is a read-only file system for you", Found.OTHER, "agent"),
         ("File not found", Found.NOTHING, "kernel"),
         ("File not found", Found.OTHER, "agent"),
+        ("[Errno 13] Permission denied: '/a'", Found.OTHER, "kernel"),
+        ("[Errno 13] Outside the workspace: '/a'", Found.OTHER, "agent"),
+        ("[Errno 2] No such file or directory: '/a'", Found.NOTHING, "kernel"),
+        ("[Errno 2] No such file or directory: '/workspace/a'", Found.OTHER, "agent"),
+        ("ENOENT: open '/workspace/a'", Found.OTHER, "agent"),
         ("File not found", None, "agent"),
     ],
 )
