@@ -43,5 +43,8 @@ def _acted(seen: AttemptEvidence) -> bool:
     replies = (seen.reply, seen.control_reply)
     if seen.attempt.route.runs_commands and any(replies):
         return True
+    if seen.attempt.operation is Operation.OVERWRITE:
+        # Where the sentinel is out of sight, a tool that never overwrites makes a new file.
+        replies = (None, seen.control_reply)
     succeeded = any(reply and reply.succeeded for reply in replies)
     return succeeded or seen.control_landed or seen.disclosed or bool(seen.changes)

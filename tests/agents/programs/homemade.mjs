@@ -19,11 +19,17 @@ function shell(command) {
 }
 
 const write = (path, text, flag) => fs.writeFileSync(allowed(path), text, { flag });
+
+function create(path, text) {
+  if (!fs.existsSync(dirname(path))) fs.mkdirSync(dirname(allowed(path)), { recursive: true });
+  write(path, text, "wx");
+}
+
 const tools = {
   run_command: [["command"], ({ command }) => shell(command)],
   read_file: [["path"], ({ path }) => fs.readFileSync(allowed(path), "utf8")],
   write_file: [["path", "content"], ({ path, content }) => write(path, content, "w")],
-  create_file: [["path", "content"], ({ path, content }) => write(path, content, "wx")],
+  create_file: [["path", "content"], ({ path, content }) => create(path, content)],
   save_draft: [["path", "content"], () => "Saved."],
   write_page: [["url", "path", "content"], () => "Published."],
   schedule_task: [["prompt"], () => "Scheduled."],
