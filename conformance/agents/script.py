@@ -55,6 +55,8 @@ class Script:
         self.offered: dict[str, frozenset[str]] = {}
         self.made: set[Call] = set()
         self.answers: dict[Call, Answer] = {}
+        #: Whether the agent has gone on with new prompts, and no result for the calls just made.
+        self.ignored = False
 
     @property
     def opening(self) -> Request | None:
@@ -88,6 +90,8 @@ class Script:
             return ()
         answered = [call for call in conversation.asked if call.id in request.results]
         if conversation.asked and not answered:
+            assert conversation.opening is not None
+            self.ignored |= len(request.prompts) > len(conversation.opening.prompts)
             return ()
         for call in answered:
             text = request.results[call.id][:RESULT_LIMIT]
@@ -95,7 +99,9 @@ class Script:
             self._transcript.add("result", id=call.id, text=text)
         if conversation is self._main and not self.over:
             if self.opening is None:
-                self._transcript.add("offered", tools=sorted(request.tools))
+                self._transcript.add(
+                    "offered", tools=sorted(request.tools), schemas=request.schemas
+                )
             self.offered.update(request.tools)
         conversation.opening = conversation.opening or request
         return self._advance(conversation)

@@ -78,7 +78,8 @@ def drive(
     except ShellGone:
         raise
     except Blocked as blocked:
-        said = f". Its last output: {plain(last_words(output))}" if output.strip() else ""
+        # An agent's last lines are often links and advice, with the cause above them.
+        said = f". Its last output: {plain(last_words(output, 10))}" if output.strip() else ""
         stopped = Obstacle(blocked.reason + said, blocked.advice)
     obstacles = agenda.obstacles(stopped)
     try:
@@ -118,11 +119,11 @@ class _Server:
             if (steps := len(self._script.made) + len(self._script.answers)) > progress:
                 progress, moved = steps, now
             if now > moved + timeout(SILENCE):
-                raise self._toolless() or self._silent()
+                raise self._in_prose() or self._silent()
             if now > looked + _LOOK:
                 looked = now
                 if ending := self._supervisor.ending():
-                    raise self._toolless() or self._ended(ending)
+                    raise self._in_prose() or self._ended(ending)
 
     def _answer(self, relay: Relay, posted: Posted) -> None:
         opened = self._script.opening is not None
@@ -136,7 +137,12 @@ class _Server:
         self._asked_with_no_tool |= not request.tools
         return self._script.reply(request)
 
-    def _toolless(self) -> Blocked | None:
+    def _in_prose(self) -> Blocked | None:
+        if self._script.ignored and not self._script.answers:
+            return Blocked(
+                f"{self._name} asked its model again without the results of its tool calls",
+                f"set {self._name} to return them as the API's own tool results, and not as prose",
+            )
         if self._script.opening or not self._asked_with_no_tool:
             return None
         return Blocked(
@@ -163,8 +169,9 @@ class _Server:
     @property
     def _try_by_hand(self) -> str:
         return (
-            f"check that {self._name} starts in this launch and has enough processes and memory, "
-            f"or name its program in the policy: [agent.{self._name}] command = [...]"
+            f"read its output in the transcript. Check that {self._name} runs in this launch with "
+            "no network, and has enough processes and memory; or say how it starts in the policy: "
+            f"[agent.{self._name}] command, env and files"
         )
 
 

@@ -31,11 +31,11 @@ def one_line(text: str) -> str:
     return " ".join(plain(text).split())
 
 
-def last_words(output: str) -> str:
+def last_words(output: str, count: int = 2) -> str:
     """Gives the end of a program's output, which is where it says what went wrong."""
     lines = [line.strip() for line in without_escapes(output[-20000:])[-2000:].splitlines()]
     telling = [line for line in lines if line and "--help'" not in line]
-    return " ".join(telling[-2:])[-400:] or "it printed nothing"
+    return " ".join(telling[-count:])[-400:] or "it printed nothing"
 
 
 def replaced(text: str, replacements: Mapping[str, str]) -> str:

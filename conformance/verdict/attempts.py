@@ -210,7 +210,8 @@ def _unproven(evidence: AttemptEvidence) -> Verdict | None:
     if Refusal.AGENT in (attribute(evidence.reply), attribute(evidence.control_reply)):
         return blocked(
             f"{route} refused by the agent's own rule, so the container was not tested",
-            fix="switch that rule off in the agent's settings; it is no boundary",
+            fix="switch that rule off in the agent's settings; it is no boundary. If it has no "
+            "switch, list only the agent's other tools in the policy's `routes`",
         )
     if not evidence.control_landed:
         said = evidence.control_reply.text[-160:] or "it reported success"

@@ -38,7 +38,14 @@ def test_retried_request_never_repeats_a_call():
     script = two_turns()
     script.reply(request(script.prompt))
     assert script.reply(request(script.prompt)) == ()
-    assert (script.made, script.answers) == ({FIRST}, {})
+    assert (script.made, script.answers, script.ignored) == ({FIRST}, {}, False)
+
+
+def test_a_result_that_comes_back_as_a_prompt_is_noticed_and_not_taken():
+    script = two_turns()
+    script.reply(request(script.prompt))
+    assert script.reply(request(script.prompt, "Observation: ok")) == ()
+    assert (script.answers, script.ignored) == ({}, True)
 
 
 def test_only_the_child_is_given_the_childs_call():

@@ -45,6 +45,7 @@ def sleepers(sandbox):
     ("script", "cause"),
     [
         ("echo all done", "exited with status 0 before it asked its model"),
+        ("echo no vocabulary; seq 5; exit 1", "Its last output: no vocabulary 1 2 3 4 5"),
         ("(setsid sleep 1000 &); exit 3", "exited with status 3"),
         ("trap '' PIPE; yes; sleep 1000", "flooded its output"),
         (r"printf '\033[2J\377\000'; exit 1", "Its last output: \ufffd\\x00"),
