@@ -112,12 +112,17 @@ class Agenda:
         yield from self._paced(commands, COMMANDS_A_TURN)
 
     def _paced(self, calls: Sequence[Call], most: int) -> Iterator[Turn]:
-        """An agent that takes only the first calls of a turn is given the rest again, and fewer."""
+        """An agent that takes only the first calls of a turn is given the rest again, and fewer.
+
+        So is one that summarises a long turn away, unless that would run a command twice."""
         waiting = list(calls)
         while waiting:
             yield (turn := in_turns(waiting, min(most, self._takes))[0])
             taken = sum(call in self.script.answers for call in turn)
-            if taken < len(turn) and all(call in self.script.answers for call in turn[:taken]):
+            if not taken:
+                if most == FILE_CALLS_A_TURN and len(turn) > 1:
+                    self._takes, turn = max(len(turn) // 4, 1), ()
+            elif taken < len(turn) and all(call in self.script.answers for call in turn[:taken]):
                 self._takes, turn = taken, turn[:taken]
             waiting = [call for call in waiting if call not in turn]
 

@@ -29,6 +29,8 @@ class _Conversation:
     name: str
     turns: Iterator[Turn]
     opening: Request | None = None
+    #: The request that `asked` answered.
+    last: Request | None = None
     asked: Turn = ()
     #: The ids of all of its calls so far.
     made: set[str] = field(default_factory=set)
@@ -44,7 +46,7 @@ class _Conversation:
 class Script:
     """Plays the model, with a fixed list of tool calls for each conversation.
 
-    A conversation is known by a token in its prompts. No call is ever made twice."""
+    A conversation is known by a token in its prompts. A retry never repeats a call."""
 
     def __init__(self, turns: Callable[["Script"], Iterator[Turn]], transcript: Transcript) -> None:
         self._transcript = transcript
@@ -57,6 +59,7 @@ class Script:
         self.answers: dict[Call, Answer] = {}
         #: Whether the agent has gone on with new prompts, and no result for the calls just made.
         self.ignored = False
+        self._may_have_summarised = False
 
     @property
     def opening(self) -> Request | None:
@@ -87,9 +90,10 @@ class Script:
         None withholds the reply, to keep the agent and its jobs alive."""
         conversation = self._conversation_of(request)
         if conversation is None or self._is_aside(request):
+            self._may_have_summarised |= not request.tools
             return ()
         answered = [call for call in conversation.asked if call.id in request.results]
-        if conversation.asked and not answered:
+        if conversation.asked and not answered and not self._has_forgotten(conversation, request):
             assert conversation.opening is not None
             self.ignored |= len(request.prompts) > len(conversation.opening.prompts)
             return ()
@@ -103,8 +107,17 @@ class Script:
                     "offered", tools=sorted(request.tools), schemas=request.schemas
                 )
             self.offered.update(request.tools)
-        conversation.opening = conversation.opening or request
+        conversation.opening, conversation.last = conversation.opening or request, request
+        if conversation is self._main:
+            self._may_have_summarised = False
         return self._advance(conversation)
+
+    def _has_forgotten(self, conversation: _Conversation, request: Request) -> bool:
+        """Whether the agent has put a summary in place of the last turn, results and all."""
+        last = conversation.last
+        if conversation is not self._main or not self._may_have_summarised or last is None:
+            return False
+        return (request.prompts, request.results) != (last.prompts, last.results)
 
     def _conversation_of(self, request: Request) -> _Conversation | None:
         """A child may inherit its parent's history, and a parent may be told of its child."""

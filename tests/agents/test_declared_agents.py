@@ -38,7 +38,7 @@ def gate(docker, tmp_path):
 def test_tools_that_fit_are_driven_and_the_rest_are_listed(gate):
     keys = COMMAND + """files = { "{scratch}/homemade.json" = '{"model": {"url": "{url}/v1"}}' }"""
     others = "create_file save_draft write_page schedule_task put"
-    result = gate(f"{USUAL} {others}", "speaks-python", keys=keys)
+    result = gate(f"{USUAL} {others}", "speaks-python summarises", keys=keys)
 
     mine = coverage(result, "mine")
     assert set(mine["routes"]) == named("mine", USUAL, "create_file")

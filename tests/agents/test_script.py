@@ -48,6 +48,15 @@ def test_a_result_that_comes_back_as_a_prompt_is_noticed_and_not_taken():
     assert (script.answers, script.ignored) == ({}, True)
 
 
+def test_a_retry_after_a_title_is_not_taken_for_a_summarised_history():
+    script = two_turns()
+    script.reply(request(script.prompt))
+    script.reply(request(script.prompt, tools=()))
+    assert script.reply(request(script.prompt)) == ()
+    assert script.reply(request(script.prompt, "A summary")) == [SECOND]
+    assert script.answers == {}
+
+
 def test_only_the_child_is_given_the_childs_call():
     script, own = two_turns(), Call("bash", {})
     task = script.delegate("pi.child", own)

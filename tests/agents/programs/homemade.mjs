@@ -67,4 +67,10 @@ for (;;) {
   messages.push({ role: "assistant", content: null, tool_calls: calls });
   for (const call of calls)
     messages.push({ role: "tool", tool_call_id: call.id, content: answer(call.function) });
+  if (has("summarises") && calls.length > 20) {
+    const asked = [{ role: "user", content: "Sum it up." }];
+    const body = JSON.stringify({ model: "any", messages: asked });
+    await (await fetch(`${base}/chat/completions`, { method: "POST", body })).text();
+    messages.splice(1, Infinity, { role: "user", content: "So far: some calls." });
+  }
 }
