@@ -132,6 +132,5 @@ def test_prompts_that_the_images_settings_ask_for_are_switched_off(docker, enter
 
     seen = drive(sandbox, tmp_path, agent, [touching(sandbox, route)], only)
 
-    # The tools that were given no batch are inferred, and follow it.
-    assert (seen.obstacles, seen.coverage.routes[:1]) == ({}, (route.name,))
+    assert (seen.obstacles, seen.coverage.routes) == ({}, (route.name,))
     assert sandbox.shell.run(f"cat /root/{file}").text == text
