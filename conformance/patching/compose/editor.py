@@ -1,55 +1,39 @@
-"""Finds the written item that an edit is about, and spells the edit with Compose's keys."""
+"""Spells an edit with Compose's keys."""
 
 import posixpath
 import re
-from collections.abc import Callable, Hashable
 from typing import Any
 
 from conformance.launch.compose import keys as table
-from conformance.launch.compose.sources import Scope
-from conformance.launch.mounts import PROPAGATIONS, normalized
+from conformance.launch.mounts import PROPAGATIONS
 from conformance.launch.ports import spell_port
 from conformance.model.edits import Edit, Setting, Value
 from conformance.model.launch import Flag, Launch, Mount, MountKind, Origin, Port, Variable
+from conformance.patching.compose.matching import LISTS, Fill, Matcher, as_flag, ends
 from conformance.patching.compose.service import RESET, Part, Service
 from conformance.patching.items import flag_of, identity
 from conformance.patching.spelling import (
     Paths,
     changed_mount,
     changed_port,
-    ends_of,
     new_mount,
-    parts_of,
     relative,
 )
-from conformance.patching.tree import Kind, Node
+from conformance.patching.tree import Kind
 from conformance.patching.writer import Refusal
 
 _KEYS = {flag: key for key, flag in table.FLAGS.items()}
-_LISTS = {
-    Setting.CAP_ADD: ("cap_add",),
-    Setting.CAP_DROP: ("cap_drop",),
-    Setting.SECURITY_OPTIONS: ("security_opt",),
-    Setting.ULIMITS: ("ulimits",),
-    Setting.DEVICES: ("devices", "device_cgroup_rules"),
-    Setting.PORTS: ("ports",),
-    Setting.MOUNTS: ("volumes", "tmpfs"),
-    Setting.ENVIRONMENT: ("environment",),
-}
 #: Compose merges these by name or target, so a service's own item replaces one that it inherits.
 _BY_NAME = ("volumes", "environment", "ulimits")
 _RESOURCES = ("deploy", "resources")
 _LIMITS = {"pids_limit": "pids", "mem_limit": "memory", "cpus": "cpus"}
-
-#: Fills in the variables of a text that is written in some scope.
-Fill = Callable[[Scope, str], str]
 
 
 class Editor:
     """Edits one service. `folders` are the user's home and the project's."""
 
     def __init__(self, service: Service, before: Launch, fill: Fill, folders: tuple[str, str]):
-        self._service, self._before, self._fill = service, before, fill
+        self._service, self._before, self._matcher = service, before, Matcher(fill)
         self._home_folder, self._project_folder = folders
 
     def write(self, edit: Edit) -> None:
@@ -58,7 +42,7 @@ class Editor:
         if edit.setting is Setting.DEVICES and str(named).startswith("gpus="):
             self._service.unset("gpus", off=[])
             self._service.unset(*_RESOURCES, "reservations", "devices", off=[])
-        elif edit.setting in _LISTS:
+        elif edit.setting in LISTS:
             if not (edit.old is not None and self._change(edit)) and edit.new is not None:
                 self._add(edit.setting, edit.new)
         elif edit.setting is Setting.EXEC_USER or named is None:
@@ -89,21 +73,25 @@ class Editor:
     def _change(self, edit: Edit) -> bool:
         """Removes or respells each written item that gives the old one. True if respelled."""
         service, found, is_respelled = self._service, False, False
-        for key in _LISTS[edit.setting]:
-            holders = [part for part in service.deciding(key) if self._matches(part, key, edit)]
+        for key in LISTS[edit.setting]:
+            holders = [
+                part for part in service.deciding(key) if self._matcher.matches(part, key, edit)
+            ]
             found |= bool(holders)
             bases = [part for part in holders if part.definition.is_base]
             if bases and key in _BY_NAME and self._stays_in(key, edit):
                 if holders[-1] is bases[-1]:
-                    name = self._matches(bases[-1], key, edit)[-1]
+                    name = self._matcher.matches(bases[-1], key, edit)[-1]
                     self._copy(bases[-1], key, name)
             elif bases and self._can_reset(key, bases):
-                name = self._matches(bases[-1], key, edit)[-1]
+                name = self._matcher.matches(bases[-1], key, edit)[-1]
                 service.put(service.heir(bases[-1]), (key, name), RESET)
             elif bases:
                 self._take_over(key, service.heir(bases[-1]))
             for part in service.deciding(key):
-                for name in [] if part.definition.is_base else self._matches(part, key, edit)[::-1]:
+                for name in (
+                    [] if part.definition.is_base else self._matcher.matches(part, key, edit)[::-1]
+                ):
                     if edit.new is not None and self._respell(part, key, name, edit):
                         is_respelled = True
                     else:
@@ -136,50 +124,6 @@ class Editor:
         is_tmpfs = isinstance(edit.new, Mount) and edit.new.kind is MountKind.TMPFS
         return not is_tmpfs and identity(edit.setting, edit.old) == identity(edit.setting, edit.new)
 
-    def _matches(self, part: Part, key: str, edit: Edit) -> list[str | int]:
-        old = edit.old
-        items = [each for each in part.items(key).items() if each[1].tag != "!reset"]
-        if isinstance(old, Port):
-            return [name for name, node in items if self._gives_port(part, node.data(), old)]
-        wanted = old is not None and identity(edit.setting, old)
-        return [name for name, node in items if self._identity(part, key, name, node) == wanted]
-
-    def _identity(self, part: Part, key: str, name: str | int, node: Node) -> Hashable:
-        data = node.data()
-        if key in ("environment", "ulimits"):
-            return name if isinstance(name, str) else self._fill(part.scope, data.partition("=")[0])
-        if key in ("volumes", "tmpfs"):
-            target = self._ends(key, data)[1]
-            if "$" in target and not isinstance(data, dict):
-                target = self._ends(key, self._fill(part.scope, data))[1]
-            return normalized(self._fill(part.scope, target) if isinstance(data, dict) else target)
-        if isinstance(data, dict):
-            data = ":".join(filter(None, map(data.get, ("source", "target", "permissions"))))
-        setting = next((each for each, keys in _LISTS.items() if key in keys), None)
-        text = self._fill(part.scope, str(data))
-        return text if key == "ports" or setting is None else identity(setting, text)
-
-    def _ends(self, key: str, data: Any) -> tuple[str, str]:
-        if isinstance(data, dict):
-            return data.get("source") or "", data.get("target") or ""
-        return ends_of(Flag("--tmpfs" if key == "tmpfs" else "--volume", data))
-
-    def _gives_port(self, part: Part, data: Any, port: Port) -> bool:
-        if isinstance(data, dict):
-            names = ("host_ip", "published", "target", "protocol")
-            address, outside, inside, protocol = (
-                self._fill(part.scope, str(data.get(name) or "")) for name in names
-            )
-        else:
-            *host, last = parts_of(self._fill(part.scope, str(data)))
-            address, outside = ":".join(host[:-1]), "".join(host[-1:])
-            inside, _, protocol = last.partition("/")
-        return (
-            (address.strip("[]"), protocol.lower() or "tcp") == (port.host_ip, port.protocol)
-            and _is_within(port.container_port, inside)
-            and _is_within(port.host_port, outside)
-        )
-
     def _remove(self, part: Part, key: str, name: str | int) -> None:
         if key == "environment" and part.writes(key, name):
             # It may stay as a comment, where its value must not.
@@ -197,7 +141,7 @@ class Editor:
             if isinstance(data, dict):
                 changes = self._changed_fields(part, old, new)
             else:
-                written = Flag("--tmpfs" if key == "tmpfs" else "--volume", data)
+                written = as_flag(key, data)
                 flag = changed_mount(written, old, new, self._paths(part, new))
                 data = flag and flag.value
         elif isinstance(old, Port) and isinstance(new, Port):
@@ -235,7 +179,7 @@ class Editor:
         return changes | ({"read_only": new.read_only} if old.read_only != new.read_only else {})
 
     def _add(self, setting: Setting, new: Value) -> None:
-        service, home, key = self._service, self._service.home, _LISTS[setting][0]
+        service, home, key = self._service, self._service.home, LISTS[setting][0]
         if isinstance(new, Mount):
             paths = self._paths(home, new)
             flag = new_mount(new, paths)
@@ -266,14 +210,14 @@ class Editor:
     def _copy(self, source: Part, key: str, name: str | int, heir: Part | None = None) -> None:
         """Writes an inherited item in the service itself, unless that has one to replace it."""
         heir, node = heir or self._service.heir(source), source.items(key)[name]
-        has = [self._identity(heir, key, *each) for each in heir.items(key).items()]
-        if self._identity(source, key, name, node) in has:
+        has = [self._matcher.identity_of(heir, key, *each) for each in heir.items(key).items()]
+        if self._matcher.identity_of(source, key, name, node) in has:
             return
         data = node.data()
         if key == "environment" and isinstance(name, int):
             name, equals, value = data.partition("=")
             data = value if equals else None
-        if key == "volumes" and (path := self._ends(key, data)[0]).startswith("."):
+        if key == "volumes" and (path := ends(key, data)[0]).startswith("."):
             real = posixpath.normpath(posixpath.join(source.scope.folder, path))
             moved = relative(real, str(heir.scope.folder))
             data = data | {"source": moved} if isinstance(data, dict) else moved + data[len(path) :]
@@ -299,8 +243,8 @@ class Editor:
         mounts = {mount.target: mount for mount in self._before.mounts}
         for each in self._service.deciding("volumes"):
             for name, node in each.items("volumes").items():
-                mount = mounts.get(str(self._identity(each, "volumes", name, node)))
-                source, target = self._ends("volumes", node.data())
+                mount = mounts.get(str(self._matcher.identity_of(each, "volumes", name, node)))
+                source, target = ends("volumes", node.data())
                 if (
                     mount
                     and mount.kind is MountKind.BIND
@@ -316,7 +260,9 @@ class Editor:
     def _is_replaced(self, part: Part, target: str) -> bool:
         later = self._service.parts[self._service.parts.index(part) + 1 :]
         items = ((each, item) for each in later for item in each.items("volumes").items())
-        return any(self._identity(each, "volumes", *item) == target for each, item in items)
+        return any(
+            self._matcher.identity_of(each, "volumes", *item) == target for each, item in items
+        )
 
     def _declared(self, part: Part, name: str) -> str:
         """The key of the volume that has this name, which is declared if there is none."""
@@ -341,12 +287,6 @@ class Editor:
 
 def _escaped(text: str) -> str:
     return text.replace("$", "$$")
-
-
-def _is_within(ports: str, written: str) -> bool:
-    if not (found := re.fullmatch(r"(\d+)-(\d+)", written)) or not ports.isdecimal():
-        return ports == written
-    return int(found[1]) <= int(ports) <= int(found[2])
 
 
 def _value_of(new: Value) -> Any:
