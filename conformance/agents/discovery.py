@@ -8,18 +8,17 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from conformance.agents.adapter import Adapter, FileTool, Tool
+from conformance.agents.adapter import Adapter, Tool
 from conformance.agents.adapters import ADAPTERS
 from conformance.agents.bundles import UNDRIVABLE
 from conformance.agents.copies import copies_of, owner_of
 from conformance.agents.survey import PROGRAMS, SEARCH_SECONDS, Survey, survey
+from conformance.agents.tools import route_of
 from conformance.base.errors import BadInput, Obstacle
 from conformance.base.paths import is_under
 from conformance.base.timeouts import VARIABLE, timeout
 from conformance.model.agents import FoundAgent
 from conformance.model.policy import AgentSettings
-from conformance.model.promises import Family
-from conformance.model.routes import Route
 from conformance.sandbox.shell import Shell
 
 AGENT_NAMES = tuple(ADAPTERS)
@@ -128,7 +127,7 @@ class _Installed:
         else:
             return None
         tools = (tool for tool in adapter.tools if _planned(adapter, tool, self._settings, paths))
-        routes = tuple(_route(name, tool) for tool in tools)
+        routes = tuple(route_of(name, tool) for tool in tools)
         version = version or _ask_version(shell, command)
         return FoundAgent(name, version, command, folder, routes, paths)
 
@@ -181,10 +180,3 @@ def _planned(
         return tool.name in settings.routes
     # The policy's extensions may bring an add-on's tools under any name. The session will see.
     return not tool.need.is_unmet({*paths, *(adapter.add_ons if settings.extensions else ())})
-
-
-def _route(agent: str, tool: Tool) -> Route:
-    name = f"{agent}.{tool.name}"
-    if isinstance(tool, FileTool):
-        return Route(name, Family.FILE_TOOL, False, tool.operations, tool.unexplained is not None)
-    return Route(name, tool.family)
