@@ -15,6 +15,7 @@ from conformance.model.launch import (
     Neighbour,
     Port,
     Variable,
+    others_of,
 )
 
 Value = bool | int | str | Flag | Mount | Port | Variable
@@ -83,15 +84,10 @@ def edits_between(old: Launch, new: Launch, service: str = MEASURED) -> list[Edi
         for each in (each for each in after if each not in before):
             edits.append(Edit(setting, gone.pop(identity(each), None), each, service))
         edits += [Edit(setting, each, None, service) for each in gone.values()]
-    others = _others(new)
-    for name, other in _others(old).items():
+    others = others_of(new)
+    for name, other in others_of(old).items():
         edits += edits_between(other, others[name], name)
     return edits
-
-
-def _others(launch: Launch) -> dict[str, Launch]:
-    neighbours = {each.name: each.launch for each in launch.neighbours}
-    return {each.name: each.launch for each in launch.dependencies} | neighbours
 
 
 def with_edits(launch: Launch, edits: Sequence[Edit], service: str = MEASURED) -> Launch:

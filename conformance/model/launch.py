@@ -339,6 +339,12 @@ def services_of(launch: Launch) -> dict[str, Launch]:
     return {each.name: each.launch for each in launch.dependencies} | {MEASURED: launch}
 
 
+def others_of(launch: Launch) -> dict[str, Launch]:
+    """Gives by name the launches of the other services: the dependencies, then the neighbours."""
+    neighbours = {each.name: each.launch for each in launch.neighbours}
+    return {each.name: each.launch for each in launch.dependencies} | neighbours
+
+
 def owner_of(name: str, services: Mapping[str, Launch]) -> str:
     """Names the service whose network namespace one uses. One that is never started owns none."""
     kind, _, other = (services[name].network or "").partition(":")

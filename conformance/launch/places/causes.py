@@ -5,7 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from conformance.launch.places.written import HOLE, SERVICE, Written, fits
-from conformance.model.launch import MEASURED, Form, Launch, Origin, lifts_masks, switched_off
+from conformance.model.launch import (
+    MEASURED,
+    Form,
+    Launch,
+    Origin,
+    lifts_masks,
+    others_of,
+    switched_off,
+)
 from conformance.model.mounts import mount_at
 from conformance.model.promises import Promise, Status
 from conformance.model.results import Check
@@ -83,8 +91,7 @@ def cause_of(
     """Gives the setting behind a check, or else its service's own line.
 
     Where a check of a host path names no mount, one of its `siblings` in the run may."""
-    others = {each.name: each.launch for each in launch.dependencies}
-    others |= {each.name: each.launch for each in launch.neighbours}
+    others = others_of(launch)
     name = _service_of(check, others)
     own = [each for each in settings if each.service in (name, None)]
     service = _Service(others.get(name, launch), own)
