@@ -47,8 +47,7 @@ class DevcontainerWriter:
     def __init__(self, launch: Launch, environ: Mapping[str, str]) -> None:
         self._launch, self._environ, self._path = launch, environ, Path(launch.origin)
         document = read_document(self._path, launch.drafts)
-        variables = Variables(document.path, document.project, environ)
-        self._variables = replace(variables, workspace=base.workspace_folder(document, variables))
+        self._variables = base.variables_of(document, environ)
         self._compose = None
         if document.settings.docker_compose_file is not None:
             files, name = base.compose_project(document, self._variables)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +16,13 @@ from conformance.launch.mounts import mount_flag, normalized
 from conformance.model.launch import Build, Flag, Form, Launch, Variable, with_difference
 
 
-def workspace_folder(document: Document, variables: Variables) -> str:
+def variables_of(document: Document, environ: Mapping[str, str]) -> Variables:
+    """Gives the values of a document's variables, with the folder that the editor opens."""
+    variables = Variables(document.path, document.project, environ)
+    return replace(variables, workspace=_workspace_folder(document, variables))
+
+
+def _workspace_folder(document: Document, variables: Variables) -> str:
     """Gives the folder inside the container at which the editor opens the project."""
     if written := document.settings.workspace_folder:
         with document.reading("workspaceFolder"):

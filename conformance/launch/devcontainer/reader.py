@@ -11,7 +11,6 @@ from conformance.launch.devcontainer.container import with_settings
 from conformance.launch.devcontainer.document import Document, read_document
 from conformance.launch.devcontainer.hooks import AT_EACH_START, with_hooks
 from conformance.launch.devcontainer.settings import LIFECYCLE, Metadata, merge, typed
-from conformance.launch.devcontainer.variables import Variables
 from conformance.launch.image_choice import chosen_for_others, with_images
 from conformance.launch.jsonc import parse_jsonc
 from conformance.launch.secrecy import hidden, with_canaries
@@ -55,8 +54,7 @@ def _read(
 ) -> Launch:
     try:
         document = read_document(path, drafts)
-        variables = Variables(document.path, document.project, environ)
-        variables = replace(variables, workspace=base.workspace_folder(document, variables))
+        variables = base.variables_of(document, environ)
         asked = features.resolve(document, label)
         layers = [*label, *asked.layers, document.settings]
         settings = merge(layers)

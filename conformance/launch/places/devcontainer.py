@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from conformance.launch.devcontainer import base, features
@@ -26,8 +25,7 @@ _TOKEN = re.compile(
 def in_devcontainer(path: Path, environ: Mapping[str, str]) -> list[Written]:
     """Lists a devcontainer's own settings. Those of its compose files are not among them."""
     document = read_document(path)
-    variables = Variables(document.path, document.project, environ)
-    variables = replace(variables, workspace=base.workspace_folder(document, variables))
+    variables = base.variables_of(document, environ)
     lines = lines_of(document.text)
     said = [*_of_the_features(document), *_of_a_layer(document.settings)]
     if document.settings.docker_compose_file is None:
