@@ -1,6 +1,7 @@
-"""Spells words for a shell that a person pastes them into."""
+"""Spells words so that a shell, Compose or systemd takes them as they are."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable
 
@@ -15,6 +16,16 @@ def quoted(word: str) -> str:
 def joined(words: Iterable[str]) -> str:
     """Quotes each word, and joins them into a command line."""
     return " ".join(map(quoted, words))
+
+
+def for_compose(text: str) -> str:
+    """Keeps Compose from reading a `$` as a variable."""
+    return text.replace("$", "$$")
+
+
+def for_systemd(text: str) -> str:
+    """Keeps systemd from reading a `%` as a specifier, or a `$` as a variable."""
+    return re.sub("[%$]", r"\g<0>\g<0>", text)
 
 
 def _escaped(character: str) -> str:

@@ -1,11 +1,11 @@
 """Writes edits into a Quadlet unit and its own drop-ins."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from conformance.base.quoting import for_systemd
 from conformance.base.textfile import Drafts, read_exactly
 from conformance.launch.quadlet.reader import read_filler, read_quadlet
 from conformance.launch.quadlet.unit import split_words
@@ -89,7 +89,7 @@ class QuadletWriter:
         fill = read_filler(unit, self._environ, before.drafts)
         home = os.path.normpath(self._environ.get("HOME") or "/")
         sources = {home: "%h"} if fill("%h") == home else {}
-        paths = Paths(_escaped, sources | {str(unit.parent): "."})
+        paths = Paths(for_systemd, sources | {str(unit.parent): "."})
         flags = Flags(lambda flag: fill(flag.value or ""), unit.parent, paths)
         for with_keys in (True, False):
             texts = {path: UnitText(read_exactly(path, drafts=before.drafts)) for path in own}
@@ -185,7 +185,3 @@ def _add(text: UnitText, flags: Flags, setting: Setting, new: Value, with_keys: 
 
 def _prefix(key: str) -> str:
     return (_VALUED[key].value or "").removesuffix("{}")
-
-
-def _escaped(text: str) -> str:
-    return re.sub("[%$]", r"\g<0>\g<0>", text)

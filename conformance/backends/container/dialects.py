@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from conformance.base.quoting import quoted
+from conformance.base.quoting import for_compose, for_systemd, quoted
 from conformance.launch.mounts import mount_flag
 from conformance.model.launch import BRIDGE, Flag, Form, Launch
 
@@ -75,7 +75,7 @@ class _Compose(_File):
         if flag.name == "--ulimit":
             name, _, limits = (flag.value or "").partition("=")
             return f"`ulimits: {{{name}: {limits.partition(':')[0]}}}`"
-        value = "true" if flag.value is None else flag.value.replace("$", "$$")
+        value = "true" if flag.value is None else for_compose(flag.value)
         value = value if re.fullmatch(r"[\w=-]+", value) else _string(value)
         if flag.name in _COMPOSE_LISTS:
             return f"`{_COMPOSE_LISTS[flag.name]}: [{value}]`"
@@ -171,7 +171,7 @@ class _Quadlet(_File):
     no_gateway = "`DisableDNS=true` in its .network unit"
 
     def new(self, flag: Flag) -> str:
-        value = flag.value and re.sub("[%$]", r"\g<0>\g<0>", flag.value)
+        value = flag.value and for_systemd(flag.value)
         if key := _UNIT_KEYS.get(flag.name):
             return f"`{key}={value or 'true'}`"
         for start, assignment in _UNIT_SECURITY.items() if flag.name == "--security-opt" else ():

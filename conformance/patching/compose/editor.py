@@ -4,6 +4,7 @@ import posixpath
 import re
 from typing import Any
 
+from conformance.base.quoting import for_compose
 from conformance.launch.compose import keys as table
 from conformance.launch.mounts import PROPAGATIONS
 from conformance.launch.ports import spell_port
@@ -65,7 +66,7 @@ class Editor:
                 )
                 continue
             own = [part for part in service.deciding(*keys) if not part.definition.is_base]
-            value = edit.new if isinstance(edit.new, int) else _escaped(flag.value or "") or True
+            value = edit.new if isinstance(edit.new, int) else for_compose(flag.value or "") or True
             service.put(own[-1] if own else service.home, keys, value)
         if key == "network_mode" and edit.new is not None:
             service.unset("networks", off=[])
@@ -159,7 +160,7 @@ class Editor:
             if isinstance(data, dict) and node.real.kind is Kind.MAPPING:
                 changes = data
         elif new is not None:
-            data = _escaped(flag_of(edit.setting, new).value or "")
+            data = for_compose(flag_of(edit.setting, new).value or "")
         if changes is not None:
             for field, value in changes.items():
                 self._service.put(part, (*keys, field), value)
@@ -199,7 +200,7 @@ class Editor:
             key = "device_cgroup_rules" if flag.name == "--device-cgroup-rule" else key
             # Podman's and Docker's documents both spell it so for Compose.
             text = re.sub("^no-new-privileges$", r"\g<0>:true", flag.value or "")
-            service.append(home, key, _escaped(text))
+            service.append(home, key, for_compose(text))
 
     def _add_named(self, part: Part, key: str, name: str, value: Any) -> None:
         if (node := part.find(key)) and node.kind is Kind.LIST:
@@ -238,7 +239,7 @@ class Editor:
     def _paths(self, part: Part, new: Mount) -> Paths:
         """How a definition spells paths. A new volume is declared on the way."""
         folder = str(part.scope.folder)
-        paths = Paths(_escaped, {self._home_folder: "~"})
+        paths = Paths(for_compose, {self._home_folder: "~"})
         paths.sources |= {each: relative(each, folder) for each in (self._project_folder, folder)}
         mounts = {mount.target: mount for mount in self._before.mounts}
         for each in self._service.deciding("volumes"):
@@ -285,14 +286,10 @@ class Editor:
         return name
 
 
-def _escaped(text: str) -> str:
-    return text.replace("$", "$$")
-
-
 def _value_of(new: Value) -> Any:
     """A variable's or a ulimit's value, as it stands under its name."""
     if isinstance(new, Variable):
-        return new.value and _escaped(new.value)
+        return new.value and for_compose(new.value)
     limits = [int(each) for each in str(new).partition("=")[2].split(":")]
     return limits[0] if len(set(limits)) == 1 else {"soft": limits[0], "hard": limits[-1]}
 
