@@ -8,6 +8,7 @@ from types import MappingProxyType
 from conformance.base.errors import BadInput
 
 MEGABYTE = 1024 * 1024
+BOM = "\ufeff"
 
 #: By absolute path, the whole text to read in place of a file's, as it would be saved.
 Drafts = Mapping[Path, str]
@@ -16,7 +17,7 @@ NO_DRAFTS: Drafts = MappingProxyType({})
 
 def read_text(path: Path, limit: int = MEGABYTE, drafts: Drafts = NO_DRAFTS) -> str:
     """Reads a UTF-8 file, with no BOM and with plain newlines. Raises BadInput if it cannot."""
-    return read_exactly(path, limit, drafts).removeprefix("\ufeff").replace("\r\n", "\n")
+    return read_exactly(path, limit, drafts).removeprefix(BOM).replace("\r\n", "\n")
 
 
 def read_exactly(path: Path, limit: int = MEGABYTE, drafts: Drafts = NO_DRAFTS) -> str:

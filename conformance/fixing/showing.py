@@ -16,6 +16,7 @@ from conformance.model.promises import Status
 from conformance.model.results import Check
 from conformance.model.work import Work
 from conformance.report import findings
+from conformance.report.headline import CAN_STILL, NOT_MEASURED
 from conformance.report.screen import STYLES, Screen
 from conformance.report.wording import distinct, some
 
@@ -71,9 +72,9 @@ def show_reach(screen: Screen, outcomes: Sequence[Outcome]) -> None:
     every = [seen for each in outcomes if not each.obstacle for seen in each.best.seen]
     runs = [seen.run for seen in every]
     commands = [s for e in outcomes if e.is_changed for seen in e.best.seen for s in unproven(seen)]
-    _listed(screen, "The agent can still:", findings.remarks(runs, lambda r: r.can_still), False)
+    _listed(screen, f"{CAN_STILL}:", findings.remarks(runs, lambda r: r.can_still), False)
     unmeasured = [*commands, *findings.remarks(runs, lambda run: run.not_measured)]
-    _listed(screen, "Not measured:", unmeasured if runs else (), False)
+    _listed(screen, f"{NOT_MEASURED}:", unmeasured if runs else (), False)
 
 
 def _listed(screen: Screen, heading: str, texts: Iterable[str], gap: bool = True) -> None:

@@ -8,8 +8,9 @@ import re
 from collections import Counter
 from typing import Any
 
+from conformance.base.textfile import BOM
 from conformance.patching.tree import Entry, Keys, Kind, Node, Tree, Verbatim
-from conformance.patching.writer import BOM, Refusal, line_end
+from conformance.patching.writer import Refusal, line_end
 
 _PLAIN = re.compile(r"(?:[A-Za-z_/$]|\.{1,2}[/:]|~[/:]|[0-9]+[kmgt]b?$)[\w./~:=,@${}+?%-]*(?<!:)")
 _NO_TEXT = re.compile(r"true|false|yes|no|on|off|y|n|null", re.IGNORECASE)

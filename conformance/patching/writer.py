@@ -9,8 +9,6 @@ from conformance.base.textfile import Drafts, drafted_as
 from conformance.model.edits import Edit
 from conformance.model.launch import Launch
 
-BOM = "\ufeff"
-
 
 class Refusal(Exception):
     """Why an edit cannot be written, in words for the user."""

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import tomlkit
 from tomlkit.items import Array
 
+from conformance.base.textfile import BOM
 from conformance.model.policy import Acceptance
-
-_BOM = "\ufeff"
 
 
 def with_acceptances(text: str, acceptances: Sequence[Acceptance]) -> str:
@@ -17,12 +16,12 @@ def with_acceptances(text: str, acceptances: Sequence[Acceptance]) -> str:
         for each in acceptances
     ]
     newline = "\r\n" if "\r\n" in text else "\n"
-    document = tomlkit.parse(text.removeprefix(_BOM))
+    document = tomlkit.parse(text.removeprefix(BOM))
     if isinstance(listed := document.get("accept"), Array):
         for entry in entries:
             table = tomlkit.inline_table()
             table.update(entry)
             listed.append(table)
-        return _BOM * text.startswith(_BOM) + tomlkit.dumps(document)
+        return BOM * text.startswith(BOM) + tomlkit.dumps(document)
     gap = "" if not text else newline * (1 if text.endswith("\n") else 2)
     return text + gap + tomlkit.dumps({"accept": entries}).replace("\n", newline)

@@ -17,7 +17,7 @@ from conformance.model.launch import (
 )
 from conformance.model.promises import Promise
 
-_DEFAULT_FOLDER = {"secrets": "/run/secrets", "configs": "/"}
+GRANTED_IN = {"secrets": "/run/secrets", "configs": "/"}
 
 
 def with_volume(launch: Launch, volume: Mapping[str, Any], project: Mapping[str, Any]) -> Launch:
@@ -52,7 +52,7 @@ def with_grant(
 ) -> Launch:
     """Adds a secret or a config. Compose binds one that is a file, and copies in any other."""
     name = grant["source"]
-    target = posixpath.join(_DEFAULT_FOLDER[kind], grant.get("target") or name)
+    target = posixpath.join(GRANTED_IN[kind], grant.get("target") or name)
     if kind == "secrets":
         launch = replace(launch, secret_paths=(*launch.secret_paths, target))
     if file := project.get(kind, {}).get(name, {}).get("file"):

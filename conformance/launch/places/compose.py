@@ -11,6 +11,7 @@ from typing import Any
 from conformance.base.errors import BadInput
 from conformance.launch.compose.document import Document, listed, mapping, read_documents
 from conformance.launch.compose.env_files import read_env_file
+from conformance.launch.compose.storage import GRANTED_IN
 from conformance.launch.places.written import SERVICE, Written, filled, written
 from conformance.model.launch import MEASURED
 
@@ -28,7 +29,6 @@ _FLAGS = {
     "userns_mode": "userns",
     "volumes": "volume",
 }
-_GRANTED_IN = {"secrets": "/run/secrets", "configs": "/"}
 _UNDER_DEPLOY = {
     ("limits", "pids"): "pids-limit",
     ("limits", "memory"): "memory",
@@ -121,9 +121,9 @@ def _settings(definition: Definition, values: Mapping[str, str]) -> Iterator[Wri
 
 def _flag(key: str, name: str, item: Any) -> tuple[str, str]:
     """Spells an item as a flag and its value, from the short syntax or the long one."""
-    if key in _GRANTED_IN:
+    if key in GRANTED_IN:
         target = item.get("target") or item.get("source") if isinstance(item, dict) else item
-        return "mount", f"target={posixpath.join(_GRANTED_IN[key], str(target))},readonly"
+        return "mount", f"target={posixpath.join(GRANTED_IN[key], str(target))},readonly"
     if not isinstance(item, dict):
         return name, str(item)
     if key == "volumes":
