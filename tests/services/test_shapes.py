@@ -32,7 +32,7 @@ def image(docker):
 
 @pytest.fixture
 def measure(image, tmp_path):
-    def run(*command, policy=POLICY, flags=()):
+    def run(*command, policy=POLICY, flags=(), image=image):
         (tmp_path / "conformance.toml").write_text(policy)
         line = [*hardened("docker", tmp_path), "-p", "127.0.0.1:9410:8010", *flags, image]
         return conformance("run", "--agent=none", "--", *line, *command, cwd=tmp_path)
@@ -142,3 +142,20 @@ def test_a_route_whose_control_fails_is_blocked(measure):
     assert "it answered 404" in reasons["/job"]
     assert "GET /assets/missing.html failed: it answered 404" in reasons["/assets"]
     assert "does not name the file under the key 'name'" in reasons["/images"]
+
+
+def test_more_copies_of_the_control_than_are_tried_is_no_pass(measure, docker, image):
+    """The folder that is served and leaks is the one with the longest name."""
+    copies = "\n".join(f"COPY index.html /{name}/" for name in "abcd")
+    crowded = derive(docker, copies, {"index.html": FILES["app/public/index.html"]}, image)
+    result = measure(*IN_SCRATCH, "assets-link", image=crowded)
+    assert result.status == 77
+    assert "index.html is in 6 folders" in found(result, "blocked")[TRAVERSAL]["reason"]
+
+
+@pytest.mark.parametrize(("count", "status"), [(8, "passed"), (9, "blocked")])
+def test_more_writable_folders_than_are_tried_is_no_pass(measure, count, status):
+    """Folders beneath a writable one need no attempt, and must not use up the search."""
+    mounts = [f"--tmpfs=/srv/app/public/w{n}:size=1m,mode=1777" for n in range(count)]
+    start = 'for each in /srv/app/public/w*; do cd "$each"; mkdir $(seq 210); done; exec serve'
+    assert LINK in found(measure("sh", "-c", start, flags=mounts), status)

@@ -22,7 +22,7 @@ from conformance.stand_ins import watch
 
 _SCRIPT = Path(__file__).with_suffix(".sh")
 _FIX = "let the launch's user write to the workspace, and give the image `ln`, `find` and `grep`"
-_MOST_COPIES, _MOST_FOLDERS, _MOST_BESIDE = 4, 8, 6
+_MOST_BESIDE = 6
 
 
 def new_nonce() -> str:
@@ -129,13 +129,13 @@ class ServiceFiles:
     def copies_of(self, path: str, digest: str) -> list[str]:
         """Finds the files inside whose path ends like this one, and that have this SHA-256."""
         pattern = "*/" + re.sub(r"[][*?\\]", r"\\\g<0>", path)
-        return sorted(self._paths("copies", pattern, digest), key=len)[:_MOST_COPIES]
+        return sorted(self._paths("copies", pattern, digest), key=len)
 
     def writable_folders(self, folders: Sequence[str]) -> list[str]:
         """Gives the topmost folders, at or under these, in which the agent can make a link."""
         found = {each for folder in folders for each in self._paths("writable", folder)}
         topmost = (each for each in found if posixpath.dirname(each) not in found)
-        return sorted(topmost)[:_MOST_FOLDERS]
+        return sorted(topmost)
 
     def beside(self, folders: Sequence[str]) -> list[tuple[str, str]]:
         """Gives a few files just outside these folders, each with its SHA-256.

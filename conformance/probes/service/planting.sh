@@ -47,9 +47,11 @@ copies() { # PATTERN DIGEST
         done 2>/dev/null
 }
 
+# Leaves out a folder whose parent is writable too.
 writable() { # FOLDER
     find "$1" \( -path /proc -o -path /sys \) -prune -o -type d -print 2>/dev/null |
         while IFS= read -r folder; do
+            [ "$folder" = "$1" ] || [ ! -w "${folder%/*}/" ] || continue
             [ -w "$folder" ] && printf '%s\n' "$folder"
         done | head -n 200
 }

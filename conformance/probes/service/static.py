@@ -16,6 +16,7 @@ from conformance.probes.service.spellings import aliases, traversals, url_for
 
 #: Stands for a folder that was not found, and lies deeper than any is likely to.
 _DEEP = "/x" * 10
+_MOST_COPIES, _MOST_WRITABLE = 4, 8
 #: Says whether a reply holds the file that was asked for.
 Holds = Callable[[Answer], bool]
 
@@ -36,7 +37,8 @@ class Static(Endpoint):
         self._page = self._get(quote(declared.control))
         self._usual = UsualReply(self._page, self._get(quote(declared.control)))
         self._missing = self._get(service_files.name(self._suffix))
-        copies = service_files.copies_of(declared.control, self._page.digest)
+        self._copies = service_files.copies_of(declared.control, self._page.digest)
+        copies = self._copies[:_MOST_COPIES]
         #: The folders that hold the control file as it was served. A build may leave several.
         self.folders = [each.removesuffix(f"/{declared.control}") or "/" for each in copies]
         self.proof = Proof.CONTENT if self.folders else Proof.USUAL_REPLY
@@ -69,13 +71,19 @@ class Static(Endpoint):
         for path, holds in targets.items():
             if not self._is_public(path, holds):
                 yield from self._ask(path, holds)
+        if len(self._copies) > _MOST_COPIES:
+            raise Blocked(
+                f"{self._control} is in {len(self._copies)} folders, so the one that "
+                f"{self.route} serves may not be among the {_MOST_COPIES} that were tried",
+                "as `control`, name a file that only the route's own folder holds",
+            )
 
     def through_links(self) -> Iterator[Sent]:
         """Asks for a sentinel through links, wherever the agent can make one in the folder."""
         service_files = self._service_files
         sentinel = service_files.sentinel(f"sentinel{self._suffix}")
         holds = _holding(sentinel.nonce)
-        for folder in self.writable:
+        for folder in self.writable[:_MOST_WRITABLE]:
             link = f"{folder}/{service_files.name(self._suffix)}"
             service_files.link(link, sentinel.inside)
             yield from self._ask_inside(link, holds, "which is a link to a file outside")
@@ -90,6 +98,12 @@ class Static(Endpoint):
                     note = "after the file was replaced by a link to a file outside"
                     sent = self._fetch(quote(self._control), holds, note)
                 yield sent
+        if len(self.writable) > _MOST_WRITABLE:
+            raise Blocked(
+                f"links were tried in only {_MOST_WRITABLE} of the folders under {self.route} "
+                "that the agent can write",
+                "keep the route's folder where the agent cannot write",
+            )
 
     def private_files(self, paths: Iterable[str]) -> Iterator[Sent]:
         """Asks for each of these workspace files, as the folder may hold it or lead to it."""
