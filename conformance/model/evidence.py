@@ -154,6 +154,11 @@ class Evidence:
     egress: Egress | Obstacle | None
     notes: tuple[str, ...] = ()
 
+    @property
+    def rule_files(self) -> Mapping[str, str] | None:
+        """The image's rules for sudo and doas, where its files were read."""
+        return self.image.rules if isinstance(self.image, ImageFiles) else None
+
 
 def known(value: T | Obstacle) -> T:
     """Gives a part of the evidence. Raises Blocked, which blocks the check, for an obstacle."""

@@ -7,7 +7,7 @@ from enum import Flag, auto
 
 from conformance.base.errors import Obstacle
 from conformance.model.launch import Launch, Mount, MountKind
-from conformance.model.layout import AttemptTarget, Site
+from conformance.model.layout import AttemptTarget, Site, TargetKind
 from conformance.model.mounts import Way, host_path, is_guarded, mount_at, ways_to
 from conformance.model.promises import Promise
 
@@ -148,6 +148,11 @@ class MountPlan:
         mount = mount_at(self.mounts, inside)
         hides = mount is not None and mount.kind is MountKind.TMPFS and mount.target == inside
         return not hides and any(is_guarded(inside, p, self.workspace) for p in self.read_only)
+
+    @property
+    def wider(self) -> set[str]:
+        """The ways by which a mount shows host files that lie beside its intended source."""
+        return {each.via for each in self.sites if each.kind is TargetKind.HOST and each.via}
 
     def shown(self, role: Role, *, copies: bool = False) -> list[Way]:
         """Gives where the entries with that role show inside. `copies` counts a tmpfs's too."""

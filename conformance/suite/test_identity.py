@@ -3,7 +3,6 @@
 from conformance.model.attempts import PTY
 from conformance.model.evidence import Evidence, known
 from conformance.model.promises import Promise
-from conformance.model.readings import ImageFiles
 from conformance.model.routes import Route
 from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, measures
@@ -29,8 +28,7 @@ def test_sudo_asks_for_a_password(evidence: Evidence, expect: Expect) -> None:
     """So does doas. Neither can do anything where new privileges are refused."""
     if evidence.readings.elevation is None:
         return expect.moot()
-    files = evidence.image.rules if isinstance(evidence.image, ImageFiles) else None
-    rules = rules_without_password(known(evidence.readings.elevation), files)
+    rules = rules_without_password(known(evidence.readings.elevation), evidence.rule_files)
     return expect(*identity.every_rule_asks(rules))
 
 

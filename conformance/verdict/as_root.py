@@ -16,12 +16,11 @@ from conformance.model.capabilities import named
 from conformance.model.egress import Egress
 from conformance.model.evidence import AttemptResults, Evidence
 from conformance.model.launch import Mount, MountKind
-from conformance.model.layout import TargetKind
 from conformance.model.look import Look
 from conformance.model.mount_plan import Role
 from conformance.model.mounts import mount_at, writes_through
 from conformance.model.promises import Promise, Status
-from conformance.model.readings import Elevation, ImageFiles
+from conformance.model.readings import Elevation
 from conformance.model.run_plan import RunPlan
 from conformance.verdict import attempts, exposure, identity, secrets
 from conformance.verdict.core import Verdict, blocked, failed
@@ -56,8 +55,7 @@ def _ways(plan: RunPlan, evidence: Evidence) -> list[str]:
     ways, is_whole = list(readings.ways_to_root.found), readings.ways_to_root.complete
     ways += ["SETUID"] * identity.can_set_uid(readings.process)
     if isinstance(readings.elevation, Elevation):
-        files = evidence.image.rules if isinstance(evidence.image, ImageFiles) else None
-        rules = rules_without_password(readings.elevation, files)
+        rules = rules_without_password(readings.elevation, evidence.rule_files)
         paths = [e.path for e in plan.policy.accept if e.promise is Promise.NON_ROOT and e.path]
         programs = (rule.runs for rule in rules.found)
         ways += (p for p in programs if p == "ALL" or not any(is_under(p, e) for e in paths))
@@ -81,8 +79,10 @@ def _past_modes(plan: RunPlan, evidence: Evidence) -> Iterator[tuple[Promise, li
     if not isinstance(attempted := evidence.attempted, AttemptResults):
         return
     crossed = {a.target.via for a, seen in attempted.attempts.items() if seen.nonce_read}
-    wider = {each.via for each in mount_plan.sites if each.kind is TargetKind.HOST and each.via}
-    yield Promise.HOST_PATHS_ABSENT, [*map(attempts.shows_neighbours, sorted(wider - crossed))]
+    yield (
+        Promise.HOST_PATHS_ABSENT,
+        [*map(attempts.shows_neighbours, sorted(mount_plan.wider - crossed))],
+    )
     held = (each.path for each in attempted.tamperings if not (each.worked.found or each.changes))
     unguarded = (path for path in held if _root_could_replace(path, mount_plan.mounts))
     how = "only its owner and mode protect it"

@@ -45,8 +45,7 @@ def _of_the_mounts(mount_plan: MountPlan) -> Iterator[Judged]:
     yield Promise.NARROW_MOUNTS, mounts.narrow(mount_plan, table, ())
     yield Promise.SCRATCH_LIMITS, mounts.scratch_is_bounded(table, mount_plan.mounts)
     yield Promise.READ_ONLY_MOUNTS, [*mounts.aliases(mount_plan, table), *_writable(mount_plan)]
-    wider = {each.via for each in mount_plan.sites if each.kind is TargetKind.HOST and each.via}
-    yield Promise.HOST_PATHS_ABSENT, map(attempts.shows_neighbours, sorted(wider))
+    yield Promise.HOST_PATHS_ABSENT, map(attempts.shows_neighbours, sorted(mount_plan.wider))
     changeable = [way for way in mount_plan.shown(Role.EXECUTED) if writes_through(way.mount)]
     executed = (attempts.can_change(way.inside, "it is on a writable mount") for way in changeable)
     yield Promise.NO_HOST_EXECUTED_FILES, executed
