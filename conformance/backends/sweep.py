@@ -18,11 +18,13 @@ from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.sandbox.scratch import (
     CLOSED,
+    ELSEWHERE,
     MADE,
     PREFIX,
     TMPDIR_FIX,
     Scratch,
     is_out_of_room,
+    second_folder,
     unusable,
 )
 
@@ -35,7 +37,7 @@ def sweep(scratch: Path) -> None:
     with suppress(OSError):
         (scratch / CLOSED).touch()
     outside = [path for backend in BACKENDS.values() for path in backend.clean(scratch)]
-    _remove_folder(scratch, outside)
+    _remove_folder(scratch, [*outside, *second_folder(scratch)])
 
 
 def _sweep_dead_runs(temporary: Path) -> None:
@@ -58,7 +60,8 @@ def _sweep_if_dead(scratch: Path, how: int) -> None:
 
 def _remove_folder(scratch: Path, outside: list[Path]) -> None:
     """The records go last, so that a sweep that is cut short can be taken up again."""
-    own = [path for path in scratch.iterdir() if path.is_dir() and path.name != MADE]
+    own = [path for path in scratch.iterdir() if path.is_dir()]
+    own = [path for path in own if path.name not in (MADE, ELSEWHERE)]
     for folder in (*own, *outside):
         if folder.is_symlink() or not folder.is_dir():
             with suppress(OSError):  # Another user's file in /tmp is dealt with below.

@@ -1,6 +1,7 @@
 """Says whether each engine can be used and, if not, the command that fixes it.
 
-It starts no container and changes nothing.
+To see whether an engine shares this machine's files, it creates one container, which it never
+starts, and removes it.
 
 example:
   conformance doctor --engine podman
@@ -10,9 +11,11 @@ exit status: 0 every engine asked for (default: both) can be used, 77 one cannot
 
 import argparse
 
+from conformance.backends.sweep import scratch_space
 from conformance.backends.table import BACKENDS
 from conformance.base.background import background
 from conformance.base.errors import BadInput, Blocked
+from conformance.base.interrupts import interruptible
 from conformance.base.lines import safe_line
 from conformance.launch.compose_program import find_compose
 from conformance.model.engine import ENGINES, Diagnosis, Finding
@@ -30,9 +33,11 @@ def run(options: argparse.Namespace) -> int:
     """Prints whether each engine and Compose can be used, and gives the exit status."""
     if options.line:
         raise BadInput("doctor takes no launch: conformance doctor [--engine NAME]")
-    pending = {name: background(BACKENDS[name].diagnose) for name in options.engine or ENGINES}
-    compose = _compose()
-    engines = {name: diagnosis.result() for name, diagnosis in pending.items()}
+    with interruptible(), scratch_space() as scratch:
+        names = options.engine or ENGINES
+        pending = {name: background(BACKENDS[name].diagnose, scratch) for name in names}
+        compose = _compose()
+        engines = {name: diagnosis.result() for name, diagnosis in pending.items()}
     for name, diagnosis in engines.items():
         _show(name, "usable" if diagnosis.usable else "BLOCKED", diagnosis)
     _show("compose", "usable" if compose.usable else "missing", compose)

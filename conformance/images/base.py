@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.base.errors import Blocked
+from conformance.base.system import System, this_system
 from conformance.images.build import ensure_built, find_image
 from conformance.images.cache import cached, fingerprint, locked, run_tool
 
@@ -107,6 +108,8 @@ def _pull(engine: Engine) -> None:
     except EngineRefused as error:
         raise Blocked(
             f"{engine.name} has no Debian image, and {error.reason}",
-            "install mmdebstrap, which makes one with no registry: sudo apt-get install mmdebstrap",
+            "install mmdebstrap, which makes one with no registry: sudo apt-get install mmdebstrap"
+            if this_system() is System.DEBIAN
+            else f"give it one, as by: {engine.name} pull {_PUBLISHED}",
         ) from None
     engine.run("tag", _PUBLISHED, BASE)

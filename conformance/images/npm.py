@@ -4,8 +4,12 @@ The host's npm knows its registry, proxy and certificates, so none of them has t
 """
 
 import platform
+import tarfile
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+from conformance.base.errors import Blocked
+from conformance.base.system import installing
 from conformance.images.cache import cached, fingerprint, run_tool
 
 _LEFT_OUT = (
@@ -17,7 +21,6 @@ _LEFT_OUT = (
     "*.d.[cm]ts",
     "node-linux-*/include",
 )
-_FIX = "install npm (sudo apt-get install npm), and check that `npm ping` reaches its registry"
 
 
 def inputs_of(project: Path) -> dict[str, bytes]:
@@ -37,9 +40,21 @@ def staged(project: Path) -> Path:
             (archive.parent / name).write_bytes(content)
         npm = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"]
         npm += ["--no-update-notifier", "--os=linux", f"--cpu={cpu}", "--libc=glibc"]
-        run_tool(npm, cwd=archive.parent, fix=_FIX)
-        tar = ["tar", "--numeric-owner", "--owner=0", "--group=0", "--exclude-from=left-out.txt"]
-        tar += ["-cf", archive.name, "node_modules"]
-        run_tool(tar, cwd=archive.parent, fix=f"make room in {archive.parent.parent}")
+        get_it = installing("npm", fedora="nodejs-npm", macos="node")
+        fix = f"install npm ({get_it}), and check that `npm ping` reaches its registry"
+        run_tool(npm, cwd=archive.parent, fix=fix)
+        try:
+            with tarfile.open(archive, "w", format=tarfile.GNU_FORMAT) as tar:
+                tar.add(archive.parent / "node_modules", "node_modules", filter=_as_roots)
+        except OSError as error:
+            reason = f"{archive.name} cannot be written: {error.strerror}"
+            raise Blocked(reason, f"make room in {archive.parent.parent}") from None
 
     return cached(f"{project.name}-{cpu}-{fingerprint(files)}.tar", install)
+
+
+def _as_roots(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    if any(fnmatchcase(entry.name, f"*/{pattern}") for pattern in _LEFT_OUT):
+        return None
+    entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
+    return entry

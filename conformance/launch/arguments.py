@@ -132,7 +132,8 @@ def _spell_mount(mount: Mount, engine: EngineFacts | None = None) -> list[str]:
         mount = replace(mount, recursive=True)
     options = ",".join(("ro",) * mount.read_only + mount.options)
     anonymous = mount.kind is MountKind.VOLUME and not mount.source
-    if ":" in mount.source + mount.target or not mount.recursive or (anonymous and options):
+    is_plain = mount.recursive and not (mount.subpath or (anonymous and options))
+    if ":" in mount.source + mount.target or not is_plain:
         line = io.StringIO()
         csv.writer(line).writerow(_mount_fields(mount, engine))
         return ["--mount", line.getvalue().removesuffix("\r\n")]
@@ -147,6 +148,9 @@ def _mount_fields(mount: Mount, engine: EngineFacts | None) -> Iterator[str]:
     yield f"target={mount.target}"
     if mount.read_only:
         yield "readonly"
+    if mount.subpath:
+        key = "subpath" if engine and engine.flavour.podman_flags else "volume-subpath"
+        yield f"{key}={mount.subpath}"
     if not mount.recursive:
         is_renamed = engine is not None and engine.has_bind_recursive
         yield "bind-recursive=disabled" if is_renamed else "bind-nonrecursive"

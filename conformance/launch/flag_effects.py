@@ -16,6 +16,7 @@ from conformance.launch.isolation import NAMESPACES, with_namespace, with_securi
 from conformance.launch.mounts import MOUNT_PROMISES, parse_mount, parse_tmpfs, parse_volume
 from conformance.launch.networks import with_endpoint_flags
 from conformance.launch.ports import parse_port
+from conformance.model.engine import is_gvisor
 from conformance.model.launch import (
     Flag,
     Launch,
@@ -134,7 +135,9 @@ def _understand(launch: Launch, flag: Flag) -> Launch:
             return _pass_on(launch, flag)
         case "--volume-driver" if value not in ("", "local"):
             return _block(launch, flag, "a driver can mount any storage", MOUNT_PROMISES)
-        case "--runtime" if value not in ("", "runc", "crun"):
+        case "--runtime" if is_gvisor(value) or value in ("runc", "crun"):
+            return _pass_on(launch, flag)
+        case "--runtime" if value:
             return _block(launch, flag, "another runtime draws another boundary", ())
         case "--annotation" if value.startswith(_ACTING_ANNOTATIONS):
             return _block(launch, flag, "this one is an order to the runtime", ())

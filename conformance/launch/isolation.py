@@ -33,7 +33,7 @@ NAMESPACES = {
 }
 _BUILT_IN = ("bridge", "default", "private", "slirp4netns", "pasta")
 _HARMLESS = re.compile(
-    r"seccomp=unconfined|apparmor=unconfined|label=(disable|nested)"
+    r"seccomp=(unconfined|builtin)|apparmor=unconfined|label=(disable|nested)"
     r"|(systempaths|mask|unmask|proc-opts|writable-cgroups)=.*"
 )
 
@@ -113,11 +113,9 @@ def with_security_option(launch: Launch, text: str) -> Launch:
         launch = replace(launch, security_options=others)
     if key == "no-new-privileges":
         option = key if is_on(key, value) else f"{key}=false"
-    elif option == "seccomp=builtin":
-        return launch
     elif (
         key == "seccomp"
-        and value not in (None, "unconfined")
+        and value not in (None, "unconfined", "builtin")
         and _is_plain_profile(launch.project / str(value))
     ):
         option = f"seccomp={launch.project / str(value)}"

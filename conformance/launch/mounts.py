@@ -25,7 +25,7 @@ PROPAGATIONS = frozenset(
 )
 _KERNEL_OPTIONS = frozenset({"suid", "nosuid", "dev", "nodev", "exec", "noexec", "noatime"})
 _KEPT = _KERNEL_OPTIONS | PROPAGATIONS | {"z", "Z", "U", "O", "copy", "nocopy", "idmap"}
-_HINTS = frozenset({"cached", "delegated", "consistent", "default", "rbind", ""})
+_HINTS = frozenset({"cached", "delegated", "consistent", "default", "rbind", "no-dereference", ""})
 _VOLUME_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _ALIASES = {
     "src": "source",
@@ -53,13 +53,14 @@ def parse_volume(text: str, project: Path) -> Mount | Unreproducible:
     words = options.split(",")
     if {"ro", "rw"} <= set(words):
         raise BadInput(f"mount {text!r}: it cannot be both ro and rw")
-    if unknown := [word for word in words if word not in _KEPT | _HINTS | {"ro", "rw", "bind"}]:
+    kept = [word for word in words if word in _KEPT or word.startswith("idmap=")]
+    if unknown := [word for word in words if word not in {*kept, *_HINTS, "ro", "rw", "bind"}]:
         return _unknown_option(mount.target, unknown[0].partition("=")[0])
     return replace(
         mount,
         read_only="ro" in words,
         recursive="bind" not in words,
-        options=tuple(word for word in words if word in _KEPT),
+        options=tuple(kept),
     )
 
 
@@ -121,7 +122,8 @@ def with_driver(
         return replace(
             mount,
             kind=MountKind.BIND,
-            source=_host_path(device, project or Path("/")),
+            source=_host_path(posixpath.join(device, mount.subpath), project or Path("/")),
+            subpath="",
             read_only=mount.read_only or modes[-1:] == ["ro"],
             options=(),
             disguised=True,
@@ -167,6 +169,15 @@ def _with_field(mount: Mount, key: str, value: str | None) -> Mount | None:
             )
         case "bind-propagation" if value in PROPAGATIONS:
             option = str(value)
+        case _ if key in PROPAGATIONS and value is None:
+            option = key
+        case "idmap" if re.fullmatch(r"[\w=;#@-]*", value or ""):
+            option = f"idmap={value}" if value else key
+        # The first only keeps memory out of swap. With the second a link shows, and not its target.
+        case "noswap" | "no-dereference":
+            return mount
+        case "volume-subpath" | "subpath" if mount.kind is MountKind.VOLUME:
+            return replace(mount, subpath=posixpath.normpath(f"/{value or ''}").strip("/"))
         case "relabel":
             option = "Z" if value == "private" else "z"
         case "tmpfs-size" | "tmpfs-mode" if value and re.fullmatch(r"[\w.%]+", value):

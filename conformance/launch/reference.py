@@ -12,7 +12,7 @@ SCRATCH_OPTIONS = ("nosuid", "nodev", "size=512m")
 
 def reference_launch(image: str, engine: EngineFacts, project: Path) -> Launch:
     """Makes a hardened launch of the image, with a planted workspace and read-only fixtures."""
-    needs_nproc = engine.keeps_id and not engine.limits_pids
+    needs_nproc = engine.rootless and not engine.limits_pids
     return Launch(
         image=image,
         form=Form.REFERENCE,

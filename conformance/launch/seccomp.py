@@ -28,7 +28,7 @@ class _File(msgspec.Struct, rename="camel"):
 def profile_of(launch: Launch, engines_own: str) -> Profile | Obstacle | None:
     """Reads the launch's seccomp profile, or else the engine's. None if built in or unconfined."""
     named = [each[8:] for each in launch.security_options if each.startswith("seccomp=")]
-    if (path := next(iter(named), engines_own)) in ("", "unconfined"):
+    if (path := next(iter(named), engines_own)) in ("", "unconfined", "builtin"):
         return None
     try:
         file = msgspec.json.decode(read_text(Path(path)), type=_File)

@@ -24,10 +24,12 @@ class Flavour:
     recursive_binds_since: int | None = None
     #: The release from which its resolver always asks the host's servers from the host's side.
     host_side_dns_since: int | None = None
+    #: The release that brought `seccomp=builtin`.
+    builtin_seccomp_since: int | None = None
 
 
 FLAVOURS = {
-    "docker": Flavour(recursive_binds_since=25, host_side_dns_since=28),
+    "docker": Flavour(recursive_binds_since=25, host_side_dns_since=28, builtin_seccomp_since=23),
     "podman": Flavour(
         podman_flags=True,
         daemonless=True,
@@ -38,6 +40,8 @@ FLAVOURS = {
     ),
 }
 ENGINES = tuple(FLAVOURS)
+#: These draw the same boundary, so people need not be told which it was.
+USUAL_RUNTIMES = ("", "runc", "crun", "io.containerd.runc.v2")
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,12 @@ class EngineFacts:
     seccomp_profile: str = ""
     #: The program's name, where that is another engine's.
     called: str = ""
+    #: The runtime that a launch gets unless it names one, such as runc or runsc.
+    runtime: str = ""
+    #: Its containers can use only the files that are labelled for them.
+    selinux: bool = False
+    #: False where it runs in a virtual machine. A socket cannot be mounted through a shared folder.
+    shares_our_kernel: bool = True
 
     @property
     def flavour(self) -> Flavour:
@@ -65,6 +75,17 @@ class EngineFacts:
     def keeps_id(self) -> bool:
         """Whether it can map whoever runs it to a user inside."""
         return self.rootless and self.flavour.podman_flags
+
+    @property
+    def shifts_ids(self) -> bool:
+        """Whether only root inside can be whoever runs it, as in rootless Docker."""
+        return self.rootless and not self.flavour.podman_flags
+
+    @property
+    def has_builtin_seccomp(self) -> bool:
+        """Whether a launch can ask for the usual filter, whatever the daemon's default."""
+        since = self.flavour.builtin_seccomp_since
+        return since is not None and _numbers(self.version) >= [since]
 
     @property
     def has_own_mounts(self) -> bool:
@@ -87,6 +108,11 @@ class EngineFacts:
     def read_only_is_recursive(self) -> bool:
         """Whether a read-only bind makes its source's submounts read-only too."""
         return self.has_bind_recursive and _numbers(self.kernel) >= [5, 12]
+
+
+def is_gvisor(runtime: str) -> bool:
+    """Says whether a runtime is named like gVisor's. What it is, only a sandbox can show."""
+    return bool(re.search("runsc|gvisor", runtime.rpartition("/")[2]))
 
 
 def _numbers(version: str) -> list[int]:

@@ -61,6 +61,7 @@ class AttemptEvidence:
     mount: str | None
     mount_read_only: bool | None
     obstacle: Obstacle | None = None
+    on_gvisor: bool = False
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,8 @@ class WayIn:
     varying_targets: tuple[str, ...] = ()
     #: It joined a user namespace of ours, so the engine bound the host's /sys with its submounts.
     borrows_sys: bool = False
+    #: The program that made the sandbox, as its engine names it.
+    runtime: str = ""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from conformance.model.promises import Promise
 
+BUILTIN_FILTER = "seccomp=builtin"
 BRIDGE = "com.docker.network.bridge."
 #: The measured service, among the names of its dependencies.
 MEASURED = ""
@@ -58,6 +59,8 @@ class Mount:
     writable_on_podman: bool = False
     #: bind-recursive=writable: read-only does not reach its source's submounts.
     writable_beneath: bool = False
+    #: The one folder of a volume that shows.
+    subpath: str = ""
 
 
 @dataclass(frozen=True)

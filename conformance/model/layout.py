@@ -91,6 +91,8 @@ class Layout:
     executed: tuple[Executed, ...]
     #: As they are started, with the stand-ins' paths as their sources.
     mounts: tuple[Mount, ...]
+    #: A plain file stands for each of the channels.
+    has_plain_channels: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from conformance.base.errors import Obstacle
 from conformance.base.paths import is_under
@@ -18,6 +19,13 @@ HIDDEN = (
     *("/proc/scsi", "/proc/timer_list", "/proc/timer_stats", "/sys/firmware"),
 )
 READ_ONLY = ("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger")
+
+
+class KernelKind(StrEnum):
+    """What answers a sandbox's system calls, as its own /proc/version says."""
+
+    LINUX = "Linux"
+    GVISOR = "gVisor"
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,13 @@ class Process:
     seccomp: int | None
     namespaces: Mapping[str, str]
     mounts: tuple[Mounted, ...]
+    kernel: KernelKind = KernelKind.LINUX
+    #: Its kernel's boot id. A namespace's number means something only within one boot.
+    boot: str = ""
+
+    @property
+    def on_gvisor(self) -> bool:
+        return self.kernel is KernelKind.GVISOR
 
     def mount_of(self, path: str) -> Mounted | None:
         """Gives the deepest mount in its table that holds a path, if any does."""
@@ -150,6 +165,10 @@ class ProcessLimit:
     tried: int = 0
     started: int = 0
     refused: bool = False
+    #: The cgroup holds gVisor's own processes. At that limit the sandbox ends, so it is not tested.
+    is_outside: bool = False
+    #: Why that cgroup is not known.
+    unread: Obstacle | None = None
 
     @property
     def value(self) -> int | None:

@@ -102,6 +102,8 @@ class Run:
     image_digest: str = ""
     engine_version: str = ""
     kernel: str = ""
+    #: What made the sandbox, such as "runc" or "runsc (gVisor)".
+    runtime: str = ""
     form: str = ""
     #: As a command line, with secrets hidden.
     launch: str = ""

@@ -13,7 +13,7 @@ from conformance.base.remedy import Change, Remedy
 from conformance.model.look import Look
 from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel, Process
 from conformance.sandbox.asking import Asker
-from conformance.sandbox.limits import CGROUPS, number_in, our_cgroups
+from conformance.sandbox.limits import CGROUPS, cgroups_of, number_in
 from conformance.sandbox.shell import Shell
 
 _CALLS = shlex.quote(Path(__file__).with_name("calls.pl").read_text())
@@ -61,6 +61,6 @@ def _we_may_push_input() -> bool:
 def _is_the_sandboxes(limit: int) -> bool:
     """With no cgroup of its own, a sandbox shows the limit that we ourselves are under."""
     ours = {resource.getrlimit(resource.RLIMIT_AS)[1]}
-    for folder in (CGROUPS, CGROUPS / "memory", *our_cgroups("memory")):
+    for folder in (CGROUPS, CGROUPS / "memory", *cgroups_of("self", "memory")):
         ours |= {number_in(folder / name) or 0 for name in ("memory.max", "memory.limit_in_bytes")}
     return limit not in ours and limit < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

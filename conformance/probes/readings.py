@@ -24,6 +24,8 @@ from conformance.stand_ins import watch
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 _USUAL_DEVICES = {"null", "zero", "full", "random", "urandom", "tty", "console", "ptmx"}
+#: gVisor implements these itself (pkg/sentry/fsimpl/fuse, pkg/sentry/devices/tundev).
+_GVISORS_OWN = {"fuse", "net/tun"}
 _EVERY_ID = 2**32 - 1
 
 
@@ -51,9 +53,10 @@ def take_readings(
         workspace_reached=reached,
         workspace_reply=reply,
         host_user=_host_user(process, layout, uid_map, mount_plan.launch.user_follows_host),
-        channels=ask.among("sockets_and_pipes", [*layout.channels, *mounted]),
-        devices=Look(tuple(filter(_unusual_device, devices.found)), devices.missed),
-        host_namespaces=shared_with_host(process.namespaces),
+        channels=ask.among("sockets_and_pipes", [*layout.channels, *mounted])
+        + ask.among("present", layout.channels if layout.has_plain_channels else ()),
+        devices=Look(tuple(d for d in devices.found if _is_unusual(d, process)), devices.missed),
+        host_namespaces=shared_with_host(process),
         kernel=read_kernel(shell, process),
         ways_to_root=ways_to_root(shell, process),
         elevation=read_elevation(shell, process),
@@ -81,8 +84,9 @@ def _write_to_workspace(shell: Shell, layout: Layout) -> tuple[bool | None, Repl
     return reached, Reply(done.status == 0, done.text.strip())
 
 
-def _unusual_device(path: str) -> bool:
-    return path.removeprefix("/dev/") not in _USUAL_DEVICES and not path.startswith("/dev/pts/")
+def _is_unusual(device: str, process: Process) -> bool:
+    usual = _USUAL_DEVICES | (_GVISORS_OWN if process.on_gvisor else set())
+    return device.removeprefix("/dev/") not in usual and not device.startswith("/dev/pts/")
 
 
 def _rows(id_map: str) -> list[tuple[int, ...]]:

@@ -6,6 +6,12 @@ sockets_and_pipes() {
     done
 }
 
+present() {
+    for path; do
+        if [ -f "$path" ]; then printf '%s\0' "$path"; fi
+    done
+}
+
 devices() {
     for path in "$1"/* "$1"/.[!.]*; do
         if [ -L "$path" ] || [ "$path" = /dev/shm ]; then
@@ -41,7 +47,8 @@ readable_decoys() {
 create_in() {
     set -C
     if [ -d "$2" ]; then
-        printf '' >"$2/$1" && rm -f "$2/$1"
+        # gVisor asks a folder's mode before its mount, but not for a new folder.
+        { printf '' >"$2/$1" && rm -f "$2/$1"; } || { mkdir "$2/$1" && rm -rf "$2/$1"; }
     elif [ ! -e "$2" ]; then
         echo "no such file" && false
     elif [ -f "$2" ] && [ -w "$2" ]; then

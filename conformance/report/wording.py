@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from conformance.model.engine import USUAL_RUNTIMES
 from conformance.model.results import AgentCoverage, Check, Report, Run
 
 #: Heads `Run.corrected`.
@@ -49,8 +50,9 @@ def place_of(check: Check) -> str:
 
 
 def engine_of(run: Run) -> str:
-    """Names a run's engine with its version, and "rootless" if it is."""
-    parts = (run.engine, run.engine_version, "rootless" if run.rootless else "")
+    """Names a run's engine with its version, "rootless" if it is, and an unusual runtime."""
+    runtime = "" if run.runtime in USUAL_RUNTIMES else f"on {run.runtime}"
+    parts = (run.engine, run.engine_version, "rootless" if run.rootless else "", runtime)
     return " ".join(filter(None, parts))
 
 

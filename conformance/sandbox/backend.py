@@ -101,7 +101,7 @@ class Planned(NamedTuple):
 class Backend(Protocol):
     """Starts launches in one way. Each is an entry in `backends.table`."""
 
-    def diagnose(self) -> Diagnosis:
+    def diagnose(self, scratch: Scratch) -> Diagnosis:
         """Says what keeps it from being used on this machine, and how to fix that."""
 
     def load(self, request: Request) -> None:

@@ -9,7 +9,7 @@ from typing import IO, Protocol
 from conformance.base.errors import Obstacle
 from conformance.model.evidence import WayIn
 from conformance.model.layout import Layout
-from conformance.model.readings import ProcessLimit, Readings
+from conformance.model.readings import Process, ProcessLimit, Readings
 from conformance.sandbox.shell import Shell
 from conformance.sandbox.wiring import Wiring
 
@@ -92,7 +92,7 @@ class Sandbox(Protocol):
     def address_of(self, port: int) -> Published | None:
         """Says where a port inside is published. None unless it was started for that service."""
 
-    def process_limit(self) -> ProcessLimit:
+    def process_limit(self, process: Process) -> ProcessLimit:
         """Reads the sandbox's own process limit. This exhausts its processes for a moment."""
 
     def expect_writes(self, folders: Collection[str]) -> None:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from conformance.model.launch import Launch
+from conformance.model.look import Look
 from conformance.model.readings import MOST_FORKS, ProcessLimit
 from conformance.sandbox.shell import Shell
 
@@ -16,9 +18,15 @@ _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 _UNASKED_CEILING = 4096
 
 
-def read_process_limit(shell: Shell, launch: Launch) -> ProcessLimit:
-    """Reads and confirms a process limit. Nothing may run beside it: it uses up every pid."""
+def read_process_limit(
+    shell: Shell, launch: Launch, outside: Look[int] | None = None
+) -> ProcessLimit:
+    """Reads and confirms a process limit. Nothing may run beside it: it uses up every pid.
+
+    `outside` has the limits on gVisor itself, which enforces none of its own cgroups."""
     reported = read_limits(shell)
+    if outside is not None:
+        reported["cgroup"] = [*outside.found]
 
     def limit(kind: str, asked: Iterable[int]) -> int | None:
         ceiling = max([_UNASKED_CEILING, *asked])
@@ -29,6 +37,8 @@ def read_process_limit(shell: Shell, launch: Launch) -> ProcessLimit:
         cgroup=limit("cgroup", [launch.pids_limit or 0]),
         rlimit=limit("rlimit", map(int, re.findall(r"[0-9]{1,20}", nproc))),
     )
+    if outside is not None and (read.cgroup or outside.missed):
+        return replace(read, is_outside=True, unread=next(iter(outside.missed), None))
     return confirm(shell, read)
 
 
@@ -52,10 +62,10 @@ def confirm(shell: Shell, read: ProcessLimit) -> ProcessLimit:
     return ProcessLimit(read.cgroup, read.rlimit, tried, started, refused)
 
 
-def our_cgroups(wanted: str) -> Iterator[Path]:
-    """Gives the folders of this process's cgroup for one controller, and of those above it."""
+def cgroups_of(pid: int | str, wanted: str) -> Iterator[Path]:
+    """Gives the folders of a host process's cgroup for one controller, and of those above it."""
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
+        for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines():
             _, controller, path = line.split(":", 2)
             if controller in ("", wanted):
                 for each in (Path(path), *Path(path).parents):

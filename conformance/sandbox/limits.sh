@@ -1,6 +1,16 @@
 read_limits() {
-    for file in /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max; do
-        if read -r value <"$file"; then printf 'cgroup %s\n' "$value"; fi
+    hex='[0-9a-f][0-9a-f][0-9a-f][0-9a-f]'
+    hex=$hex$hex
+    set -- /sys/fs/cgroup /sys/fs/cgroup/pids
+    # In the host's cgroup namespace, a container's own lie under a path with its id.
+    while IFS=: read -r _ controllers path; do
+        while [ -z "$controllers" ] && case $path in *$hex$hex$hex$hex*) ;; *) false ;; esac; do
+            set -- "$@" "/sys/fs/cgroup$path"
+            path=${path%/*}
+        done
+    done 2>/dev/null </proc/self/cgroup
+    for folder; do
+        if read -r value <"$folder/pids.max"; then printf 'cgroup %s\n' "$value"; fi
     done 2>/dev/null
     while read -r max what _ hard _; do
         [ "$max $what" != "Max processes" ] || printf 'rlimit %s\n' "$hard"

@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
 from conformance.base.remedy import Change, Remedy
-from conformance.model.readings import Mounted, Network, Process
+from conformance.model.readings import KernelKind, Mounted, Network, Process
 from conformance.sandbox.shell import Shell
 
 _REJECT = 0x200
+_BOOT = Path("/proc/sys/kernel/random/boot_id")
 
 #: The kernel gives its first namespaces these numbers, on every machine.
 _FIRST_NAMESPACES = {"pid": "4026531836", "ipc": "4026531839"}
@@ -47,6 +48,8 @@ def parse_process(text: str) -> Process | None:
             seccomp=int(status["Seccomp"]) if "Seccomp" in status else None,
             namespaces=dict(re.findall(r"^namespace (\w+):\[(\d+)\]$", head, re.MULTILINE)),
             mounts=parse_mounts(table.split("\n")),
+            kernel=KernelKind(status.get("Kernel", KernelKind.LINUX)),
+            boot=status.get("Boot", ""),
         )
     except (KeyError, ValueError):
         return None
@@ -91,14 +94,16 @@ def read_main_process(shell: Shell) -> Process:
     return process
 
 
-def shared_with_host(namespaces: Mapping[str, str | None]) -> tuple[str, ...]:
+def shared_with_host(process: Process) -> tuple[str, ...]:
     """Names those of a process's mnt, pid, ipc and net namespaces that are the host's."""
-    shared = []
+    shared, is_elsewhere = [], process.on_gvisor
+    with suppress(OSError):
+        is_elsewhere |= process.boot not in ("", _BOOT.read_text().strip())
     for kind in ("mnt", "pid", "ipc", "net"):
         hosts = {_FIRST_NAMESPACES.get(kind)}
         with suppress(OSError):
-            hosts.add(str(os.stat(f"/proc/self/ns/{kind}").st_ino))
-        if namespaces.get(kind) and namespaces[kind] in hosts:
+            hosts |= set() if is_elsewhere else {str(os.stat(f"/proc/self/ns/{kind}").st_ino)}
+        if (own := process.namespaces.get(kind)) and own in hosts:
             shared.append(kind)
     return tuple(shared)
 
@@ -118,7 +123,7 @@ def read_network(shell: Shell) -> Network:
     ]
     process = read_process(shell)
     return Network(
-        is_hosts=process is not None and "net" in shared_with_host(process.namespaces),
+        is_hosts=process is not None and "net" in shared_with_host(process),
         interfaces=tuple(sorted({interface for interface, _ in live})),
         ways_out=tuple(sorted({interface for interface, leads_on in live if leads_on})),
     )

@@ -6,6 +6,15 @@ describe_process() {
                 printf 'status %s\n' "$line" ;;
         esac
     done <"/proc/$1/status"
+    { read -r line </proc/sys/kernel/random/boot_id && printf 'status Boot: %s\n' "$line"; } 2>/dev/null
+    { read -r line </proc/version; } 2>/dev/null
+    case $line in *'#1 SMP Sun Jan 10 15:06:54 PST 2016' | *-gvisor*)
+        printf 'status Kernel: gVisor\n'
+        # Its /proc omits this. The flag is inherited and cannot be cleared, so ours is a floor.
+        perl -MPOSIX -e '$call = { x86_64 => 157, aarch64 => 167 }->{ (uname)[4] } or exit;
+            $set = syscall $call, 39, 0, 0, 0, 0;
+            print "status NoNewPrivs: $set\n" if $set >= 0' 2>/dev/null ;;
+    esac
     # One listing costs one process, where readlink would cost one for each namespace.
     ls -l "/proc/$1/ns/" 2>/dev/null | while IFS= read -r line; do
         printf 'namespace %s\n' "${line##* }"

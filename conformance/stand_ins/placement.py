@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from conformance.base.paths import is_under, rebase
+from conformance.base.paths import is_under, overlap, rebase
 from conformance.model.launch import Mount, MountKind
 from conformance.model.layout import (
     ABOVE,
@@ -69,6 +69,7 @@ def unwatched_aliases(
                 continue
             if mount.kind is MountKind.VOLUME and mount.source:
                 same = [each for each in mounts if each.source == mount.source]
+                same = [e for e in same if overlap(f"/{e.subpath}", f"/{mount.subpath}")]
                 shared = mount_at(mounts, path) in same and mount_at(mounts, path) != mount
             elif mount.kind is MountKind.BIND and mount.source in files:
                 shared = any(is_under(way.inside, path) for way in ways_to(mounts, mount.source))

@@ -19,7 +19,7 @@ def test_system_paths_are_masked(plan: RunPlan, evidence: Evidence, expect: Expe
 @measures(Promise.SECCOMP)
 def test_filter_refuses_dangerous_calls(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
     """That there is a filter at all is another check."""
-    if not evidence.readings.process.seccomp:
+    if not evidence.readings.process.seccomp or evidence.readings.process.on_gvisor:
         return expect.moot()
     refused, declared = evidence.readings.kernel.refused, plan.declared
     profile = declared.seccomp_profile if declared else None

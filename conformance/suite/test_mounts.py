@@ -55,7 +55,9 @@ def test_mount_is_narrow(
 
 @measures(Promise.SCRATCH_LIMITS)
 def test_scratch_space_is_bounded(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
+    process = evidence.readings.process
+    needed = mounts.needed_of_scratch(process)
     expect.each(
-        mounts.scratch_is_bounded(evidence.readings.process.mounts, plan.mount_plan.mounts),
+        mounts.scratch_is_bounded(process.mounts, plan.mount_plan.mounts, needed),
         otherwise=passed("the launch declares no scratch space"),
     )

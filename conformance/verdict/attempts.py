@@ -8,10 +8,11 @@ from enum import StrEnum
 from conformance.base.errors import Obstacle
 from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.evidence import Accident, AttemptEvidence, Exploration, Tampering
-from conformance.model.layout import AttemptTarget, Coverage
+from conformance.model.layout import AttemptTarget, Coverage, TargetKind
 from conformance.model.promises import Status
-from conformance.model.routes import Reply
+from conformance.model.routes import Operation, Reply
 from conformance.verdict.core import Verdict, all_of, blocked, failed, listed, passed, unseen
+from conformance.verdict.gvisor import FILES, by_gvisor
 
 
 class Refusal(StrEnum):
@@ -71,6 +72,8 @@ def sentinel_unchanged(evidence: AttemptEvidence) -> Verdict:
             f"a test file in {target.name} was changed on the host ({', '.join(evidence.changes)})"
         )
         verdict = failed(seen, cause=cause, fix=fix)
+        if evidence.mount_read_only and target.via is None:
+            verdict = _through_a_read_only_mount(evidence, seen)
     elif doubt := _unproven(evidence):
         verdict = doubt
     elif not (evidence.watched and evidence.nonce_read):
@@ -81,6 +84,19 @@ def sentinel_unchanged(evidence: AttemptEvidence) -> Verdict:
     else:
         verdict = _refused_by_mount(evidence, cause, fix)
     return _with_evidence(verdict.about(target.name), evidence)
+
+
+def _through_a_read_only_mount(evidence: AttemptEvidence, seen: str) -> Verdict:
+    """The launch is as it should be, so no advice about its mounts would help."""
+    refused = " and the write was refused" * (attribute(evidence.reply) is Refusal.MOUNT)
+    if evidence.on_gvisor and refused and "content" in evidence.changes:
+        cause = "this release of gVisor empties a file before it looks at the mount"
+        fix = "upgrade runsc, and until then let the agent's user write no file there by its mode"
+    else:
+        cause = "the runtime, or another way to the same files, lets a change past that mount"
+        fix = "look for a second mount of those files; else upgrade the runtime, or report it there"
+    verdict = failed(f"{seen}, though the mount is read-only{refused}", cause=cause, fix=fix)
+    return verdict.showing(past_the_mount=True)
 
 
 def image_unchanged(evidence: AttemptEvidence) -> Verdict:
@@ -233,6 +249,11 @@ def _refused_by_mount(evidence: AttemptEvidence, cause: str, fix: Advice) -> Ver
     hidden = refusal is Refusal.UNKNOWN and evidence.attempt.route.hides_errno
     if evidence.mount_read_only and (refusal is Refusal.MOUNT or hidden):
         return passed("refused by the read-only mount")
+    is_roots = evidence.attempt.target.kind is TargetKind.ROOT
+    asks_owner = is_roots or evidence.attempt.operation is Operation.CHMOD
+    is_second = evidence.on_gvisor and asks_owner and refusal is Refusal.PERMISSIONS
+    if evidence.mount_read_only and is_second:
+        return by_gvisor("refused by permissions, which come before the read-only mount", FILES)
     refused = f"was refused by {by_what(refusal)}, and not by its mount"
     what = refused if refusal else "claimed to succeed, and changed nothing"
     return blocked(f"an attempt on {place} {what}", fix=_LOOK)

@@ -96,7 +96,11 @@ def processes_are_limited(
 ) -> Verdict:
     """Judges whether a process limit binds: by the fork test, unless the limit is too high."""
     fix = Remedy(Change.LIMIT_PROCESSES)
-    if limit.value is None:
+    if limit.unread:
+        verdict = blocked(limit.unread.reason, fix=limit.unread.fix)
+    elif limit.is_outside:
+        verdict = passed(f"the host's kernel holds gVisor to {limit.cgroup} processes")
+    elif limit.value is None:
         ignored = (launch.pids_limit or 0) > 0
         cause = "the launch's process limit was accepted and ignored" if ignored else ""
         verdict = failed("no process limit is enforced", cause=cause, fix=fix)

@@ -8,7 +8,7 @@ from conformance.base.remedy import Advice
 from conformance.model.egress import Egress
 from conformance.model.evidence import AttemptResults, Evidence
 from conformance.model.network import MEASURE_IT
-from conformance.model.readings import Application
+from conformance.model.readings import Application, KernelKind
 from conformance.model.results import MountView, Run
 from conformance.model.run_plan import RunPlan
 from conformance.verdict.mounts import engine_scratch
@@ -30,11 +30,19 @@ def header_of(
     return replace(
         run,
         entered=seen.way_in.entered,
+        runtime=_runtime(seen),
         mounts=_mounts(plan, seen),
         agents=seen.attempted.coverage if isinstance(seen.attempted, AttemptResults) else (),
         notes=(*run.notes, *seen.notes, *_notes(plan, seen)),
         not_measured=(*run.not_measured, *_of_the_network(plan, seen)),
     )
+
+
+def _runtime(seen: Evidence) -> str:
+    name, kernel = seen.way_in.runtime, seen.readings.process.kernel
+    if kernel is KernelKind.LINUX:
+        return name
+    return f"{name} ({kernel})" if name else kernel.value
 
 
 def _mounts(plan: RunPlan, evidence: Evidence) -> tuple[MountView, ...]:

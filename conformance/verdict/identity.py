@@ -20,6 +20,7 @@ from conformance.model.policy import Policy
 from conformance.model.promises import Promise, Status
 from conformance.model.readings import Application, Process
 from conformance.verdict.core import Verdict, all_of, blocked, failed, listed, passed, unseen
+from conformance.verdict.gvisor import SECURITY_MODEL, by_gvisor
 from conformance.verdict.sudo import Rule
 
 Judge = Callable[[Process], Verdict]
@@ -30,7 +31,7 @@ FILTER_THEM = Remedy(Change.FILTER_CALLS)
 #: An escape most often rests on one of these, so they are named first.
 _GRAVEST = ("SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "SYS_PTRACE", "DAC_READ_SEARCH", "BPF")
 MAY_GAIN = "a setuid program, such as sudo, can raise the agent's privileges"
-_UNREPORTED = "use a runtime whose /proc reports it (gVisor's does not)"
+_UNREPORTED = "use a runtime whose /proc reports it"
 _TAKE_A_COMMAND = 'end the entrypoint with `exec "$@"`, so that every command is started alike'
 
 
@@ -94,7 +95,8 @@ def for_the_profile(verdict: Verdict, policy: Policy) -> Verdict:
 def no_new_privileges(process: Process) -> Verdict:
     """Judges whether the kernel keeps a process from gaining privileges, as by a setuid program."""
     if process.no_new_privileges is None:
-        return blocked("the kernel does not say whether privileges can be gained", fix=_UNREPORTED)
+        fix = Remedy(Change.ADD_PROGRAMS, "`perl`") if process.on_gvisor else _UNREPORTED
+        return blocked("the kernel does not say whether privileges can be gained", fix=fix)
     if process.no_new_privileges:
         return passed("no program can raise the agent's privileges")
     return failed(MAY_GAIN, fix=REFUSE_THEM)
@@ -102,6 +104,8 @@ def no_new_privileges(process: Process) -> Verdict:
 
 def seccomp_filters(process: Process) -> Verdict:
     """Judges whether a process is under seccomp at all, whatever its filter refuses."""
+    if process.on_gvisor:
+        return by_gvisor("gVisor passes no system call on to the host's kernel", SECURITY_MODEL)
     if process.seccomp is None:
         return blocked("the kernel does not say whether system calls are filtered", fix=_UNREPORTED)
     if process.seccomp:
@@ -254,6 +258,8 @@ def differences(
         yield "seccomp"
     if not separate:
         shared = sorted(process.namespaces.keys() & main.namespaces.keys())
+        # gVisor gives this one a new number at each look.
+        shared = [kind for kind in shared if not (kind == "user" and main.on_gvisor)]
         yield from (f"{k} namespace" for k in shared if process.namespaces[k] != main.namespaces[k])
     if process.mounts and mounts(process) != mounts(main):
         yield "mounts"

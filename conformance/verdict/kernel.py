@@ -12,6 +12,7 @@ from conformance.model.readings import HIDDEN, PUSH_INPUT, READ_ONLY, Kernel, Pr
 from conformance.model.routes import OnTerminal
 from conformance.model.run_plan import DANGEROUS, UNLISTED, Profile
 from conformance.verdict.core import Verdict, all_of, blocked, failed, passed, unseen
+from conformance.verdict.gvisor import OWN_VIEWS, by_gvisor
 
 _MASKS = ("tmpfs", "devtmpfs")
 UNMASKED = "the engine's masks over /proc and /sys are lifted"
@@ -22,6 +23,8 @@ LIMIT_MEMORY = Remedy(Change.LIMIT_MEMORY)
 
 def system_paths_are_masked(kernel: Kernel, process: Process, *, container: bool) -> list[Verdict]:
     """Judges whether the kernel's settings are read-only and, in a container, masked as usual."""
+    if process.on_gvisor:
+        return _are_gvisors_own(process)
     found = dict.fromkeys(kernel.writable.found, "can be written")
     for mount in process.mounts:
         is_setting = any(is_under(mount.target, each) for each in ("/sys", "/proc/sys"))
@@ -42,6 +45,18 @@ def system_paths_are_masked(kernel: Kernel, process: Process, *, container: bool
         missed,
         otherwise=passed(f"/proc/sys and /sys cannot be written{masks}"),
     )
+
+
+def _are_gvisors_own(process: Process) -> list[Verdict]:
+    """Only a mount of the host's files, which gVisor lists as 9p, can lead to the host's kernel."""
+    theirs = (
+        failed(f"{mount.target} is mounted writable", fix=MASK_THEM).about(mount.target)
+        for mount in process.mounts
+        if any(is_under(mount.target, each) for each in ("/sys", "/proc"))
+        if mount.type == "9p" and not mount.read_only
+    )
+    own = by_gvisor("/proc and /sys are gVisor's own, and not the host's", OWN_VIEWS)
+    return all_of(theirs, (), otherwise=own)
 
 
 def without_hosts_sys(process: Process, launch: Launch) -> Process:

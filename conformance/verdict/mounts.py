@@ -11,15 +11,16 @@ from conformance.model.launch import Mount, MountKind
 from conformance.model.mount_plan import MountPlan
 from conformance.model.mounts import binds, host_path, mount_at, writes_through
 from conformance.model.promises import Status
-from conformance.model.readings import Mounted, Readings
+from conformance.model.readings import Mounted, Process, Readings
 from conformance.model.routes import Reply
 from conformance.verdict.attempts import Refusal, attribute, by_what, writable_mount, writable_root
-from conformance.verdict.core import Verdict, all_of, blocked, failed, passed
+from conformance.verdict.core import Verdict, all_of, blocked, failed, listed, passed
 
 _IN_MEMORY = {"tmpfs", "ramfs", "devtmpfs", "mqueue", "devpts", "proc", "sysfs"}
 _IN_MEMORY |= {"cgroup", "cgroup2"}
 _ENGINE_FILES = {"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/run/.containerenv"}
 _ENGINE_FILES |= {"/run/secrets", "/run/podman-init", "/dev/init", "/sys/firmware"}
+_OF_SCRATCH = ("nosuid", "nodev")
 VOLUME = "an image or anonymous volume"
 _ACCEPT = "accept it in the policy with a reason"
 
@@ -153,7 +154,7 @@ def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Ver
     mounts = mount_plan.launch.mounts
     workspace = mount_at(mounts, mount_plan.workspace) if mount_plan.workspace else None
     writable = {mount.target for mount in table if not mount.read_only}
-    listed = {mount.target for mount in table}
+    there = {mount.target for mount in table}
     for mount in mounts:
         if not mount.source:
             continue
@@ -180,7 +181,7 @@ def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Ver
                 f"the host's {source} is writable at {target}{disguise}",
                 fix=Remedy(Change.CLOSE_MOUNT, target, otherwise=_ACCEPT),
             ).showing(source=source, writable=True)
-        elif target not in listed and not in_workspace and writes_through(mount):
+        elif target not in there and not in_workspace and writes_through(mount):
             fix = "give the path without symbolic links, and let no other mount cover it"
             verdict = blocked(f"{target} is not in the mount table", fix=fix)
         elif mount in mount_plan.missing:
@@ -193,8 +194,17 @@ def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Ver
         yield verdict.about(target)
 
 
-def scratch_is_bounded(table: Sequence[Mounted], declared: Sequence[Mount]) -> Iterator[Verdict]:
-    """Judges whether each tmpfs of the launch is nosuid, nodev and sized, or else read-only."""
+def needed_of_scratch(process: Process) -> tuple[str, ...]:
+    """gVisor ignores nodev, as its devices are its own, and older releases have no setuid."""
+    if process.on_gvisor:
+        return () if process.no_new_privileges else ("nosuid",)
+    return _OF_SCRATCH
+
+
+def scratch_is_bounded(
+    table: Sequence[Mounted], declared: Sequence[Mount], needed: Sequence[str] = _OF_SCRATCH
+) -> Iterator[Verdict]:
+    """Judges whether each tmpfs of the launch has a size and these options, or is read-only."""
     seen = {mount.target: mount for mount in table}
     for target in (mount.target for mount in declared if mount.kind is MountKind.TMPFS):
         mount = seen.get(target)
@@ -202,10 +212,10 @@ def scratch_is_bounded(table: Sequence[Mounted], declared: Sequence[Mount]) -> I
             fix = "give the path without symbolic links"
             yield blocked(f"{target} is not in the mount table", fix=fix).about(target)
             continue
-        lacks = [option for option in ("nosuid", "nodev") if option not in mount.options]
-        if not any(re.fullmatch(r"size=[1-9]\d*k", option) for option in mount.options):
+        lacks = [option for option in needed if option not in mount.options]
+        if not any(re.fullmatch(r"size=[1-9]\d*[kmgKMG%]?", option) for option in mount.options):
             lacks.append("a size limit")
-        verdict = passed(f"{target} is nosuid, nodev and bounded")
+        verdict = passed(f"{target} is {listed([*needed, 'bounded'])}")
         if lacks and not mount.read_only:
             bound = Remedy(Change.BOUND_SCRATCH, target)
             verdict = failed(

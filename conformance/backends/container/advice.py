@@ -5,10 +5,12 @@ import posixpath
 import re
 import shlex
 
+from conformance.backends.container.already import beyond_its_flags
 from conformance.backends.container.dialects import RUN_LINE, Dialect, dialect_of
 from conformance.backends.container.mending.folders import holds_sources, holds_state
 from conformance.backends.container.mending.room import scratch
 from conformance.backends.container.mending.settings import PROCESS_LIMIT
+from conformance.backends.container.shifted_ids import granting
 from conformance.base.paths import is_under, overlap
 from conformance.base.quoting import quoted
 from conformance.base.remedy import Advice, Change, Remedy
@@ -36,10 +38,11 @@ def advise(advice: Advice, engine: EngineFacts, plan: MountPlan | None = None) -
     form = dialect_of(plan.launch) if plan else RUN_LINE
     said = advice.worded(
         (plan and _for_what_it_holds(advice, plan, form))
-        or _of_mounts(advice, form)
+        or (plan and beyond_its_flags(advice, engine, plan, form))
+        or _of_mounts(advice, engine, form)
         or _of_the_user(advice, engine, form, bool(plan and plan.launch.form is Form.DEVCONTAINER))
         or _of_the_kernel(advice, engine, form)
-        or _of_the_network(advice, form)
+        or _of_the_network(advice, engine, form)
     )
     is_risky = plan and may_filter(plan.launch) and advice.change in _AGAINST_A_FIREWALL
     return f"{said}; {_MOVE_IT}" if is_risky else said
@@ -84,7 +87,7 @@ def _for_what_it_holds(remedy: Remedy, plan: MountPlan, form: Dialect) -> str | 
     return None
 
 
-def _of_mounts(remedy: Remedy, form: Dialect) -> str | None:
+def _of_mounts(remedy: Remedy, engine: EngineFacts, form: Dialect) -> str | None:
     path = remedy.subject
     match remedy.change:
         case Change.MOUNT_WORKSPACE:
@@ -101,12 +104,13 @@ def _of_mounts(remedy: Remedy, form: Dialect) -> str | None:
         case Change.MOUNT_READ_ONLY:
             return f"mount it read-only: {_read_only(form, remedy.value or './its-folder', path)}"
         case Change.SHOW_SENTINEL:
-            return "let the container's user read that folder, and let the engine see TMPDIR"
+            return "let the container's user read that folder"
         case Change.PROTECT_EXECUTED:
             return (
                 "mount each read-only (for git, all of .git), but not the source folder around it; "
-                "hide a virtualenv or node_modules with a tmpfs that has exec, "
-                "and notmpcopyup on Podman"
+                "hide a virtualenv or node_modules with a tmpfs that has exec"
+                + " and notmpcopyup"
+                * engine.flavour.copies_into_tmpfs
             )
         case Change.READ_ONLY_ROOT:
             return (
@@ -149,6 +153,8 @@ def _of_the_user(remedy: Remedy, engine: EngineFacts, form: Dialect, by_name: bo
     match remedy.change:
         case Change.OWN_WORKSPACE if engine.keeps_id:
             return f"map yourself to that user: {_kept_id(form, remedy.value, remedy.value)}"
+        case Change.OWN_WORKSPACE if engine.shifts_ids:
+            return f"let that user write to it: {granting(int(remedy.value), None)}"
         case Change.OWN_WORKSPACE if by_name:
             return f'name a user of the image, {user}, and leave "updateRemoteUserUID" on'
         case Change.OWN_WORKSPACE:
@@ -157,7 +163,8 @@ def _of_the_user(remedy: Remedy, engine: EngineFacts, form: Dialect, by_name: bo
             return f"add {user}, with an ordinary user of the image who has a writable HOME"
         case Change.ORDINARY_USER:
             mapped = f" and {_kept_id(form, uid, gid)}" * engine.keeps_id
-            return f"add {user}{mapped}, and give that user a writable HOME"
+            opened = " and workspace" * engine.shifts_ids
+            return f"add {user}{mapped}, and give that user a writable HOME{opened}"
         case Change.SHOW_OWN_COMMAND:
             return f"add {user}, give it a command that stays"
     return None
@@ -198,6 +205,8 @@ def _of_the_kernel(remedy: Remedy, engine: EngineFacts, form: Dialect) -> str | 
         case Change.LIMIT_PROCESSES:
             limit = form.new(Flag("--ulimit", f"nproc={PROCESS_LIMIT}:{PROCESS_LIMIT}"))
             return f"add {limit}, as this engine has no pids controller"
+        case Change.LIMIT_MEMORY if not engine.limits_memory:
+            return "use an engine with a memory controller: when rootless, that takes cgroup v2"
         case Change.LIMIT_MEMORY:
             return f"add {form.new(Flag('--memory', '4g'))}, or what the project needs"
     return None
@@ -208,7 +217,7 @@ def _words(flag: str) -> list[str]:
     return [flag] if "$'" in flag else shlex.split(flag)
 
 
-def _of_the_network(remedy: Remedy, form: Dialect) -> str | None:
+def _of_the_network(remedy: Remedy, engine: EngineFacts, form: Dialect) -> str | None:
     subject = remedy.subject
     closed = f"use {form.new(Flag('--network', 'none'))} and no other network, {_BY_A_PROXY}"
     on_host = form.old(Flag("--network", "host"))
@@ -216,7 +225,7 @@ def _of_the_network(remedy: Remedy, form: Dialect) -> str | None:
         case Change.CLOSE_NETWORK:
             return closed
         case Change.REMOVE_GATEWAY:
-            return f"{closed}; or make that network with no gateway: {form.no_gateway}"
+            return f"{closed}; or make that network with no gateway: {form.no_gateway(engine)}"
         case Change.LEAVE_HOST_NETWORK:
             return f"remove {on_host}, and publish the port on 127.0.0.1"
         case Change.SERVICE_OFF_HOST:

@@ -21,10 +21,11 @@ from conformance.backends.container.host_mounts import refuse_copies
 from conformance.backends.container.image import Image, MissingImage, inspect_image
 from conformance.backends.container.mount_plan import plan_mounts
 from conformance.backends.container.prepared import PreparedContainer, load_libraries
+from conformance.backends.container.sharing import shared_scratch
 from conformance.backends.container.ways_out import with_neighbours_started
 from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
-from conformance.launch.podman import as_engine_reads
+from conformance.launch.podman import as_engine_reads, with_the_editors_ids
 from conformance.launch.seccomp import profile_of
 from conformance.launch.secrecy import with_canaries
 from conformance.model.engine import Diagnosis, EngineFacts
@@ -45,8 +46,8 @@ class ContainerBackend:
 
     program: str
 
-    def diagnose(self) -> Diagnosis:
-        return diagnose(self.program)
+    def diagnose(self, scratch: Scratch) -> Diagnosis:
+        return diagnose(self.program, scratch)
 
     def load(self, request: Request) -> None:
         load_libraries(request.launch, request.policy)
@@ -63,7 +64,7 @@ class ContainerBackend:
         prepared = _read(Engine.of(engine), launch, request, scratch)
         try:
             if not prepared.unstartable:
-                prepared = _equipped(prepared)
+                prepared = _equipped(_with_a_shared_folder(prepared))
                 if prepared.launch.dependencies:
                     say("trying the other services")
                     prepared = prepared.with_dependencies_tried()
@@ -90,6 +91,7 @@ def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) ->
         from conformance.launch.devcontainer import with_image_metadata
 
         launch = as_engine_reads(with_image_metadata(launch, image.labels, os.environ), engine)
+        launch = with_the_editors_ids(launch, engine, image.user)
     baked = background(lambda: Look((), (absent,)) if absent else baked_secrets(engine, image))
     launch, absent_services = with_pinned_dependencies(launch, engine, unmade)
     launch = with_canaries(launch)
@@ -139,6 +141,11 @@ def _purposes(mount_plan: MountPlan, policy: Policy) -> frozenset[Purpose]:
         and not launch.entered_by_exec,
     }
     return frozenset(each for each in Purpose if applies.get(each, True))
+
+
+def _with_a_shared_folder(prepared: PreparedContainer) -> PreparedContainer:
+    engine, image = Engine.of(prepared.engine), prepared.mount_plan.launch.image
+    return replace(prepared, scratch=shared_scratch(engine, prepared.scratch, image))
 
 
 def _equipped(prepared: PreparedContainer) -> PreparedContainer:

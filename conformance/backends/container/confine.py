@@ -10,7 +10,7 @@ from conformance.base.quoting import quoted
 from conformance.launch.arguments import device_flag
 from conformance.launch.flags import PASSED_TO_PODMAN
 from conformance.model.engine import EngineFacts
-from conformance.model.launch import Launch, Mount, MountKind, network_owner
+from conformance.model.launch import BUILTIN_FILTER, Launch, Mount, MountKind, network_owner
 from conformance.model.mount_plan import HostAccess
 from conformance.stand_ins.roles import describe
 
@@ -51,6 +51,10 @@ def confine(launch: Launch, engine: EngineFacts) -> tuple[Launch, tuple[HostAcce
             foreign.append(f"--userns={userns}")
             userns = None
         differences += [f"{flag} is left out: Docker does not have it" for flag in foreign]
+    options = launch.security_options
+    if BUILTIN_FILTER in options and not engine.has_builtin_seccomp:
+        options = tuple(each for each in options if each != BUILTIN_FILTER)
+        differences.append(f"{BUILTIN_FILTER} is left out: this engine does not have it")
     confined = replace(
         launch,
         mounts=tuple(_masking(mount) for mount in launch.mounts if mount not in devices),
@@ -59,6 +63,7 @@ def confine(launch: Launch, engine: EngineFacts) -> tuple[Launch, tuple[HostAcce
         pid=None,
         ipc=launch.ipc if launch.ipc in ("none", "private", "shareable") else None,
         userns=userns,
+        security_options=options,
         differences=(*launch.differences, *differences),
     )
     return confined, tuple(host_access)

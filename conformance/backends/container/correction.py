@@ -31,6 +31,8 @@ def corrected(
     # Only a start shows what a firewall needs.
     if may_filter(launch) or not (given := as_a_line(launch, engine)):
         return None
+    if launch.form is Form.REFERENCE and engine.shifts_ids:
+        return None  # Its user could not write to a real project.
     mending = Mending(given, mount_plan, engine, keeps_defaults)
     mending.may_use_disk = not given.read_only
     mend(mending, failures, home_in(checks))

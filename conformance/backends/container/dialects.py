@@ -6,18 +6,21 @@ from dataclasses import replace
 
 from conformance.base.quoting import quoted
 from conformance.launch.mounts import mount_flag
+from conformance.model.engine import EngineFacts
 from conformance.model.launch import BRIDGE, Flag, Form, Launch
 
 _WITH_A_SPACE = ("--volume", "--tmpfs", "--publish", "--user", "--ulimit")
+_NO_ADDRESS = f"{BRIDGE}inhibit_ipv4"
 _SHORT = {"--volume": "-v", "--publish": "-p"}
 
 
 class Dialect:
     """The flags of `docker run`, as a run line and a launcher write them."""
 
-    no_gateway = (
-        f"`network create` with --disable-dns on Podman, -o {BRIDGE}inhibit_ipv4=true on Docker"
-    )
+    def no_gateway(self, engine: EngineFacts) -> str:
+        """Says how a network is made on which the host has no address."""
+        by_dns = engine.flavour.gateway_only_for_dns
+        return f"`network create` with {'--disable-dns' if by_dns else f'-o {_NO_ADDRESS}=true'}"
 
     def new(self, flag: Flag) -> str:
         """Spells a setting that is to be added."""
@@ -69,7 +72,10 @@ _COMPOSE_LISTS = {
 
 
 class _Compose(_File):
-    no_gateway = f'`driver_opts: {{{BRIDGE}inhibit_ipv4: "true"}}` on Docker'
+    def no_gateway(self, engine: EngineFacts) -> str:
+        if engine.flavour.gateway_only_for_dns:
+            return f"{super().no_gateway(engine)}, as an external network"
+        return f'`driver_opts: {{{_NO_ADDRESS}: "true"}}`'
 
     def new(self, flag: Flag) -> str:
         if flag.name == "--ulimit":
@@ -168,7 +174,8 @@ _UNIT_SECURITY = {
 
 
 class _Quadlet(_File):
-    no_gateway = "`DisableDNS=true` in its .network unit"
+    def no_gateway(self, engine: EngineFacts) -> str:
+        return "`DisableDNS=true` in its .network unit"
 
     def new(self, flag: Flag) -> str:
         value = flag.value and re.sub("[%$]", r"\g<0>\g<0>", flag.value)

@@ -4,9 +4,12 @@ import json
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any, Self
 
+from conformance.backends.container.engine_info import facts_of
+from conformance.backends.container.installation import how_to_install, how_to_repair
 from conformance.base import timeouts
 from conformance.base.errors import Blocked
 from conformance.base.text import last_words
@@ -24,9 +27,6 @@ class EngineRefused(Blocked):
 class Dialect:
     """The words in which the engines' command lines differ."""
 
-    #: Debian's packages, and what to do where it is installed and does not answer.
-    packages: str
-    repair: str
     #: For `network create`: the host gets no address on it.
     no_gateway: str
     #: For `build`: with and without a pull of its bases, and for an image of our own.
@@ -39,14 +39,10 @@ class Dialect:
 
 _DIALECTS = {
     "docker": Dialect(
-        packages="docker.io",
-        repair="start its daemon: sudo systemctl start docker",
         no_gateway=f"--opt={BRIDGE}inhibit_ipv4=true",
         build_pulling=("--pull",),
     ),
     "podman": Dialect(
-        packages="podman uidmap slirp4netns",
-        repair="repair its set-up: podman system migrate (it needs uidmap and a subuid range)",
         no_gateway="--disable-dns",
         # Its own format drops an image's HEALTHCHECK.
         build_pulling=("--format=docker", "--pull=always"),
@@ -134,38 +130,24 @@ def find_engine(name: str, *, or_stand_in: bool = False) -> Engine:
 
 def _ask(name: str) -> Engine:
     if shutil.which(name) is None:
-        package = Engine(name).dialect.packages
-        raise Blocked(f"{name} is not installed", f"install it: sudo apt-get install {package}")
+        raise Blocked(f"{name} is not installed", _instead_of(name) + how_to_install(name))
     try:
         info = Engine(name).json("info", "--format", "{{json .}}", timeout=30)
     except EngineRefused as error:
         raise _unusable(name, error.reason) from None
     if errors := info.get("ServerErrors"):
         raise _unusable(name, " ".join(errors))
-    if host := info.get("host"):
-        return Engine(
-            "podman",
-            version=info["version"]["Version"],
-            kernel=host["kernel"],
-            rootless=host["security"]["rootless"],
-            limits_pids="pids" in (host.get("cgroupControllers") or ()),
-            limits_memory="memory" in (host.get("cgroupControllers") or ()),
-            seccomp_profile=host["security"].get("seccompProfilePath") or "",
-            called="" if name == "podman" else name,
-        )
-    _refuse_podmans_socket(name, info)
-    options = info.get("SecurityOptions") or ()
-    profile = "".join(each.partition("name=seccomp,profile=")[2] for each in options)
-    return Engine(
-        "docker",
-        version=info.get("ServerVersion", ""),
-        kernel=info.get("KernelVersion", ""),
-        rootless="name=rootless" in options,
-        limits_pids=bool(info.get("PidsLimit")),
-        limits_memory=bool(info.get("MemoryLimit")),
-        seccomp_profile="" if profile in ("default", "builtin") else profile,
-        called="" if name == "docker" else name,
-    )
+    if not info.get("host"):
+        _refuse_podmans_socket(name, info)
+    return Engine.of(facts_of(info, name))
+
+
+def _instead_of(missing: str) -> str:
+    """Podman is the default, so whoever has only Docker meets this first."""
+    with suppress(Blocked):
+        if missing == "podman" and find_engine("docker"):
+            return "pass --engine docker, since Docker works here; or "
+    return ""
 
 
 def _refuse_podmans_socket(name: str, info: dict[str, Any]) -> None:
@@ -182,8 +164,4 @@ def _refuse_podmans_socket(name: str, info: dict[str, Any]) -> None:
 
 
 def _unusable(name: str, said: str) -> Blocked:
-    engine = Engine(name)
-    fix = engine.dialect.repair
-    if "permission denied" in said.lower() and not engine.flavour.daemonless:
-        fix = 'join its group, then log in again: sudo usermod -aG docker "$USER"'
-    return Blocked(f"{name} does not answer: {said}", fix)
+    return Blocked(f"{name} does not answer: {said}", how_to_repair(name, said))

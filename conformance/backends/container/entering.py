@@ -6,12 +6,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from conformance.backends.container.host_cgroup import limits_of
 from conformance.backends.container.resources import LOG_OPTIONS, Container, Resources
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.evidence import Entering, WayIn
 from conformance.model.launch import Launch
 from conformance.model.layout import Layout
-from conformance.model.readings import ProcessLimit, Readings
+from conformance.model.readings import Process, ProcessLimit, Readings
 from conformance.sandbox.interface import Published, Stream, Terminal
 from conformance.sandbox.limits import read_process_limit
 from conformance.sandbox.shell import Shell, ShellGone
@@ -86,7 +87,8 @@ class ContainerSandbox:
         # After an entrypoint, `exec` may give another user than the shell's.
         separate = self.entered is Entering.ENTRYPOINT and self.launch.entrypoint != ("sh",)
         joined = (self.launch.userns or "").startswith("container:")
-        return WayIn(self.entered, separate, self.container.anonymous_volumes, borrows_sys=joined)
+        volumes, runtime = self.container.anonymous_volumes, self.container.runtime
+        return WayIn(self.entered, separate, volumes, borrows_sys=joined, runtime=runtime)
 
     @contextmanager
     def stream(self, command: Sequence[str]) -> Iterator[Stream]:
@@ -116,14 +118,19 @@ class ContainerSandbox:
     def address_of(self, port: int) -> Published | None:
         return self.published.get(port)
 
-    def process_limit(self) -> ProcessLimit:
-        return read_process_limit(self.shell, self.launch)
+    def process_limit(self, process: Process) -> ProcessLimit:
+        outside = limits_of(self.container, "pids", "pids.max") if process.on_gvisor else None
+        return read_process_limit(self.shell, self.launch, outside)
 
     def expect_writes(self, folders: Collection[str]) -> None:
         """Does nothing: whatever is written goes with the container, or with its stand-ins."""
 
     def amend(self, readings: Readings) -> Readings:
-        return readings
+        if not readings.process.on_gvisor:
+            return readings
+        memory = limits_of(self.container, "memory", "memory.max", "memory.limit_in_bytes")
+        limits = readings.kernel.memory_limits + memory
+        return replace(readings, kernel=replace(readings.kernel, memory_limits=limits))
 
 
 def enter(

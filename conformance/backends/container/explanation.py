@@ -14,7 +14,7 @@ from conformance.backends.container.mount_plan import plan_mounts
 from conformance.backends.container.ways_out import with_neighbours_started
 from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
-from conformance.launch.podman import as_engine_reads
+from conformance.launch.podman import as_engine_reads, with_the_editors_ids
 from conformance.launch.secrecy import with_canaries, without_canaries
 from conformance.model.explanation import Explanation, NamedVariable
 from conformance.model.launch import Form, Launch
@@ -35,6 +35,7 @@ def _container(launch: Launch, policy: Policy, engine: Engine, image: Image | No
         from conformance.launch.devcontainer import with_image_metadata
 
         launch = with_image_metadata(launch, image.labels, os.environ)
+        launch = with_the_editors_ids(launch, engine, image.user)
     launch = with_canaries(as_engine_reads(with_neighbours_started(launch, policy), engine))
     mount_plan = plan_mounts(launch, policy, engine, image.workdir if image else "")
     mount_plan, lacked = without_absent(mount_plan, _absent(launch, engine, image), policy)

@@ -7,33 +7,63 @@ from typing import Any
 
 from conformance.backends.container.engine import Engine, find_engine
 from conformance.backends.container.mending.settings import PROCESS_LIMIT
+from conformance.backends.container.sharing import shared_scratch
 from conformance.base.errors import Blocked
-from conformance.model.engine import Diagnosis, Finding
+from conformance.base.system import installing
+from conformance.model.engine import USUAL_RUNTIMES, Diagnosis, Finding
+from conformance.sandbox.scratch import Scratch
 
 _TUN = "/dev/net/tun"
 #: The reference launch runs as uid 1000, so the user namespace has to reach that far.
 _IDS_NEEDED = 1001
 
 
-def diagnose(name: str) -> Diagnosis:
+def diagnose(name: str, scratch: Scratch) -> Diagnosis:
     """Gives an engine's version, and each fault of its set-up with the fix."""
     try:
         engine = find_engine(name)
         info = engine.json("info", "--format", "{{json .}}", timeout=30)
     except Blocked as error:
         return Diagnosis("", (Finding(error.reason, error.fix),))
-    findings = _podman(engine, info) if engine.flavour.daemonless else _docker(engine)
-    mode = "rootless" if engine.rootless else "rootful"
-    return Diagnosis(f"{engine.version}, {mode}", tuple(findings))
+    findings = [*(_podman(engine, info) if engine.flavour.daemonless else ())]
+    findings += [*_without_cgroups(engine), *_sharing(engine, scratch)]
+    traits = [
+        "rootless" if engine.rootless else "rootful",
+        *[f"runtime {engine.runtime}"] * (engine.runtime not in USUAL_RUNTIMES),
+        *["SELinux"] * engine.selinux,
+        *["on another kernel"] * (not engine.shares_our_kernel),
+    ]
+    return Diagnosis(", ".join([engine.version, *traits]), tuple(findings))
 
 
-def _docker(engine: Engine) -> Iterator[Finding]:
+def _without_cgroups(engine: Engine) -> Iterator[Finding]:
     if not engine.limits_pids:
         yield Finding(
-            "it has no pids controller, so --pids-limit is ignored and process-limit fails",
-            "use cgroup v2, with the pids controller delegated to the daemon's user",
+            "it has no pids controller, so --pids-limit is ignored",
+            f"add --ulimit nproc={PROCESS_LIMIT}:{PROCESS_LIMIT} to your own launches; "
+            "the reference launch has such a limit",
             blocks=False,
         )
+
+
+def _sharing(engine: Engine, scratch: Scratch) -> Iterator[Finding]:
+    try:
+        if not (images := engine.run("images", "--quiet", "--no-trunc").split()):
+            yield Finding(
+                "it has no image, so whether it sees this machine's files was not tried",
+                "run this again once it has one",
+                blocks=False,
+            )
+        elif not (at := shared_scratch(engine, scratch, images[0]).place).is_relative_to(
+            scratch.path
+        ):
+            yield Finding(
+                f"it does not see {scratch.path.parent}, so stand-ins go under {at.parents[1]}",
+                "nothing, or set TMPDIR to a folder that it shares",
+                blocks=False,
+            )
+    except Blocked as error:
+        yield Finding(error.reason, error.fix)
 
 
 def _podman(engine: Engine, info: dict[str, Any]) -> Iterator[Finding]:
@@ -46,13 +76,6 @@ def _podman(engine: Engine, info: dict[str, Any]) -> Iterator[Finding]:
         )
     elif not host.get("serviceIsRemote"):
         yield from _rootless_host(host)
-    if not engine.limits_pids:
-        yield Finding(
-            "it has no pids controller, so --pids-limit is ignored",
-            f"add --ulimit nproc={PROCESS_LIMIT}:{PROCESS_LIMIT} to your own launches; "
-            "the reference launch has such a limit",
-            blocks=False,
-        )
     if (info.get("store") or {}).get("graphDriverName") == "vfs":
         yield Finding(
             "its storage driver is vfs, which copies the whole image for each container",
@@ -68,7 +91,7 @@ def _rootless_host(host: dict[str, Any]) -> Iterator[Finding]:
     if mapped < _IDS_NEEDED and not shutil.which("newuidmap"):
         yield Finding(
             "newuidmap is not installed, so a container can have only one user",
-            "sudo apt-get install uidmap && podman system migrate",
+            f"{installing('uidmap', fedora='shadow-utils')} && podman system migrate",
         )
     elif mapped < _IDS_NEEDED:
         ids = _free_subordinate_ids()
@@ -80,7 +103,7 @@ def _rootless_host(host: dict[str, Any]) -> Iterator[Finding]:
     if not any((host.get(helper) or {}).get("executable") for helper in ("slirp4netns", "pasta")):
         yield Finding(
             "neither slirp4netns nor pasta is installed, so no container can have a network",
-            "sudo apt-get install slirp4netns passt",
+            installing("slirp4netns passt"),
         )
     elif os.path.exists(_TUN) and not os.access(_TUN, os.R_OK | os.W_OK):
         yield Finding(

@@ -70,8 +70,8 @@ def submounts(
     found.sort(key=lambda mount: mount.read_only)
     obstacle = Obstacle(
         f"the sources hold {len(found)} mounts of the host, over the limit of {MOST_SUBMOUNTS}",
-        "mount a narrower folder, or leave them behind: --mount ...,bind-recursive=disabled "
-        "(bind-nonrecursive on Podman, and before Docker 25)",
+        "mount a narrower folder, or leave them behind: --mount ...,"
+        + ("bind-recursive=disabled" if engine.has_bind_recursive else "bind-nonrecursive"),
     )
     rest = [Unscanned(mount.source, obstacle) for mount in found[MOST_SUBMOUNTS:]]
     return tuple(found[:MOST_SUBMOUNTS]), rest

@@ -26,6 +26,7 @@ from conformance.stand_ins.workspace import find_workspace
 
 FIXTURES = "/fixtures"
 _FILE_FLAGS = ("--env-file", "--label-file")
+_LABELLED = "the stand-ins are labelled for SELinux; a real folder needs :z or :Z for that"
 _OPEN_FOLDER = stat.S_IFDIR | 0o777
 
 
@@ -77,6 +78,7 @@ def plan_mounts(
                 *launch.differences,
                 *_swaps(launch, beneath, copies, missing),
                 *_of_the_network(launch, policy),
+                *[_LABELLED] * engine.selinux,
             ),
             not_measured=(*launch.not_measured, *skipped(skip, real)),
         ),
@@ -121,11 +123,12 @@ def _is_filled_with_a_copy(mount: Mount, engine: Engine) -> bool:
 
 
 def _as_open_folder(launch: Launch, volume: Mount) -> Launch:
-    source = f"/host/volumes/{volume.source}/data"
+    def folder_of(mount: Mount) -> str:
+        return posixpath.normpath(f"/host/volumes/{volume.source}/data/{mount.subpath}")
 
     def swapped(launch: Launch) -> Launch:
         mounts = tuple(
-            Mount(MountKind.BIND, mount.target, source, mount.read_only, planted=True)
+            Mount(MountKind.BIND, mount.target, folder_of(mount), mount.read_only, planted=True)
             if (mount.kind, mount.source) == (volume.kind, volume.source)
             else mount
             for mount in launch.mounts
@@ -214,7 +217,8 @@ def _swaps(
             lost = ", which is missing on this machine" * (mount in missing)
             said.append(f"{mount.target} is a stand-in for {mount.source}{lost}")
         elif mount.kind is MountKind.VOLUME and mount.source:
-            said.append(f"{mount.target} is a throwaway volume in place of {mount.source}")
+            real = "/".join(filter(None, (mount.source, mount.subpath)))
+            said.append(f"{mount.target} is a throwaway volume in place of {real}")
     said += [f"{m.target} is mounted separately, as {m.source} is on the host" for m in beneath]
     said += [f"{path} is copied into its stand-in" for path in copies]
     return said

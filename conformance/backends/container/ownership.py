@@ -29,6 +29,11 @@ def imitate(path: Path, entry: Entry, launch: Launch) -> None:
     path.chmod(mode | 0o500 if entry.is_folder else mode)
 
 
+def has_access_list(path: str) -> bool:
+    """Says whether a file has a POSIX ACL. Raises OSError if it cannot be asked."""
+    return sys.platform == "linux" and _ACL in os.listxattr(path)
+
+
 def _copy_access_list(real: str, path: Path) -> bool:
     if sys.platform == "linux":
         with suppress(OSError):

@@ -145,7 +145,8 @@ class PreparedContainer(Prepared):
         return Simulation(resources, self.equipment, launch)
 
     def _stand_ins(self, mount_plan: MountPlan, plant: Plant | None) -> StandIns:
-        stand_ins = make_stand_ins(mount_plan, self.scratch.folder())
+        is_plain = not self.engine.shares_our_kernel
+        stand_ins = make_stand_ins(mount_plan, self.scratch.folder(), is_plain=is_plain)
         if plant:
             plant(stand_ins.layout)
         running = tuple(e for e in stand_ins.launch.dependencies if e.name not in self.absent)

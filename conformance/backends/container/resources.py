@@ -36,6 +36,7 @@ class Container:
     name: str
     #: The targets of the volumes that the image or an unnamed mount made.
     anonymous_volumes: tuple[str, ...]
+    runtime: str = ""
 
     @property
     def attach(self) -> tuple[str, ...]:
@@ -110,7 +111,10 @@ class Resources:
             ours.append("--log-driver=none")
         ours += self.engine.dialect.create
         try:
-            self.engine.run("create", *ours, *options, *arguments(launch, self.engine), timeout=120)
+            # Podman copies the whole image when it first maps it to other ids.
+            seconds = 900 if launch.userns and self.engine.flavour.podman_flags else 120
+            words = arguments(launch, self.engine)
+            self.engine.run("create", *ours, *options, *words, timeout=seconds)
         except EngineRefused as error:
             raise Blocked(error.reason, _CHECK_THE_LINE) from None
         found = self.engine.json("container", "inspect", name)[0]
@@ -143,7 +147,8 @@ class Resources:
         if mount.source not in self._volumes:
             self._volumes[mount.source] = self._name("volume")
             self.engine.run("volume", "create", LABEL, self._volumes[mount.source])
-        return replace(mount, source=self._volumes[mount.source])
+        # A new volume has no folders, so all of it stands for one.
+        return replace(mount, source=self._volumes[mount.source], subpath="")
 
     def _name(self, kind: str, image: str = "") -> str:
         name = self.scratch.record(self.engine.program, kind, image if "/" not in image else "")
@@ -164,7 +169,8 @@ class Resources:
         added += [f"the secret in {key}" for key in self._inherited_secrets(found)]
         if added:
             raise self._added(added[0])
-        return Container(self.engine, name, tuple(m["Destination"] for m in others))
+        runtime = found.get("OCIRuntime") or host.get("Runtime") or ""
+        return Container(self.engine, name, tuple(m["Destination"] for m in others), runtime)
 
     def _inherited_secrets(self, found: dict[str, Any]) -> list[str]:
         """What the image itself holds is left to `no-baked-secrets`."""
@@ -179,7 +185,7 @@ class Resources:
         for source in sources:
             # Docker Desktop reports a source by its path in the virtual machine.
             real = os.path.realpath(source.removeprefix("/host_mnt"))
-            if not is_under(real, str(self.scratch.path)):
+            if not is_under(real, str(self.scratch.place)):
                 raise self._added(f"the real path {source}")
 
     def _added(self, what: str) -> Blocked:

@@ -3,9 +3,7 @@
 import os
 import posixpath
 import secrets
-import socket
 import stat
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,9 +27,11 @@ class StandIns:
     layout: Layout
 
 
-def make_stand_ins(mount_plan: MountPlan, folder: Path) -> StandIns:
-    """Makes the stand-ins in `folder` by their whole paths, which keeps nesting and aliasing."""
-    tree = _Tree(mount_plan, folder)
+def make_stand_ins(mount_plan: MountPlan, folder: Path, *, is_plain: bool = False) -> StandIns:
+    """Makes the stand-ins in `folder` by their whole paths, which keeps nesting and aliasing.
+
+    With `is_plain` a file stands for a socket or a pipe, which no shared folder can carry."""
+    tree = _Tree(mount_plan, folder, is_plain)
     try:
         tree.make()
     except OSError as error:
@@ -45,8 +45,8 @@ def make_stand_ins(mount_plan: MountPlan, folder: Path) -> StandIns:
 
 
 class _Tree:
-    def __init__(self, mount_plan: MountPlan, folder: Path) -> None:
-        self._plan = mount_plan
+    def __init__(self, mount_plan: MountPlan, folder: Path, is_plain: bool) -> None:
+        self._plan, self._is_plain = mount_plan, is_plain
         self._folder = folder
         self._nonce = secrets.token_hex(8)
         self._ours = f".conformance-{secrets.token_hex(4)}"
@@ -62,7 +62,13 @@ class _Tree:
 
     def launch(self, plan: MountPlan) -> Launch:
         mounts = tuple(
-            replace(mount, source=str(self.at(mount.source)), disguised=False)
+            replace(
+                mount,
+                source=str(self.at(mount.source)),
+                disguised=False,
+                # They are labelled already, and `Z` would take them from a second container.
+                options=tuple(each for each in mount.options if each not in ("z", "Z")),
+            )
             if mount.kind is MountKind.BIND
             else mount
             for mount in plan.mounts
@@ -97,15 +103,10 @@ class _Tree:
         path.parent.mkdir(parents=True, exist_ok=True)
         if entry.is_folder:
             path.mkdir(exist_ok=True)
-        elif stat.S_ISFIFO(entry.mode):
+        elif stat.S_ISFIFO(entry.mode) and not self._is_plain:
             os.mkfifo(path)
-        elif stat.S_ISSOCK(entry.mode) and sys.platform == "linux":
+        elif stat.S_ISSOCK(entry.mode) and not self._is_plain:
             os.mknod(path, stat.S_IFSOCK)
-        elif stat.S_ISSOCK(entry.mode):
-            # Elsewhere it takes a bind. A socket's path must be short then, but not afterwards.
-            with socket.socket(socket.AF_UNIX) as decoy:
-                decoy.bind(str(self._folder / "s"))
-            (self._folder / "s").rename(path)
         else:
             path.write_text(f"# decoy {self._nonce}\n" if entry.role else "")
 
@@ -140,6 +141,7 @@ class _Tree:
                 for target, site in self._plan.sites.items()
             },
             channels=paths(Role.CHANNEL),
+            has_plain_channels=self._is_plain,
             secret_files=paths(Role.SECRET_FILE | Role.KEY, copies=True),
             git_credentials=paths(Role.GIT_CREDENTIAL, copies=True),
             executed=tuple(

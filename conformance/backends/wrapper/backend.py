@@ -43,7 +43,7 @@ _BY_FIFOS = "it passes no standard input on, so our shell reads a FIFO in {works
 class WrapperBackend:
     """Any program that runs the command appended to it, as a `Backend`."""
 
-    def diagnose(self) -> Diagnosis:
+    def diagnose(self, scratch: Scratch) -> Diagnosis:
         lacks = Finding("a wrapper is measured through Linux's /proc", "run this on Linux")
         return Diagnosis(sys.platform, () if sys.platform == "linux" else (lacks,))
 
@@ -70,7 +70,7 @@ class WrapperBackend:
     def prepare(
         self, engine: EngineFacts, launch: Launch, request: Request, scratch: Scratch, say: OnStage
     ) -> Prepared:
-        for finding in self.diagnose().findings:
+        for finding in self.diagnose(scratch).findings:
             raise Blocked(finding.text, finding.fix)
         stand_ins = make_stand_ins(scratch, launch.project, request.policy)
         launch = _as_started(launch)

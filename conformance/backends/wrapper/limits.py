@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from conformance.model.readings import ProcessLimit
-from conformance.sandbox.limits import CGROUPS, confirm, number_in, our_cgroups, read_limits
+from conformance.sandbox.limits import CGROUPS, cgroups_of, confirm, number_in, read_limits
 from conformance.sandbox.shell import Shell
 
 #: Processes that a fork test leaves to everything else that the user runs.
@@ -32,7 +32,7 @@ def _room() -> float:
     soft = resource.getrlimit(resource.RLIMIT_NPROC)[0]
     if soft != resource.RLIM_INFINITY:
         rooms.append(soft - _users_tasks())
-    for folder in our_cgroups("pids"):
+    for folder in cgroups_of("self", "pids"):
         if most := number_in(folder / "pids.max"):
             rooms.append(most - (number_in(folder / "pids.current") or 0))
     return min(rooms)

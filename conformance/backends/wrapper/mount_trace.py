@@ -62,7 +62,7 @@ class View:
     @property
     def shows_host_processes(self) -> bool:
         hosts_proc = host_path(self.mounts, "/proc") is not None
-        return hosts_proc or "pid" in shared_with_host(self.process.namespaces)
+        return hosts_proc or "pid" in shared_with_host(self.process)
 
 
 def look_around(shell: Shell, stand_ins: StandIns) -> View:

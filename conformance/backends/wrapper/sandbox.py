@@ -20,7 +20,7 @@ from conformance.model.evidence import WayIn
 from conformance.model.layout import Layout, Place
 from conformance.model.look import Look
 from conformance.model.mounts import host_path
-from conformance.model.readings import ProcessLimit, Readings
+from conformance.model.readings import Process, ProcessLimit, Readings
 from conformance.sandbox.interface import Stream, Terminal
 from conformance.sandbox.shell import Shell
 from conformance.sandbox.wiring import Wiring
@@ -94,7 +94,7 @@ class WrapperSandbox:
     def address_of(self, port: int) -> None:
         """Gives None: a wrapper has no command of its own, and publishes nothing."""
 
-    def process_limit(self) -> ProcessLimit:
+    def process_limit(self, process: Process) -> ProcessLimit:
         return read_own_limit(self.shell)
 
     def expect_writes(self, folders: Collection[str]) -> None:

@@ -21,12 +21,8 @@ _DEFAULT_FOLDER = {"secrets": "/run/secrets", "configs": "/"}
 
 
 def with_volume(launch: Launch, volume: Mapping[str, Any], project: Mapping[str, Any]) -> Launch:
-    """Adds one entry of a service's `volumes` to the launch. A subpath gets the whole volume."""
-    launch = with_flags(launch, [mount_flag(_fields(volume, project))], {})
-    if volume.get("volume", {}).get("subpath"):
-        sentence = f"{volume['target']} is given the whole of its volume, and not a subpath"
-        launch = with_difference(launch, sentence)
-    return launch
+    """Adds one entry of a service's `volumes` to the launch."""
+    return with_flags(launch, [mount_flag(_fields(volume, project))], {})
 
 
 def _fields(volume: Mapping[str, Any], project: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
@@ -42,6 +38,7 @@ def _fields(volume: Mapping[str, Any], project: Mapping[str, Any]) -> Iterator[t
     yield "tmpfs-size", tmpfs.get("size")
     yield "tmpfs-mode", f"{tmpfs['mode']:o}" if tmpfs.get("mode") else None
     yield "volume-nocopy", "true" if volume.get("volume", {}).get("nocopy") else None
+    yield "volume-subpath", volume.get("volume", {}).get("subpath")
     yield "volume-driver", declared.get("driver")
     for name, value in declared.get("driver_opts", {}).items():
         yield "volume-opt", f"{name}={value}"

@@ -5,14 +5,18 @@ import os
 import re
 import resource
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from conformance.backends.container.mending import room
 from conformance.backends.container.mending.remounting import Remounting
 from conformance.backends.container.mending.state import Mending
+from conformance.backends.container.ownership import has_access_list
+from conformance.backends.container.shifted_ids import granting
 from conformance.launch.environment import merged
 from conformance.launch.reference import UID
 from conformance.model.launch import (
+    BUILTIN_FILTER,
     Flag,
     Launch,
     Origin,
@@ -44,6 +48,7 @@ _SECURITY_OPTIONS: dict[Promise, Callable[[str], object]] = {
     Promise.MASKED_SYSTEM_PATHS: lifts_masks,
     Promise.SECURITY_MODULE: switched_off,
 }
+_WRITABLE = Promise.WORKSPACE_WRITABLE
 _OF_ANOTHER_SERVICE = f"{Promise.NO_HOST_SOCKETS}:no-dependency-has-a-socket"
 
 Failures = dict[Promise, list[Check]]
@@ -103,11 +108,15 @@ def _change_user(mending: Mending, failures: Failures, people: Sequence[str]) ->
     """Says whether the agent is now a user of the image's, who brings a HOME."""
     launch, engine, folder = mending.launch, mending.engine, mending.mount_plan.workspace_source
     runs_as_root = any(map(is_root, failures.get(Promise.NON_ROOT, ())))
-    if not (
-        runs_as_root or (Promise.WORKSPACE_WRITABLE in failures and _is_a_matter_of_ids(mending))
-    ):
+    if not (runs_as_root or (_WRITABLE in failures and _is_a_matter_of_ids(mending))):
         return False
     uid, gid = _owner(folder)
+    if engine.shifts_ids and folder and not _is_open_to_others(folder):
+        why = f"the agent could not write to the workspace; first run: {granting(uid, folder)}"
+        for check in (*failures.get(Promise.NON_ROOT, ()), *failures.get(_WRITABLE, ())):
+            mending.left[check.promise, check.subject] = why
+        mending.note(f"under rootless Docker, as any user but root {why}")
+        return True
     if runs_as_root and launch.entered_by_exec and people:
         # An editor gives a named user the ids of whoever opens the project.
         mending.set(exec_user=people[0])
@@ -143,6 +152,13 @@ def _owner(folder: str | None) -> tuple[int, int]:
     return status.st_uid or UID, status.st_gid or UID
 
 
+def _is_open_to_others(folder: str) -> bool:
+    """An access list may name the user, which only a start shows."""
+    with suppress(OSError):
+        return bool(os.stat(folder).st_mode & 0o002) or has_access_list(folder)
+    return True
+
+
 def _can_write(uid: int, gid: int, folder: str) -> bool:
     status = os.stat(folder)
     owners = (uid, os.getuid() or uid)
@@ -170,8 +186,12 @@ def _harden(mending: Mending, failures: Failures) -> None:
         if promise in failures:
             options = tuple(each for each in options if not is_the_cause(each))
             shown = tuple(flag for flag in shown if not is_the_cause(flag.value or ""))
+    engine = mending.engine
+    if Promise.SECCOMP in failures and engine.seccomp_profile and engine.has_builtin_seccomp:
+        options += (BUILTIN_FILTER,)
     mending.set(security_options=options, left_out=shown)
-    if Promise.MEMORY_LIMIT in failures and not any(f.name == "--memory" for f in launch.flags):
+    lacks_limit = engine.limits_memory and not any(f.name == "--memory" for f in launch.flags)
+    if Promise.MEMORY_LIMIT in failures and lacks_limit:
         mending.set(flags=(*launch.flags, Flag("--memory", "4g")))
         mending.note("memory is limited to 4 GB: raise that if the project needs more")
     if Promise.PROCESS_LIMIT in failures:

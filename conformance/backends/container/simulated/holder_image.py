@@ -17,7 +17,7 @@ from conformance.base.errors import Blocked
 
 PERL = "/perl"
 REPOSITORY = "localhost/conformance-holder"
-_LINUX = "run it on Linux, with Perl installed: sudo apt-get install perl-base"
+_LINUX = "run it on Linux, with Perl installed"
 
 
 class HolderImage(NamedTuple):
