@@ -13,6 +13,15 @@ become_root() {
     exec sudo env "${PASSED_ON[@]}" RUNNER="$RUNNER" MICROMAMBA="$MICROMAMBA" bash "$@"
 }
 
+# Sets the project up, and sets STATE to the folder $1, which descriptor 9 keeps for this script.
+take_state() {
+    RUNNER=$RUNNER "$ROOT/scripts/bootstrap" --for-tests
+    STATE=$LANES/$1
+    mkdir -p "$STATE"
+    exec 9>"$STATE/lock"
+    flock --nonblock 9 || stop 77 "another lane is using $1"
+}
+
 STARTED=()
 
 # Starts a command in the background, with its output in the file $1. It ends with this script.

@@ -45,7 +45,9 @@ start_daemon() {
 # Unstable's runsc panics within 30 forks.
 runtimes() {
     once "${RUNSC%/usr/*}" mmdebstrap --variant=extract --include=runsc trixie
-    RUNTIMES="\"runtimes\": {\"runsc\": {\"path\": \"$RUNSC\", \"runtimeArgs\": [\"--network=none\"]}}"
+    # With its own overlay over the root, a build would lose what each RUN wrote. With a network
+    # it takes the lane's namespace for the host's, and refuses to start.
+    RUNTIMES='"runtimes": {"runsc": {"path": "'$RUNSC'", "runtimeArgs": ["--overlay2=none", "--network=none"]}}'
 }
 
 start_docker() {
