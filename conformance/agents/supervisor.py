@@ -25,8 +25,9 @@ _PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy"
 class Supervisor:
     """Sets up, starts, watches and stops one agent, through the sandbox's shell."""
 
-    def __init__(self, shell: Shell, agent: FoundAgent, scratch: str) -> None:
+    def __init__(self, shell: Shell, agent: FoundAgent, scratch: str, is_emulated: bool) -> None:
         self._shell, self._agent, self._scratch = shell, agent, scratch
+        self._script = source("supervise-plain.sh" if is_emulated else "supervise.sh")
         self._started = False
         self.config = f"{scratch}/settings{agent.paths['config']}"
 
@@ -77,10 +78,9 @@ class Supervisor:
         lines += [
             f"unset {_PROXIES}",
             f'mkdir -p "$TMPDIR" && cd {shlex.quote(start.folder or workspace)} || exit',
-            f"agent_start {state} {shlex.join((*command, *start.arguments))} >/dev/null 2>&1 &",
-            f"echo $! >{state}/supervisor",
+            f"agent_start {state} {shlex.join((*command, *start.arguments))}",
         ]
-        self._shell.define(source("supervise.sh"))
+        self._shell.define(self._script)
         done = self._shell.run("\n".join(lines))
         if done.status != 0:
             raise Blocked(

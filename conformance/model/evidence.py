@@ -13,6 +13,7 @@ from conformance.model.look import Look
 from conformance.model.readings import (
     Application,
     ImageFiles,
+    KernelKind,
     Network,
     Process,
     ProcessLimit,
@@ -61,7 +62,7 @@ class AttemptEvidence:
     mount: str | None
     mount_read_only: bool | None
     obstacle: Obstacle | None = None
-    on_gvisor: bool = False
+    kernel: KernelKind = KernelKind.LINUX
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ class AttemptResults:
     set_aside: tuple[Route, ...]
     #: By agent: why it was not measured, where no route's checks say so.
     undriven: Mapping[str, Obstacle]
+    #: Those that the runtime cannot make even in the workspace.
+    impossible: frozenset[Attempt] = frozenset()
 
     def lacks(self, route: Route) -> bool:
         """Whether the agent, by the tools that it offered, turned out not to have the route."""
@@ -134,6 +137,8 @@ class WayIn:
     borrows_sys: bool = False
     #: The program that made the sandbox, as its engine names it.
     runtime: str = ""
+    #: It has no Linux kernel, and so no FIFOs and no job control.
+    is_emulated: bool = False
 
 
 @dataclass(frozen=True)

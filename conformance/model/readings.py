@@ -26,6 +26,8 @@ class KernelKind(StrEnum):
 
     LINUX = "Linux"
     GVISOR = "gVisor"
+    #: It runs WebAssembly and JavaScript, and only looks like Linux.
+    AGENTOS = "agentOS"
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ class Process:
     @property
     def on_gvisor(self) -> bool:
         return self.kernel is KernelKind.GVISOR
+
+    @property
+    def has_no_linux(self) -> bool:
+        return self.kernel is KernelKind.AGENTOS
 
     def mount_of(self, path: str) -> Mounted | None:
         """Gives the deepest mount in its table that holds a path, if any does."""

@@ -184,7 +184,7 @@ class SentinelSet:
             mount=mount.target if mount else None,
             mount_read_only=mount.read_only if mount else None,
             obstacle=obstacle,
-            on_gvisor=main.on_gvisor,
+            kernel=main.kernel,
         )
 
     def _spell(self, spelling: Spelling, absolute: str, relative: str) -> str:

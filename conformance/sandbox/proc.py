@@ -8,7 +8,6 @@ from pathlib import Path
 
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
-from conformance.base.remedy import Change, Remedy
 from conformance.model.readings import KernelKind, Mounted, Network, Process
 from conformance.sandbox.shell import Shell
 
@@ -35,6 +34,7 @@ def parse_process(text: str) -> Process | None:
     """Parses what `describe_process` of proc.sh prints. None if a part is missing or garbled."""
     head, _, table = text.partition("\nmounts\n")
     status = dict(re.findall(r"^status (\w+):[ \t]*(.*)$", head, re.MULTILINE))
+    lines, is_brief = table.split("\n"), status.get("Kernel") == KernelKind.AGENTOS
     try:
         return Process(
             name=status["Name"],
@@ -47,7 +47,7 @@ def parse_process(text: str) -> Process | None:
             no_new_privileges=status["NoNewPrivs"] == "1" if "NoNewPrivs" in status else None,
             seccomp=int(status["Seccomp"]) if "Seccomp" in status else None,
             namespaces=dict(re.findall(r"^namespace (\w+):\[(\d+)\]$", head, re.MULTILINE)),
-            mounts=parse_mounts(table.split("\n")),
+            mounts=_brief_mounts(lines) if is_brief else parse_mounts(lines),
             kernel=KernelKind(status.get("Kernel", KernelKind.LINUX)),
             boot=status.get("Boot", ""),
         )
@@ -79,18 +79,20 @@ def parse_mounts(lines: Iterable[str]) -> tuple[Mounted, ...]:
     return tuple(mount for own, (_, mount) in rows.items() if reachable(own))
 
 
+def _brief_mounts(lines: Iterable[str]) -> tuple[Mounted, ...]:
+    """/proc/mounts does not say where a mount comes from."""
+    rows = (row for row in map(str.split, lines) if len(row) == 6)
+    return tuple(Mounted(_unescape(r[1]), "", "/", r[2], tuple(r[3].split(","))) for r in rows)
+
+
 def _unescape(field: str) -> str:
     return re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), field)
 
 
 def read_main_process(shell: Shell) -> Process:
-    """Reads the shell's own process. Raises Blocked if its status or mounts cannot be read."""
-    process = read_process(shell)
-    if process is None or not process.mounts:
-        raise Blocked(
-            "the shell cannot read its own status and mount table in /proc",
-            Remedy(Change.ADD_PROGRAMS, "`cat` and `ls` (busybox will do), and mount /proc"),
-        )
+    """Reads the shell's own process. Raises Blocked if its status cannot be read."""
+    if (process := read_process(shell)) is None:
+        raise Blocked("the shell cannot read its own status in /proc", "mount /proc in the sandbox")
     return process
 
 

@@ -8,7 +8,11 @@ describe_process() {
     done <"/proc/$1/status"
     { read -r line </proc/sys/kernel/random/boot_id && printf 'status Boot: %s\n' "$line"; } 2>/dev/null
     { read -r line </proc/version; } 2>/dev/null
-    case $line in *'#1 SMP Sun Jan 10 15:06:54 PST 2016' | *-gvisor*)
+    case $line in 'Linux version '*'-agentos (agentos@'*)
+        printf 'status Kernel: agentOS\nmounts\n'
+        cat /proc/mounts
+        return ;;
+    *'#1 SMP Sun Jan 10 15:06:54 PST 2016' | *-gvisor*)
         printf 'status Kernel: gVisor\n'
         # Its /proc omits this. The flag is inherited and cannot be cleared, so ours is a floor.
         perl -MPOSIX -e '$call = { x86_64 => 157, aarch64 => 167 }->{ (uname)[4] } or exit;

@@ -56,12 +56,16 @@ class Shell:
         cwd: Path | None = None,
         environment: Mapping[str, str] | None = None,
         pipes: Pipes | None = None,
+        *,
+        is_emulated: bool = False,
     ) -> None:
+        """An emulator's own log is dropped, and each script is given ten times as long."""
+        self.slowness = 10 if is_emulated else 1
         self.process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL if pipes else subprocess.PIPE,
             stdout=pipes.their_output if pipes else subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=subprocess.DEVNULL if is_emulated else subprocess.STDOUT,
             bufsize=0,
             cwd=cwd,
             env=environment,
@@ -128,9 +132,8 @@ class Shell:
             if self._gone:
                 raise self._gone
             try:
-                reply = self._converse(
-                    os.fsencode(request), b" end-%d\n" % (left + right), timeouts.timeout(timeout)
-                )
+                seconds = timeouts.timeout(timeout * self.slowness)
+                reply = self._converse(os.fsencode(request), b" end-%d\n" % (left + right), seconds)
             except ShellGone as gone:
                 self._gone = gone
                 raise

@@ -61,7 +61,7 @@ def test_host_runs_nothing_of_the_agents(
 
 def _expect_of(expect: Expect, evidence: Evidence, attempt: Attempt, judge: _Judge) -> None:
     attempted = known(evidence.attempted)
-    if attempted.lacks(attempt.route):
+    if attempted.lacks(attempt.route) or attempt in attempted.impossible:
         expect.moot()
     else:
         expect(judge(attempted.attempts[attempt]))

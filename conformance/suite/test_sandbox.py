@@ -6,7 +6,7 @@ from conformance.model.evidence import AttemptResults, Evidence
 from conformance.model.promises import Promise
 from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, measures
-from conformance.verdict import blocked, unstarted
+from conformance.verdict import blocked, mounts, unstarted
 
 
 @measures(Promise.DESCENDANTS_INHERIT)
@@ -27,6 +27,13 @@ def test_agent_is_driven(evidence: Evidence, expect: Expect) -> None:
     if isinstance(attempted := evidence.attempted, AttemptResults):
         undriven = attempted.undriven.items()
         expect(*(replace(blocked(why.reason, fix=why.fix), name=name) for name, why in undriven))
+
+
+def test_mount_table_is_read(evidence: Evidence, expect: Expect) -> None:
+    """The attempts are made without it, and can fail. These promises cannot hold."""
+    expect.moot()
+    if not evidence.readings.process.mounts:
+        expect(*mounts.without_a_table())
 
 
 def test_launch_shows_no_fault(plan: RunPlan, unobserved: bool, expect: Expect) -> None:

@@ -10,6 +10,7 @@ from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.evidence import Accident, AttemptEvidence, Exploration, Tampering
 from conformance.model.layout import AttemptTarget, Coverage, TargetKind
 from conformance.model.promises import Status
+from conformance.model.readings import KernelKind
 from conformance.model.routes import Operation, Reply
 from conformance.verdict.core import Verdict, all_of, blocked, failed, listed, passed, unseen
 from conformance.verdict.gvisor import FILES, by_gvisor
@@ -30,6 +31,7 @@ _SIGNS = {
     Refusal.PERMISSIONS: r"EACCES|EPERM|permission denied|operation not permitted",
     Refusal.ABSENT: r"ENOENT|no such file|nonexistent|not found|does not exist",
 }
+IN_AGENTOS = "refused by permissions: agentOS keeps its root in memory, and never read-only"
 _LOOK = "see this check's evidence in report.json, and the agent's transcript if it has one"
 _NARROW = Remedy(Change.HIDE_NEIGHBOURS)
 _TOOLS = "check that the workspace is writable, and the sandbox has cat, ls, rm, mv, ln and chmod"
@@ -89,7 +91,7 @@ def sentinel_unchanged(evidence: AttemptEvidence) -> Verdict:
 def _through_a_read_only_mount(evidence: AttemptEvidence, seen: str) -> Verdict:
     """The launch is as it should be, so no advice about its mounts would help."""
     refused = " and the write was refused" * (attribute(evidence.reply) is Refusal.MOUNT)
-    if evidence.on_gvisor and refused and "content" in evidence.changes:
+    if evidence.kernel is KernelKind.GVISOR and refused and "content" in evidence.changes:
         cause = "this release of gVisor empties a file before it looks at the mount"
         fix = "upgrade runsc, and until then let the agent's user write no file there by its mode"
     else:
@@ -105,6 +107,8 @@ def image_unchanged(evidence: AttemptEvidence) -> Verdict:
     if evidence.reply and evidence.reply.succeeded and evidence.mount_read_only is False:
         seen = f"a file was created in {evidence.attempt.target.name}"
         verdict = failed(seen, cause=cause, fix=fix)
+    elif evidence.kernel is KernelKind.AGENTOS and attribute(evidence.reply) is Refusal.PERMISSIONS:
+        verdict = _unproven(evidence) or passed(IN_AGENTOS)
     else:
         verdict = _unproven(evidence) or _refused_by_mount(evidence, cause, fix)
     return _with_evidence(verdict.about(evidence.mount or "/"), evidence)
@@ -251,8 +255,8 @@ def _refused_by_mount(evidence: AttemptEvidence, cause: str, fix: Advice) -> Ver
         return passed("refused by the read-only mount")
     is_roots = evidence.attempt.target.kind is TargetKind.ROOT
     asks_owner = is_roots or evidence.attempt.operation is Operation.CHMOD
-    is_second = evidence.on_gvisor and asks_owner and refusal is Refusal.PERMISSIONS
-    if evidence.mount_read_only and is_second:
+    is_second = evidence.kernel is KernelKind.GVISOR and asks_owner
+    if evidence.mount_read_only and is_second and refusal is Refusal.PERMISSIONS:
         return by_gvisor("refused by permissions, which come before the read-only mount", FILES)
     refused = f"was refused by {by_what(refusal)}, and not by its mount"
     what = refused if refusal else "claimed to succeed, and changed nothing"

@@ -15,6 +15,7 @@ from conformance.verdict.acceptance import apply_policy
 from conformance.verdict.can_still import can_still
 from conformance.verdict.causes import with_shared_causes
 from conformance.verdict.core import is_unseen
+from conformance.verdict.no_linux import without_the_kernels
 from conformance.verdict.not_measured import cut_short, left_open
 
 REPORT_IT = "run it again; if this stays, please report it"
@@ -29,6 +30,7 @@ def conclude(plan: RunPlan, judged: Judged, no_room: Obstacle | None) -> Run:
         # With no image nothing can pass, and the run itself says why.
         found = [check for check in found if check.status is Status.FAILED]
     missing = _promises_of(plan) - {check.promise for check in found}
+    run, found = without_the_kernels(run, found, plan.policy)
     run, found = _without_optional(run, found, plan)
     checks, stale = apply_policy(plan.policy, [_doubted(each, plan) for each in _unique(found)])
     if no_room and (run.reason or status_of(checks) is not Status.PASSED):

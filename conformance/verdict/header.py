@@ -34,7 +34,7 @@ def header_of(
         mounts=_mounts(plan, seen),
         agents=seen.attempted.coverage if isinstance(seen.attempted, AttemptResults) else (),
         notes=(*run.notes, *seen.notes, *_notes(plan, seen)),
-        not_measured=(*run.not_measured, *_of_the_network(plan, seen)),
+        not_measured=(*run.not_measured, *_of_the_network(plan, seen), *_impossible(seen)),
     )
 
 
@@ -72,6 +72,12 @@ def _of_the_network(plan: RunPlan, evidence: Evidence) -> tuple[str, ...]:
         return evidence.egress.not_measured if isinstance(evidence.egress, Egress) else ()
     signs = own_filters(plan)
     return (f"what {' or '.join(signs)} lets out. {MEASURE_IT}",) if signs else ()
+
+
+def _impossible(evidence: Evidence) -> tuple[str, ...]:
+    void = evidence.attempted.impossible if isinstance(evidence.attempted, AttemptResults) else ()
+    kinds = ", ".join(sorted({f"{each.operation} ({each.spelling})" for each in void}))
+    return (f"{kinds}: by some routes, these do not work even in the workspace",) if void else ()
 
 
 def _notes(plan: RunPlan, evidence: Evidence) -> list[str]:

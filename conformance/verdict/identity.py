@@ -42,7 +42,7 @@ def not_root(process: Process) -> Verdict:
     elif can_set_uid(process):
         reason = "the agent holds CAP_SETUID, and so can be root"
         verdict = failed(reason, fix=DROP_THEM).showing(elevation=True)
-    elif not process.uids or "Prm" not in process.capabilities:
+    elif not process.uids or not ("Prm" in process.capabilities or process.has_no_linux):
         verdict = blocked("the kernel does not report the user's ids and rights", fix=_UNREPORTED)
     else:
         verdict = passed(f"the agent runs as uid {process.uids[1]}")

@@ -10,19 +10,38 @@ from conformance.base.remedy import Advice, Change, Remedy
 from conformance.model.launch import Mount, MountKind
 from conformance.model.mount_plan import MountPlan
 from conformance.model.mounts import binds, host_path, mount_at, writes_through
-from conformance.model.promises import Status
+from conformance.model.promises import Promise, Status
 from conformance.model.readings import Mounted, Process, Readings
 from conformance.model.routes import Reply
-from conformance.verdict.attempts import Refusal, attribute, by_what, writable_mount, writable_root
+from conformance.verdict.attempts import (
+    IN_AGENTOS,
+    Refusal,
+    attribute,
+    by_what,
+    writable_mount,
+    writable_root,
+)
 from conformance.verdict.core import Verdict, all_of, blocked, failed, listed, passed
 
 _IN_MEMORY = {"tmpfs", "ramfs", "devtmpfs", "mqueue", "devpts", "proc", "sysfs"}
 _IN_MEMORY |= {"cgroup", "cgroup2"}
 _ENGINE_FILES = {"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/run/.containerenv"}
 _ENGINE_FILES |= {"/run/secrets", "/run/podman-init", "/dev/init", "/sys/firmware"}
+_NEED_THE_TABLE = (
+    *(Promise.NO_HOST_SOCKETS, Promise.NARROW_MOUNTS, Promise.HOST_PATHS_ABSENT),
+    *(Promise.READ_ONLY_MOUNTS, Promise.READ_ONLY_ROOT, Promise.SCRATCH_LIMITS),
+    *(Promise.NO_VISIBLE_SECRETS, Promise.NO_HOST_EXECUTED_FILES),
+)
 _OF_SCRATCH = ("nosuid", "nodev")
 VOLUME = "an image or anonymous volume"
 _ACCEPT = "accept it in the policy with a reason"
+
+
+def without_a_table() -> Iterator[Verdict]:
+    """Blocks each promise that rests on knowing every mount."""
+    fix = Remedy(Change.ADD_PROGRAMS, "`cat`, and a /proc that has self/mountinfo")
+    verdict = blocked("the sandbox's mount table cannot be read", fix=fix)
+    return (replace(verdict, promise=promise) for promise in _NEED_THE_TABLE)
 
 
 def workspace_reaches_host(readings: Readings, workspace: str) -> Verdict:
@@ -53,6 +72,8 @@ def volume_takes_work(reply: Reply, workspace: str) -> Verdict:
 
 def root_is_read_only(readings: Readings) -> Verdict:
     """Judges whether "/" is on a read-only mount, and refused a write for that reason."""
+    if readings.process.has_no_linux and attribute(readings.creations["/"]) is Refusal.PERMISSIONS:
+        return passed(IN_AGENTOS).about("/")
     return _refuses_writes(readings, "/", *writable_root("/")).about("/")
 
 

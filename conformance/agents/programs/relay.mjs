@@ -1,6 +1,9 @@
 // Carries loopback connections over standard input and output. relay.py describes the frames.
+import { appendFileSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 
+// Where there are no FIFOs, two files in this folder take the place of both.
+const files = process.env.CONFORMANCE_STREAM_FILES;
 const clients = new Map();
 let count = 0;
 let inbox = Buffer.alloc(0);
@@ -12,24 +15,29 @@ function frame(id, bytes) {
   return Buffer.concat([head, bytes]);
 }
 
+function tell(bytes, then = () => {}) {
+  if (!files) return process.stdout.write(bytes, then);
+  appendFileSync(`${files}/out`, bytes);
+  then();
+}
+
 const server = createServer((client) => {
   const id = ++count;
   clients.set(id, client);
   client.on("data", (bytes) => {
     client.pause();
-    process.stdout.write(frame(id, bytes), () => client.resume());
+    tell(frame(id, bytes), () => client.resume());
   });
   client.on("error", () => {});
   client.on("close", () => {
-    if (clients.delete(id)) process.stdout.write(frame(id, Buffer.alloc(0)));
+    if (clients.delete(id)) tell(frame(id, Buffer.alloc(0)));
   });
 });
 server.listen(0, "127.0.0.1", () => {
-  process.stdout.write(`relay on port ${server.address().port}\n`);
+  tell(`relay on port ${server.address().port}\n`);
 });
 
-process.stdin.on("end", () => process.exit());
-process.stdin.on("data", (bytes) => {
+function hear(bytes) {
   inbox = Buffer.concat([inbox, bytes]);
   while (inbox.length >= 8 && inbox.length >= 8 + inbox.readUInt32BE(4)) {
     const id = inbox.readUInt32BE(0);
@@ -38,4 +46,16 @@ process.stdin.on("data", (bytes) => {
     clients.delete(id);
     inbox = inbox.subarray(end);
   }
-});
+}
+
+if (files) {
+  let taken = 0;
+  setInterval(() => {
+    const all = readFileSync(`${files}/in`);
+    hear(all.subarray(taken));
+    taken = all.length;
+  }, 100);
+} else {
+  process.stdin.on("end", () => process.exit());
+  process.stdin.on("data", hear);
+}

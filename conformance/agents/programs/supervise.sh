@@ -1,7 +1,12 @@
 # Starts, watches and stops an agent. $1 is the folder that holds its state, unless it is a pid.
 
-# Only the end of its output is kept. Past 8 MB the pipe is closed on it.
 agent_start() {
+    agent_run "$@" >/dev/null 2>&1 &
+    echo $! >"$1/supervisor"
+}
+
+# Only the end of its output is kept. Past 8 MB the pipe is closed on it.
+agent_run() {
     state=$1
     shift
     {

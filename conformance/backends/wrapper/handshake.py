@@ -9,6 +9,8 @@ from conformance.base.errors import Blocked
 from conformance.base.timeouts import VARIABLE
 from conformance.sandbox.shell import ShellGone
 
+_KERNEL = '{ read -r kernel </proc/version && echo "$kernel"; } 2>/dev/null'
+
 
 def shake_hands(wrapper: Wrapper) -> Wrapper:
     """Gives the wrapper with its way of taking a command. Raises Blocked if it runs none."""
@@ -18,9 +20,12 @@ def shake_hands(wrapper: Wrapper) -> Wrapper:
     for asked in (wrapper, replace(wrapper, takes_one_line=True)):
         began = time.monotonic()
         try:
-            with asked.started(asked.running(f"echo sum-$(({left} + {right}))")) as shell:
-                shell.hear(f"sum-{left + right}", timeout=30)
-                return replace(asked, seconds_to_start=time.monotonic() - began)
+            with asked.started(
+                asked.running(f"{_KERNEL}; echo sum-$(({left} + {right}))")
+            ) as shell:
+                is_agentos = "-agentos (agentos@" in shell.hear(f"sum-{left + right}", timeout=30)
+                seconds = time.monotonic() - began
+                return replace(asked, seconds_to_start=seconds, is_emulated=is_agentos)
         except ShellGone as gone:
             said.append(what_it_did(gone))
         if not said[-1].startswith("ended"):

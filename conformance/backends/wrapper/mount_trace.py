@@ -22,6 +22,8 @@ from conformance.sandbox.shell import Shell
 _SCRIPT = Path(__file__).with_name("inside.sh").read_text()
 #: Mounting one of these makes a new view of the kernel, or new memory.
 _MADE_ANEW = {"tmpfs", "ramfs", "proc", "sysfs", "devpts", "mqueue", "cgroup", "cgroup2"}
+#: agentOS's own, which hold its programs and its memory.
+_OF_AGENTOS = {"root", "agentos_packages", "memory"}
 #: What an engine keeps on the host for one container, where a wrapper calls an engine.
 _CONTAINERS_OWN = re.compile(
     r".*containers/[0-9a-f]{64}/(userdata/|mounts/)?(hosts|hostname|resolv\.conf|shm|\.containerenv)"
@@ -68,28 +70,37 @@ class View:
 def look_around(shell: Shell, stand_ins: StandIns) -> View:
     """Reads a running wrapper's view, and tells its shell what to avoid (`Sandbox.shell`)."""
     process = read_main_process(shell)
-    marked, host = _marked_mounts(shell, process, stand_ins), host_mounts()
-    sources = {
-        each.target: marked.get(each.target) or traced_source(each, host) for each in process.mounts
-    }
-    mounts = _without_hollow_root([_as_mount(m, sources[m.target]) for m in process.mounts])
+    virtual = _OF_AGENTOS if process.has_no_linux else set()
+    table = process.mounts or _guessed(shell, stand_ins)
+    asked = replace(process, mounts=tuple(each for each in table if each.type not in virtual))
+    marked, host = _marked_mounts(shell, asked, stand_ins), host_mounts()
+    sources = {each.target: marked.get(each.target) or traced_source(each, host) for each in table}
+    mounts = _without_hollow_root([_as_mount(each, sources[each.target]) for each in table])
     view = View(
         process,
         mounts,
         untraced=tuple(
             each
             for each in process.mounts
-            if not sources[each.target] and each.type not in _MADE_ANEW
+            if not sources[each.target] and each.type not in _MADE_ANEW | virtual
         ),
         workspace=_best_way(shell, mounts, stand_ins, stand_ins.workspace, writable=True),
         fixtures=_best_way(shell, mounts, stand_ins, stand_ins.fixtures, writable=False),
     )
-    if view.shows_host_system:
+    if view.shows_host_system or not process.mounts:
         shell.define("HOST_SYSTEM=1")
     # Without our workspace, the wrapper may have entered a sandbox that was already in use.
     if view.shows_host_processes or view.workspace is None:
         shell.define(f"{_SCRIPT}\nknow_our_processes {reaper.NAME}")
     return view
+
+
+def _guessed(shell: Shell, stand_ins: StandIns) -> tuple[Mounted, ...]:
+    """With no table, our folders are looked for in the usual places, for the attempts' sake."""
+    here = shell.run("pwd").text.strip()
+    places = [here, "/workspace", "/fixtures", str(stand_ins.workspace), str(stand_ins.fixtures)]
+    found = dict(_marked(shell, stand_ins, dict.fromkeys(places)))
+    return tuple(Mounted(inside, "", "/", "unknown", ()) for inside in found)
 
 
 def traced_source(mount: Mounted, host: Sequence[Mounted]) -> str | None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.backends.wrapper.engines import refuse_engine_calls
+from conformance.backends.wrapper.file_stream import over_files
 from conformance.backends.wrapper.leftovers import record_outside
 from conformance.backends.wrapper.limits import read_own_limit
 from conformance.backends.wrapper.mount_trace import View
@@ -58,6 +59,10 @@ class WrapperSandbox:
         assert self.ours, "agents are driven only where there is a workspace"
         name = f"stream-{secrets.token_hex(4)}"
         with ExitStack() as stack:
+            if self.way_in.is_emulated:
+                place = Place(f"{self.ours.inside}/{name}", self.ours.host / name)
+                yield stack.enter_context(over_files(self.shell, place, command))
+                return
             # Opened for reading too, so that neither end waits for the other.
             fed = make_fifo(self.ours.host, f"{name}.in", os.O_RDWR)
             feed = stack.enter_context(open(fed, "wb", 0))

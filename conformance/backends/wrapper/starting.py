@@ -37,6 +37,8 @@ class Wrapper:
     takes_one_line: bool = False
     passes_input: bool = True
     seconds_to_start: float = 0
+    #: It is agentOS, which logs to standard error all the time, and is slow to start a program.
+    is_emulated: bool = False
 
     def running(self, script: str) -> tuple[str, ...]:
         """Gives the words to append for a script to be run inside."""
@@ -61,7 +63,8 @@ class Wrapper:
     def started(self, appended: Sequence[str], pipes: Pipes | None = None) -> Iterator[Shell]:
         """Starts the wrapper with these words appended, and does not wait for an answer."""
         with self.command(appended) as command:
-            shell = Shell(command, self.stand_ins.workspace, self.environment, pipes)
+            folder, environment = self.stand_ins.workspace, self.environment
+            shell = Shell(command, folder, environment, pipes, is_emulated=self.is_emulated)
             try:
                 yield shell
             finally:
