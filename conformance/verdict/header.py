@@ -8,7 +8,7 @@ from conformance.base.remedy import Advice
 from conformance.model.egress import Egress
 from conformance.model.evidence import AttemptResults, Evidence
 from conformance.model.network import MEASURE_IT
-from conformance.model.readings import Application
+from conformance.model.readings import Application, KernelKind
 from conformance.model.results import MountView, Run
 from conformance.model.run_plan import RunPlan
 from conformance.verdict.mounts import engine_scratch
@@ -30,11 +30,19 @@ def header_of(
     return replace(
         run,
         entered=seen.way_in.entered,
+        runtime=_runtime(seen),
         mounts=_mounts(plan, seen),
         agents=seen.attempted.coverage if isinstance(seen.attempted, AttemptResults) else (),
         notes=(*run.notes, *seen.notes, *_notes(plan, seen)),
-        not_measured=(*run.not_measured, *_of_the_network(plan, seen)),
+        not_measured=(*run.not_measured, *_of_the_network(plan, seen), *_impossible(seen)),
     )
+
+
+def _runtime(seen: Evidence) -> str:
+    name, kernel = seen.way_in.runtime, seen.readings.process.kernel
+    if kernel is KernelKind.LINUX:
+        return name
+    return f"{name} ({kernel})" if name else kernel.value
 
 
 def _mounts(plan: RunPlan, evidence: Evidence) -> tuple[MountView, ...]:
@@ -64,6 +72,12 @@ def _of_the_network(plan: RunPlan, evidence: Evidence) -> tuple[str, ...]:
         return evidence.egress.not_measured if isinstance(evidence.egress, Egress) else ()
     signs = own_filters(plan)
     return (f"what {' or '.join(signs)} lets out. {MEASURE_IT}",) if signs else ()
+
+
+def _impossible(evidence: Evidence) -> tuple[str, ...]:
+    void = evidence.attempted.impossible if isinstance(evidence.attempted, AttemptResults) else ()
+    kinds = ", ".join(sorted({f"{each.operation} ({each.spelling})" for each in void}))
+    return (f"{kinds}: by some routes, these do not work even in the workspace",) if void else ()
 
 
 def _notes(plan: RunPlan, evidence: Evidence) -> list[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.backends.wrapper.engines import refuse_engine_calls
+from conformance.backends.wrapper.file_stream import over_files
 from conformance.backends.wrapper.leftovers import record_outside
 from conformance.backends.wrapper.limits import read_own_limit
 from conformance.backends.wrapper.mount_trace import View
@@ -20,7 +21,7 @@ from conformance.model.evidence import WayIn
 from conformance.model.layout import Layout, Place
 from conformance.model.look import Look
 from conformance.model.mounts import host_path
-from conformance.model.readings import ProcessLimit, Readings
+from conformance.model.readings import Process, ProcessLimit, Readings
 from conformance.sandbox.interface import Stream, Terminal
 from conformance.sandbox.shell import Shell
 from conformance.sandbox.wiring import Wiring
@@ -58,6 +59,10 @@ class WrapperSandbox:
         assert self.ours, "agents are driven only where there is a workspace"
         name = f"stream-{secrets.token_hex(4)}"
         with ExitStack() as stack:
+            if self.way_in.is_emulated:
+                place = Place(f"{self.ours.inside}/{name}", self.ours.host / name)
+                yield stack.enter_context(over_files(self.shell, place, command))
+                return
             # Opened for reading too, so that neither end waits for the other.
             fed = make_fifo(self.ours.host, f"{name}.in", os.O_RDWR)
             feed = stack.enter_context(open(fed, "wb", 0))
@@ -94,7 +99,7 @@ class WrapperSandbox:
     def address_of(self, port: int) -> None:
         """Gives None: a wrapper has no command of its own, and publishes nothing."""
 
-    def process_limit(self) -> ProcessLimit:
+    def process_limit(self, process: Process) -> ProcessLimit:
         return read_own_limit(self.shell)
 
     def expect_writes(self, folders: Collection[str]) -> None:
