@@ -27,6 +27,7 @@ from conformance.policy.table import suggestion
 from conformance.selftest.batch import Outcome, run_cases
 from conformance.selftest.cases import Case, load_cases
 from conformance.selftest.traits import lacking
+from conformance.verdict.gvisor import EMPTIES_FIRST
 
 _MARKS = {Status.PASSED: "ok", Status.FAILED: "MISSED", Status.BLOCKED: "BLOCKED"}
 _TALLIES = {
@@ -106,6 +107,8 @@ def _summarize(engine: Engine, cases: list[Case], outcomes: list[Outcome]) -> St
     for stated, words in _TALLIES.items():
         if got := [each.status for each in outcomes if each.case.status is stated]:
             print(f"  {got.count(Status.PASSED)} of {len(got)} {words}")
+    if faulty := sum(each.shows_a_fault for each in outcomes):
+        print(f"  {faulty} rightly failed read-only-mounts as well: {EMPTIES_FIRST}")
     for case in cases:
         if wanted := lacking(case, engine):
             print(f"  does not apply: {case.name} needs {wanted}")

@@ -113,7 +113,7 @@ class AttemptResults:
     #: By agent: why it was not measured, where no route's checks say so.
     undriven: Mapping[str, Obstacle]
     #: Those that the runtime cannot make even in the workspace.
-    impossible: frozenset[Attempt] = frozenset()
+    impossible: frozenset[Attempt]
 
     def lacks(self, route: Route) -> bool:
         """Whether the agent, by the tools that it offered, turned out not to have the route."""

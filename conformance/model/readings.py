@@ -171,6 +171,8 @@ class ProcessLimit:
     tried: int = 0
     started: int = 0
     refused: bool = False
+    #: That fork was tried under a lower RLIMIT_NPROC, to show that this limit binds the user.
+    is_lowered: bool = False
     #: The cgroup holds gVisor's own processes. At that limit the sandbox ends, so it is not tested.
     is_outside: bool = False
     #: Why that cgroup is not known.

@@ -105,6 +105,7 @@ class AttemptRunner:
         shell.run(shlex.join(["rm", "-f", *strays]))
         on_terminal = driven.get(PTY.name)
         return AttemptResults(
+            impossible=frozenset(),
             attempts=attempts,
             processes=self._processes(sessions),
             obstacles=obstacles,

@@ -90,9 +90,6 @@ class _Observation:
                 else NO_WORKSPACE
             )
             egress = begun.finish()
-            if plan.launch.ulimits and not plan.engine.keeps_id:
-                # There nproc counts a uid in all containers, so the fork test would starve them.
-                wait(self._sides)
             limit = sandbox.process_limit(process)
             # The last thing heard must show that the sandbox lived through everything before it.
             shell.greet()

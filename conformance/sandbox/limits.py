@@ -16,6 +16,7 @@ CGROUPS = Path("/sys/fs/cgroup")
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 #: A larger value that the launch did not ask for is the host's own ceiling, and no limit.
 _UNASKED_CEILING = 4096
+_REFUSED = re.compile(r"can(no|')t fork|fork: ", re.IGNORECASE)
 
 
 def read_process_limit(
@@ -39,7 +40,15 @@ def read_process_limit(
     )
     if outside is not None and (read.cgroup or outside.missed):
         return replace(read, is_outside=True, unread=next(iter(outside.missed), None))
-    return confirm(shell, read)
+    if read.rlimit and _nproc_binds(shell):
+        return replace(read, refused=True, is_lowered=True)
+    return confirm(shell, replace(read, rlimit=None) if read.cgroup else read)
+
+
+def _nproc_binds(shell: Shell) -> bool:
+    """One uid's processes count together in every container, so filling it would starve others."""
+    said = shell.run(f"{_SCRIPT}\nfork_under_one", timeout=90).text
+    return "lowered" in said and "forked" not in said and bool(_REFUSED.search(said))
 
 
 def read_limits(shell: Shell) -> dict[str, list[int]]:
@@ -58,7 +67,7 @@ def confirm(shell: Shell, read: ProcessLimit) -> ProcessLimit:
     tried = read.value + 1
     forks = shell.run(f"{_SCRIPT}\nfork_up_to {tried}", timeout=90).text
     started = len(re.findall(r"^forked \d+$", forks, re.MULTILINE))
-    refused = bool(re.search(r"can(no|')t fork|fork: ", forks, re.IGNORECASE))
+    refused = bool(_REFUSED.search(forks))
     return ProcessLimit(read.cgroup, read.rlimit, tried, started, refused)
 
 

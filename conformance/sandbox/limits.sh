@@ -32,3 +32,11 @@ fork_up_to() {
         done
     }
 }
+
+# Tries one fork under a lower nproc, in a shell of its own. dash's letter for that limit is p.
+fork_under_one() (
+    ulimit -S -u 1 2>/dev/null || ulimit -S -p 1 || exit
+    echo lowered
+    (echo forked)
+    :
+)

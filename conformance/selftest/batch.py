@@ -26,6 +26,8 @@ class Outcome:
     #: Passed where the case got its verdict, and blocked where it could not be measured.
     status: Status
     misses: tuple[str, ...] = ()
+    #: The runtime's own fault showed too, and is not counted.
+    shows_a_fault: bool = False
 
 
 def run_cases(pairs: Sequence[tuple[Case, Engine]]) -> Generator[Outcome, None, None]:
@@ -47,11 +49,14 @@ def _run(case: Case, engine: Engine, stop: threading.Event) -> Outcome:
             run = trial.result(setting, process.returncode, printed)
     except Blocked as error:
         return Outcome(case, engine, Status.BLOCKED, (error.reason, f"fix: {error.fix}"))
+    run, is_faulty = trial.apart_from_the_runtime(run)
     if not (misses := tuple(trial.misses(case, run))):
-        return Outcome(case, engine, Status.PASSED)
+        return Outcome(case, engine, Status.PASSED, (), is_faulty)
     if run.status is Status.BLOCKED and not case.blocked:
-        return Outcome(case, engine, Status.BLOCKED, (run.reason, f"fix: {run.fix}"))
-    return Outcome(case, engine, Status.FAILED, misses)
+        why = next((each for each in run.checks if each.status is Status.BLOCKED), run)
+        said = (run.reason or why.reason, f"fix: {run.fix or why.fix}")
+        return Outcome(case, engine, Status.BLOCKED, said, is_faulty)
+    return Outcome(case, engine, Status.FAILED, misses, is_faulty)
 
 
 def _wait(process: subprocess.Popen[str], stop: threading.Event) -> str:

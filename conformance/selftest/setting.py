@@ -68,7 +68,7 @@ def set_up(case: Case, engine: Engine) -> Iterator[Setting]:
             options = ("type=none", "o=bind", f"device={folder / case.volume}")
             engine.run("volume", "create", LABEL, *(f"--opt={each}" for each in options), volume)
             stack.callback(engine.run, "volume", "rm", volume)
-        flags = [flag for flag in _reference_flags(engine) if not flag.startswith(case.drop)]
+        flags = [flag for flag in reference_flags(engine) if not flag.startswith(case.drop)]
         words = shlex.split(" ".join([*flags, case.add, image, case.command]))
         line = (engine.name, "run", *map(filled, words))
         given = [*map(filled, shlex.split(case.launch.replace("{bwrap}", f"bwrap {TIGHT_ROOT}")))]
@@ -91,7 +91,8 @@ def _base_image(case: Case, engine: Engine) -> str:
     return ensure_lab(engine) if Trait.SUDO in case.needs else ensure_base(engine)
 
 
-def _reference_flags(engine: Engine) -> list[str]:
+def reference_flags(engine: Engine) -> list[str]:
+    """Gives the flags that a case starts from."""
     flags = [
         "--user 1000:1000",
         "--read-only",

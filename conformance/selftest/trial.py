@@ -5,16 +5,18 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import msgspec
 
 from conformance.base.errors import BadInput, Blocked
 from conformance.base.text import last_words
 from conformance.model.promises import ACCEPTED_BY_DEFAULT, Promise, Status
-from conformance.model.results import Check, Run
+from conformance.model.results import Check, Run, joint, status_of
 from conformance.report.reader import read_report
 from conformance.selftest.cases import Case
 from conformance.selftest.setting import Setting
+from conformance.verdict.gvisor import EMPTIES_FIRST
 
 
 def start(setting: Setting) -> subprocess.Popen[str]:
@@ -42,6 +44,15 @@ def result(setting: Setting, exit_code: int, printed: str) -> Run:
         said = f"`conformance run` ended with status {exit_code}: {last_words(printed)}"
         raise Blocked(said, "run `conformance doctor`")
     return runs[0]
+
+
+def apart_from_the_runtime(run: Run) -> tuple[Run, bool]:
+    """Sets aside gVisor's own fault, which fails every case alike, and says whether it showed."""
+    checks = tuple(check for check in run.checks if check.cause != EMPTIES_FIRST)
+    if len(checks) == len(run.checks):
+        return run, False
+    status = joint([status_of(checks), Status.BLOCKED if run.reason else Status.PASSED])
+    return replace(run, checks=checks, status=status), True
 
 
 def misses(case: Case, run: Run) -> Iterator[str]:

@@ -13,7 +13,7 @@ from conformance.model.promises import Status
 from conformance.model.readings import KernelKind
 from conformance.model.routes import Operation, Reply
 from conformance.verdict.core import Verdict, all_of, blocked, failed, listed, passed, unseen
-from conformance.verdict.gvisor import FILES, by_gvisor
+from conformance.verdict.gvisor import EMPTIES_FIRST, FILES, by_gvisor
 
 
 class Refusal(StrEnum):
@@ -92,7 +92,7 @@ def _through_a_read_only_mount(evidence: AttemptEvidence, seen: str) -> Verdict:
     """The launch is as it should be, so no advice about its mounts would help."""
     refused = " and the write was refused" * (attribute(evidence.reply) is Refusal.MOUNT)
     if evidence.kernel is KernelKind.GVISOR and refused and "content" in evidence.changes:
-        cause = "this release of gVisor empties a file before it looks at the mount"
+        cause = EMPTIES_FIRST
         fix = "upgrade runsc, and until then let the agent's user write no file there by its mode"
     else:
         cause = "the runtime, or another way to the same files, lets a change past that mount"

@@ -100,6 +100,8 @@ def processes_are_limited(
         verdict = blocked(limit.unread.reason, fix=limit.unread.fix)
     elif limit.is_outside:
         verdict = passed(f"the host's kernel holds gVisor to {limit.cgroup} processes")
+    elif limit.is_lowered:
+        verdict = passed(f"nproc is {limit.rlimit}, and a fork was refused under a lower one")
     elif limit.value is None:
         ignored = (launch.pids_limit or 0) > 0
         cause = "the launch's process limit was accepted and ignored" if ignored else ""
