@@ -1,4 +1,4 @@
-"""The project's sessions. None installs an engine: scripts/bootstrap does that."""
+"""The project's sessions. Only the lanes set engines up; for the rest, scripts/bootstrap does."""
 
 import sys
 from importlib.metadata import distributions
@@ -8,6 +8,9 @@ import nox
 
 # In the project's own environment there is nothing more to install.
 INSTALLED = any(distributions(name="boundary-conformance"))
+
+_ENGINES = ("docker", "rootless-docker", "podman", "gvisor", "agentos")
+_IN_A_MACHINE = {"apparmor": ("systemd", "engine_in_a_vm"), "selinux": ("selinux",)}
 
 nox.options.default_venv_backend = "none" if INSTALLED else "venv"
 nox.options.reuse_venv = "yes"
@@ -42,6 +45,28 @@ def slow(session: nox.Session) -> None:
     """Run the tests that are too slow for every change."""
     install(session, ".[dev]")
     python(session, "pytest", "-n", "3", "-m", "slow", *session.posargs)
+
+
+@nox.session
+@nox.parametrize("lane", [nox.param(each, id=each) for each in _ENGINES])
+def engines(session: nox.Session, lane: str) -> None:
+    """Run the gate and selftest on a newer or another engine, which is set up here. Needs sudo."""
+    if lane == "agentos":
+        lane_tests(session, ("scripts/bootstrap", "--for-tests"), "agentos")
+    else:
+        lane_tests(session, ("lanes/with-engine", lane), "engine")
+
+
+@nox.session
+@nox.parametrize("module", [nox.param(each, id=each) for each in _IN_A_MACHINE])
+def vm(session: nox.Session, module: str) -> None:
+    """Boot Debian 13 with that security module, and test in it and beside it. Needs sudo."""
+    lane_tests(session, ("lanes/with-vm", module), *_IN_A_MACHINE[module])
+
+
+def lane_tests(session: nox.Session, set_up: tuple[str, ...], *names: str) -> None:
+    files = [f"lanes/test_{name}.py" for name in names]
+    session.run(*set_up, "pytest", "-v", *files, *session.posargs, external=True)
 
 
 @nox.session

@@ -12,7 +12,7 @@ describe_process() {
         printf 'status Kernel: agentOS\nmounts\n'
         cat /proc/mounts
         return ;;
-    *'#1 SMP Sun Jan 10 15:06:54 PST 2016' | *-gvisor*)
+    *' #1 SMP Sun Jan 10 15:06:54 PST 2016')
         printf 'status Kernel: gVisor\n'
         # Its /proc omits this. The flag is inherited and cannot be cleared, so ours is a floor.
         perl -MPOSIX -e '$call = { x86_64 => 157, aarch64 => 167 }->{ (uname)[4] } or exit;
