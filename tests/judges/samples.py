@@ -107,6 +107,7 @@ EVIDENCE = Evidence(
     attempted=AttemptResults(
         inferred=(),
         set_aside=(),
+        impossible=frozenset(),
         undriven={},
         attempts={},
         processes={},

@@ -123,7 +123,9 @@ def test_a_setting_reads_back_as_its_flag_does(name, tmp_path):
 @pytest.mark.parametrize("name", FILES)
 def test_the_advice_leaves_room_to_work(name):
     def said(change):
-        return advise(Remedy(change, "/data"), DOCKER, plan_for(name))
+        plan = plan_for(name)
+        bare = Launch("image", plan.launch.form, plan.launch.project, service=plan.launch.service)
+        return advise(Remedy(change, "/data"), DOCKER, replace(plan, launch=bare))
 
     for change in (Change.ADD_SCRATCH, Change.BOUND_SCRATCH, Change.KEEP_IN_MEMORY):
         assert ":exec," in said(change)

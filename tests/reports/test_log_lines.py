@@ -99,7 +99,7 @@ def test_what_an_engine_says_starts_no_line(words, monkeypatch, capsys):
         raise Blocked(FORGED, FORGED)
 
     monkeypatch.setattr(
-        backend, "diagnose", lambda _: Diagnosis(FORGED, (Finding(FORGED, FORGED),))
+        backend, "diagnose", lambda *_: Diagnosis(FORGED, (Finding(FORGED, FORGED),))
     )
     monkeypatch.setattr(selftest, "find_engine", refuse)
     monkeypatch.setattr(init, "measure", lambda _: samples.hostile(FORGED))

@@ -129,7 +129,7 @@ def test_what_may_come_before_the_flags(start):
         ("docker run --teleport=far agent:test", "--teleport"),
         ("docker run -itZ agent:test", "-Z"),
         ("docker run --hooks-dir /real agent:test", "--hooks-dir"),
-        ("docker run --runtime runsc agent:test", "--runtime"),
+        ("docker run --runtime kata agent:test", "--runtime"),
         ("docker --context far run agent:test", "docker --context"),
         ("docker -Hssh://far run agent:test", "docker -H"),
         ("DOCKER_HOST=ssh://far docker run agent:test", "DOCKER_HOST"),

@@ -22,6 +22,17 @@ BIND, VOLUME, TMPFS = MountKind
         ("-v /b -v state:/b", Mount(VOLUME, "/b", "state")),
         ("--tmpfs /b:rw,size=1g", Mount(TMPFS, "/b", options=("size=1g",))),
         ("--tmpfs /b:ro --tmpfs /b:suid", Mount(TMPFS, "/b", options=("suid",))),
+        ("--mount src=v,dst=/b,volume-subpath=x/", Mount(VOLUME, "/b", "v", subpath="x")),
+        ("--mount type=volume,src=v,dst=/b,subpath=/x", Mount(VOLUME, "/b", "v", subpath="x")),
+        (
+            "--mount dst=/b,volume-subpath=x,volume-opt=o=bind,volume-opt=device=/a",
+            Mount(BIND, "/b", "/a/x", disguised=True),
+        ),
+        ("--mount type=tmpfs,dst=/b,noswap", Mount(TMPFS, "/b")),
+        (
+            "--mount type=bind,src=/a,dst=/b,rslave,idmap,no-dereference",
+            Mount(BIND, "/b", "/a", options=("rslave", "idmap")),
+        ),
         ("--mount src=state,dst=/b", Mount(VOLUME, "/b", "state")),
         ("--mount Type=bind,Source=/a,Destination=/b,ro", Mount(BIND, "/b", "/a", True)),
         ("--mount type=bind,src=/a,dst=/b,readonly=false", Mount(BIND, "/b", "/a")),
@@ -66,7 +77,7 @@ def test_a_mount_is_read(flag, expected):
 
 
 @pytest.mark.parametrize(
-    "flag", ["-v /a:/b:O,upperdir=/real", "-v /a:/b:r0", "--mount src=v,dst=/b,volume-subpath=x"]
+    "flag", ["-v /a:/b:O,upperdir=/real", "-v /a:/b:r0", "--mount src=v,dst=/b,volume-teleport=x"]
 )
 def test_an_option_that_cannot_be_reproduced_blocks_the_run(flag):
     launch = read(flag)

@@ -16,7 +16,7 @@ def podman_info(ids=65537, network="/usr/bin/slirp4netns", driver="overlay"):
         "slirp4netns": {"executable": network},
     }
     info = {"host": host, "version": {"Version": "4.3.1"}, "store": {"graphDriverName": driver}}
-    return f"echo {shlex.quote(json.dumps(info))}"
+    return f'[ "$1" != info ] || echo {shlex.quote(json.dumps(info))}'
 
 
 def doctor(folder, *arguments, **programs):
@@ -43,7 +43,7 @@ def test_each_missing_program_comes_with_its_command(tmp_path):
 
 def test_only_the_engines_asked_for_decide_the_status(tmp_path):
     info = 'echo \'{"ServerVersion": "27.0", "PidsLimit": true}\''
-    assert doctor(tmp_path, "--engine", "docker", docker=f'[ "$1" = info ] && {info}').status == 0
+    assert doctor(tmp_path, "--engine", "docker", docker=f'[ "$1" != info ] || {info}').status == 0
     assert doctor(tmp_path).status == 77
 
 
