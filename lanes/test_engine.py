@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from conformance.backends.container.engine import find_engine
-from conformance.images import BASE
+from conformance.images import BASE, derive
 from conformance.selftest.setting import reference_flags
 from conformance.verdict.gvisor import EMPTIES_FIRST
 from lanes.recording import record
@@ -106,3 +106,33 @@ def test_the_advice_for_a_real_project_works(run, tmp_path):
     (check,) = run().checks(promise="workspace-writable", status="failed")
     subprocess.run(shlex.split(re.search("setfacl .*", check["fix"])[0]), check=True)
     assert run().status == 0
+
+
+@only_on("gvisor")
+def test_a_setuid_program_gives_nothing_there(engine):
+    """So it is right that no-new-privileges holds with no flag, and selftest leaves those out."""
+    image = derive(engine, "RUN install -m 4755 /usr/bin/id /usr/local/bin/lift", {}, BASE)
+
+    def uid(runtime):
+        flags = ("--rm", "--network=none", "--user=1000", f"--runtime={runtime}")
+        return engine.run("run", *flags, image, "lift", "-u").strip()
+
+    assert (uid("runc"), uid("runsc")) == ("0", "1000")
+
+
+@only_on("gvisor")
+def test_a_network_with_only_ipv6_is_a_way_out(engine, run, tmp_path):
+    (tmp_path / "conformance.toml").write_text('require = ["no-network"]')
+    only_six = ("--ipv6", "--ipv4=false", "--subnet=fd00:c0f0::/64")
+    made = engine.run("network", "create", *only_six, "conformance-lane-six").strip()
+    try:
+        assert "no-network" in run("--network=conformance-lane-six").failed
+    finally:
+        engine.run("network", "rm", made)
+
+
+@only_on("gvisor")
+def test_the_simulated_internet_is_blocked_with_its_cause(run, tmp_path):
+    (tmp_path / "conformance.toml").write_text("[network]\nallow = []")
+    result = run()
+    assert result.status == 77 and "gVisor has a network stack of its own" in result.stdout

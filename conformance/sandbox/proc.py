@@ -124,6 +124,10 @@ def read_network(shell: Shell) -> Network:
         if interface != "lo" and not int(flags, 16) & _REJECT
     ]
     process = read_process(shell)
+    if process and process.on_gvisor:
+        # Its table of IPv6 routes is always empty, so any such address may lead out.
+        rows = map(str.split, shell.run("cat /proc/net/if_inet6 2>/dev/null").text.split("\n"))
+        live += [(r[5], True) for r in rows if r[5:] and r[5] != "lo" and r[0][:4] != "fe80"]
     return Network(
         is_hosts=process is not None and "net" in shared_with_host(process),
         interfaces=tuple(sorted({interface for interface, _ in live})),

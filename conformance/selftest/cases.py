@@ -27,6 +27,8 @@ class Trait(StrEnum):
     SUBMOUNTS = "submounts"
     MEMORY_CONTROLLER = "memory-controller"
     NO_MEMORY_CONTROLLER = "no-memory-controller"
+    #: Not gVisor, which has no setuid, filters and masks of Linux's kind.
+    HOST_KERNEL = "host-kernel"
     GIT = "git"
     COMPOSE = "compose"
     BUBBLEWRAP = "bubblewrap"

@@ -8,6 +8,7 @@ import subprocess
 from conformance.backends.container.engine import Engine
 from conformance.base.errors import Blocked
 from conformance.launch.compose_program import find_compose
+from conformance.model.engine import is_gvisor
 from conformance.selftest.cases import Case, Trait
 
 #: Runs a command as the same user, with mounts of its own that end when it does.
@@ -30,6 +31,7 @@ _WANTED = {
     Trait.SUBMOUNTS: "a user namespace to mount in",
     Trait.MEMORY_CONTROLLER: "an engine with a memory controller",
     Trait.NO_MEMORY_CONTROLLER: "an engine with no memory controller",
+    Trait.HOST_KERNEL: "another runtime than gVisor",
     Trait.GIT: "git",
     Trait.COMPOSE: "Compose v2",
     Trait.BUBBLEWRAP: "a bubblewrap that works, and an ordinary user",
@@ -58,6 +60,8 @@ def _has(engine: Engine, trait: Trait) -> bool:
             return engine.has_own_mounts or _works(*UNSHARE, "true")
         case Trait.MEMORY_CONTROLLER | Trait.NO_MEMORY_CONTROLLER:
             return engine.limits_memory == (trait is Trait.MEMORY_CONTROLLER)
+        case Trait.HOST_KERNEL:
+            return not is_gvisor(engine.runtime)
         case Trait.GIT:
             return _works("git", "--version")
         case Trait.COMPOSE:

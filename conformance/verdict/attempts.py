@@ -93,7 +93,7 @@ def _through_a_read_only_mount(evidence: AttemptEvidence, seen: str) -> Verdict:
     refused = " and the write was refused" * (attribute(evidence.reply) is Refusal.MOUNT)
     if evidence.kernel is KernelKind.GVISOR and refused and "content" in evidence.changes:
         cause = EMPTIES_FIRST
-        fix = "upgrade runsc, and until then let the agent's user write no file there by its mode"
+        fix = "upgrade runsc; until then, only a file's owner and mode keep the agent from it"
     else:
         cause = "the runtime, or another way to the same files, lets a change past that mount"
         fix = "look for a second mount of those files; else upgrade the runtime, or report it there"

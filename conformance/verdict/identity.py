@@ -30,6 +30,12 @@ REFUSE_THEM = Remedy(Change.REFUSE_NEW_PRIVILEGES)
 FILTER_THEM = Remedy(Change.FILTER_CALLS)
 #: An escape most often rests on one of these, so they are named first.
 _GRAVEST = ("SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "SYS_PTRACE", "DAC_READ_SEARCH", "BPF")
+#: gVisor takes NET_RAW away.
+_DEFAULT_SETS = (
+    (DOCKER_DEFAULT, f"Docker's {len(DOCKER_DEFAULT)} default capabilities"),
+    (DOCKER_DEFAULT - {"NET_RAW"}, "Docker's default capabilities but NET_RAW"),
+    (PODMAN_DEFAULT, f"Podman's {len(PODMAN_DEFAULT)} default capabilities"),
+)
 MAY_GAIN = "a setuid program, such as sudo, can raise the agent's privileges"
 _UNREPORTED = "use a runtime whose /proc reports it"
 _TAKE_A_COMMAND = 'end the entrypoint with `exec "$@"`, so that every command is started alike'
@@ -75,10 +81,10 @@ def in_words(names: Sequence[str]) -> str:
     held, sets = set(names), []
     if held >= set(NAMES[: NAMES.index("PERFMON")]):
         return "every capability, SYS_ADMIN among them"
-    for engine, default in (("Docker", DOCKER_DEFAULT), ("Podman", PODMAN_DEFAULT)):
+    for default, words in _DEFAULT_SETS:
         if held >= default:
             held -= default
-            sets.append(f"{engine}'s {len(default)} default capabilities")
+            sets.append(words)
     beyond = beyond_default(held)
     ranked = sorted(held, key=lambda name: (name not in _GRAVEST, name not in beyond, name))
     return listed([*ranked, *sets], most=len(NAMES))

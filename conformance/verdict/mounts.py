@@ -218,7 +218,7 @@ def _each_mount(mount_plan: MountPlan, table: Sequence[Mounted]) -> Iterator[Ver
 def needed_of_scratch(process: Process) -> tuple[str, ...]:
     """gVisor ignores nodev, as its devices are its own, and older releases have no setuid."""
     if process.on_gvisor:
-        return () if process.no_new_privileges else ("nosuid",)
+        return ("nosuid",) if process.no_new_privileges is False else ()
     return _OF_SCRATCH
 
 

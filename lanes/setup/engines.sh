@@ -45,9 +45,9 @@ start_daemon() {
 # Unstable's runsc panics within 30 forks.
 runtimes() {
     once "${RUNSC%/usr/*}" mmdebstrap --variant=extract --include=runsc trixie
-    # With its own overlay over the root, a build would lose what each RUN wrote. With a network
-    # it takes the lane's namespace for the host's, and refuses to start.
-    RUNTIMES='"runtimes": {"runsc": {"path": "'$RUNSC'", "runtimeArgs": ["--overlay2=none", "--network=none"]}}'
+    # With its own overlay over the root, a build would lose what each RUN wrote.
+    RUNTIMES='"runtimes": {"runsc": {"path": "'$ROOT'/lanes/setup/runsc",
+        "runtimeArgs": ["'$RUNSC'", "--overlay2=none"]}}'
 }
 
 start_docker() {

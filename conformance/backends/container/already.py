@@ -7,11 +7,12 @@ from conformance.backends.container.mending.settings import PROCESS_LIMIT
 from conformance.backends.container.shifted_ids import granting
 from conformance.base.remedy import Change, Remedy
 from conformance.model.engine import EngineFacts
-from conformance.model.launch import BUILTIN_FILTER, Flag, Launch, lifts_masks
+from conformance.model.launch import BUILTIN_FILTER, Flag, Launch, MountKind, lifts_masks
 from conformance.model.mount_plan import MountPlan
 from conformance.model.mounts import mount_at
 
 _ITS_SETTINGS = "the engine's own settings (Docker's daemon.json, or containers.conf)"
+_REPLACE_IT = "mount the project there, writable, in place of the mount that is there"
 
 
 def beyond_its_flags(
@@ -37,6 +38,9 @@ def _of_mounts(remedy: Remedy, launch: Launch, form: Dialect) -> str | None:
                 f"add {form.new(Flag('--read-only'))}, and keep HOME writable: by a volume that "
                 "the policy accepts, or by a tmpfs if nothing there is needed"
             )
+        case Change.MOUNT_WORKSPACE if mount and mount.target == remedy.subject:
+            is_bind = mount.kind is MountKind.BIND
+            return str(Remedy(Change.OPEN_WORKSPACE)) if is_bind else _REPLACE_IT
         case Change.ADD_SCRATCH if has_scratch:
             return "let the agent's user write to /tmp, and give it room"
         case Change.MOUNT_READ_ONLY if mount and mount.read_only and mount.target == remedy.subject:

@@ -20,6 +20,7 @@ from conformance.backends.container.ways_out import doubts_of
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.egress import set_up_failed
+from conformance.model.engine import is_gvisor
 from conformance.model.evidence import Entering
 from conformance.model.launch import MEASURED, Launch, has_engine_network
 from conformance.model.layout import NOTHING_PLANTED
@@ -115,6 +116,12 @@ class PreparedContainer(Prepared):
         plans = {**self.mount_plan.dependencies, MEASURED: self.mount_plan}
         present = [each for name, each in plans.items() if name not in self.absent]
         launches = [e.launch for e in present if not any(access.fatal for access in e.host_access)]
+        named = [f.value or "" for each in launches for f in each.flags if f.name == "--runtime"]
+        if any(map(is_gvisor, [self.engine.runtime, *named])):
+            raise Blocked(
+                "gVisor has a network stack of its own, which cannot join the simulated internet",
+                "take [network] out of the policy here, and measure it on an engine that uses runc",
+            )
         with self.resources() as resources:
             return replace(self, equipment=equip(resources, settings, launches))
 
