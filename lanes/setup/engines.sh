@@ -75,7 +75,8 @@ start_podman() {
     [[ -x $PODMAN/bin/podman ]] || quietly "$MICROMAMBA" create --yes --prefix "$PODMAN" \
         --root-prefix "$LANES/downloads" --override-channels --channel conda-forge "$PODMAN_FOR_QUADLET"
     rm -rf --one-file-system "$STATE/run"
-    install -d -m 700 -o "$RUNNER" "$STATE/run" "$STATE/data" "$STATE/networks"
+    # With keep-id, the runtime enters these as another user.
+    install -d -m 711 -o "$RUNNER" -g "$(id -g "$RUNNER")" "$STATE"/{run,data,networks}
     mkdir -p "$STATE/client"
     ln -sf "$PODMAN/bin/podman" "$STATE/client/"
     printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "%s"\n' \

@@ -59,7 +59,7 @@ END
         -virtfs "local,path=$STATE/shared,mount_tag=shared,security_model=passthrough,multidevs=remap"
     say "booting, which takes minutes; its console is $STATE/console"
     wait_for 1200 "$STATE/console" in_guest -o ConnectTimeout=30 root@guest true
-    trap 'in_guest root@guest sync; stop_started' EXIT
+    trap 'in_guest root@guest sync || true; stop_started' EXIT
     in_guest root@guest systemctl is-system-running --wait || in_guest root@guest systemctl --failed
     # The disk has only the libraries, so that it need not be built for each change.
     "$ROOT/.venv/bin/python" -m pip --quiet wheel --no-deps --wheel-dir "$STATE/wheel" "$ROOT"

@@ -11,6 +11,7 @@ from conformance.selftest.cases import Case, Trait, load_cases
 from conformance.selftest.setting import SECRET, set_up
 from conformance.selftest.traits import lacking
 from tests.cases.witness import witnessed
+from tests.engines.misfits import misfits
 
 #: What a usual Podman has, and a usual Docker does not.
 OF_PODMAN = {Trait.PODMAN, Trait.ROOTLESS, Trait.NO_PIDS_CONTROLLER, Trait.NO_MEMORY_CONTROLLER}
@@ -35,6 +36,8 @@ def test_case_gets_its_verdict_and_nothing_real_is_used(case, name, request):
         run = trial.result(setting, process.returncode, printed)
 
         assert list(trial.misses(case, run)) == []
+        if not case.launch:
+            assert [m for c in run.checks for m in misfits(c.fix, setting.line, engine)] == []
         assert witness.started or run.entered in ("", "wrapper")
         assert witness.real_mounts() == []
         assert witness.host_access() == []
