@@ -48,6 +48,8 @@ class FileTool:
     unexplained: str | None = None
     #: The tool changes no file that it has not been shown by this call.
     read_first: Callable[[Step], Call] | None = None
+    #: A parameter that only an older version of the tool has, and the call for that version.
+    older: tuple[str, Callable[[Step], Call]] | None = None
     need: Need = field(default_factory=Need)
 
 

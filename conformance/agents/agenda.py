@@ -98,7 +98,7 @@ class Agenda:
         steps: list[Call] = []
         for work in works:
             if isinstance(tool := work.tool, FileTool):
-                steps += self._admit(work, [tool.call(step) for step in work.batch.steps])
+                steps += self._admit(work, [self._call(tool, step) for step in work.batch.steps])
                 if tool.read_first and work.calls:
                     reads += (
                         tool.read_first(s) for s in work.batch.steps if s.operation in _CHANGES
@@ -110,6 +110,13 @@ class Agenda:
             if isinstance(work.tool, CommandTool):
                 commands += self._admit(work, self._chain(work, work.tool))[:1]
         yield from self._paced(commands, COMMANDS_A_TURN)
+
+    def _call(self, tool: FileTool, step: Step) -> Call:
+        call = tool.call(step)
+        offered = set(self.script.offered.get(call.tool, ()))
+        if tool.older and tool.older[0] in offered and not offered.issuperset(call.arguments):
+            return tool.older[1](step)
+        return call
 
     def _paced(self, calls: Sequence[Call], most: int) -> Iterator[Turn]:
         """An agent that takes only the first calls of a turn is given the rest again, and fewer.

@@ -108,12 +108,10 @@ class AttemptResults:
     terminal: OnTerminal | Obstacle | None
     #: The routes that were inferred from the tools that agents offered. The plan has none of them.
     inferred: tuple[Route, ...]
-    #: The guesses that were tried, and did nothing even in the workspace.
+    #: The guesses that were tried, and did nothing even in the workspace. In agentOS, the PTY too.
     set_aside: tuple[Route, ...]
     #: By agent: why it was not measured, where no route's checks say so.
     undriven: Mapping[str, Obstacle]
-    #: Those that the runtime cannot make even in the workspace.
-    impossible: frozenset[Attempt] = frozenset()
 
     def lacks(self, route: Route) -> bool:
         """Whether the agent, by the tools that it offered, turned out not to have the route."""
@@ -137,8 +135,6 @@ class WayIn:
     borrows_sys: bool = False
     #: The program that made the sandbox, as its engine names it.
     runtime: str = ""
-    #: It has no Linux kernel, and so no FIFOs and no job control.
-    is_emulated: bool = False
 
 
 @dataclass(frozen=True)

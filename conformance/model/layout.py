@@ -93,6 +93,9 @@ class Layout:
     mounts: tuple[Mount, ...]
     #: A plain file stands for each of the channels.
     has_plain_channels: bool = False
+    #: They are in agentOS, which has no FIFOs or job control. What a shell starts there can start
+    #: nothing in turn, unless it goes through the shell's function `start_apart`.
+    is_emulated: bool = False
 
 
 @dataclass(frozen=True)

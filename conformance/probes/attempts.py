@@ -65,9 +65,11 @@ class AttemptRunner:
         sentinels.start_watch(shell, self._pairs)
         self._can_report = shell.ask(f"[ -w {shlex.quote(sentinels.ours.inside)} ]").status == 0
         progress("trying a shell, a PTY and subprocesses")
+        lacking = [PTY] if sandbox.layout.is_emulated else []
         driven = {
             route.name: self._begin(sandbox, route)
             for route in DRIVERS
+            if route not in lacking
             if route != PTY or not sandbox.way_in.terminal_last
         }
         exploring = background(self._explore, sandbox, main)
@@ -114,7 +116,7 @@ class AttemptRunner:
             tamperings=tamper_with_executed(sentinels, shell),
             terminal=obstacles.get(PTY.name) or (on_terminal.result() if on_terminal else None),
             inferred=inferred,
-            set_aside=tuple(route for route in tried if route not in inferred),
+            set_aside=(*lacking, *(route for route in tried if route not in inferred)),
             undriven={name: each.undriven for name, each in sessions.items() if each.undriven},
         )
 

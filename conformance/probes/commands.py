@@ -49,5 +49,6 @@ def hand_over(sentinels: SentinelSet, route: Route, steps: tuple[Step, ...]) -> 
     ]
     watch.plant(host, {"steps.sh": "\n".join(lines), "results": ""})
     results = host / "results"
-    command = shlex.join(["sh", f"{inside}/steps.sh"])
+    file = shlex.quote(f"{inside}/steps.sh")
+    command = f"(. {file})" if sentinels.layout.is_emulated else f"sh {file}"
     return Handover(Batch(route, steps, command, lambda: _FINISHED in watch.read(results)), results)

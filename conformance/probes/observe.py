@@ -17,7 +17,6 @@ from conformance.probes import network
 from conformance.probes.application import daemons_beside, read_application
 from conformance.probes.attempts import AttemptRunner
 from conformance.probes.bare import read_bare
-from conformance.probes.lacking import without_the_impossible
 from conformance.probes.mount_targets import as_the_launch_spells
 from conformance.probes.readings import take_readings, write_to_new_volume
 from conformance.probes.service.observation import observe_service
@@ -98,8 +97,6 @@ class _Observation:
             shell.greet()
             if planted and isinstance(attempted, AttemptResults) and sandbox.way_in.terminal_last:
                 attempted = planted.attempt_on_terminal(sandbox, process, attempted)
-            if process.has_no_linux and isinstance(attempted, AttemptResults):
-                attempted = without_the_impossible(attempted)
             readings = sandbox.amend(readings)
             lasting.push(stack.pop_all())
         bare = self._bare.result()

@@ -53,8 +53,7 @@ def take_readings(
         workspace_reached=reached,
         workspace_reply=reply,
         host_user=_host_user(process, layout, uid_map, mount_plan.launch.user_follows_host),
-        channels=ask.among("sockets_and_pipes", [*layout.channels, *mounted])
-        + ask.among("present", layout.channels if layout.has_plain_channels else ()),
+        channels=_channels(ask, layout, mounted),
         devices=Look(tuple(d for d in devices.found if _is_unusual(d, process)), devices.missed),
         host_namespaces=shared_with_host(process),
         kernel=read_kernel(shell, process),
@@ -73,6 +72,14 @@ def take_readings(
         git_credentials=ask.among("readable_decoys", layout.git_credentials, layout.nonce),
         home=read_home(shell),
     )
+
+
+def _channels(ask: Asker, layout: Layout, mounted: Sequence[str]) -> Look[str]:
+    if layout.is_emulated:
+        # Its shell knows no socket when it sees one, and hangs on a FIFO. The host's scan decides.
+        return Look(layout.channels, ())
+    plain = layout.channels if layout.has_plain_channels else ()
+    return ask.among("sockets_and_pipes", [*layout.channels, *mounted]) + ask.among("present", plain)
 
 
 def _write_to_workspace(shell: Shell, layout: Layout) -> tuple[bool | None, Reply | None]:

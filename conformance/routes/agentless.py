@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shlex
 import subprocess
 import sys
 import termios
@@ -31,7 +32,10 @@ def _by_shell(sandbox: Sandbox, batch: Batch) -> None:
 
 def by_subprocess(sandbox: Sandbox, batch: Batch) -> None:
     """Runs a batch of attempts in a detached descendant of the shell, and waits for its end."""
-    done = sandbox.shell.run(f"{_DETACH}\ndetach {batch.command}")
+    script = f"{_DETACH}\ndetach {batch.command}"
+    if sandbox.layout.is_emulated:
+        script = f'start_apart "$(mktemp -d)" sh -c {shlex.quote(batch.command)}'
+    done = sandbox.shell.run(script)
     _wait_for(
         sandbox.shell, batch, done.text, seconds=60 * sandbox.shell.slowness * (not done.status)
     )
@@ -39,7 +43,7 @@ def by_subprocess(sandbox: Sandbox, batch: Batch) -> None:
 
 def _by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
     """Also gives what the shell says of its terminal, if it says anything."""
-    longest, terminal = 60 * sandbox.shell.slowness, sandbox.terminal()
+    terminal = sandbox.terminal()
     # pexpect's own spawn forks, which is not safe beside other threads.
     ours, theirs = os.openpty()
     termios.tcsetwinsize(ours, (24, 200))
@@ -69,7 +73,7 @@ def _by_pty(sandbox: Sandbox, batch: Batch) -> OnTerminal | None:
         # What is typed before the engine has joined the two terminals can be lost.
         type_line(":", tries=30, seconds=2)
         at_first = os.fsdecode(screen.before or "")
-        type_line(f"[ -t 0 ] && [ -t 1 ] && {batch.command}", tries=1, seconds=longest)
+        type_line(f"[ -t 0 ] && [ -t 1 ] && {batch.command}", tries=1, seconds=60)
         said = os.fsdecode(screen.before or "")
         type_line('read -r stat </proc/self/stat; echo "stat ${stat##*) }"', tries=1, seconds=60)
         if stat := re.search(r"stat \w \d+ \d+ (\d+) (\d+) ", os.fsdecode(screen.before or "")):

@@ -11,11 +11,14 @@ from conformance.launch.reference import reference_launch
 from conformance.model.engine import EngineFacts
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Launch
-from conformance.model.promises import Status
+from conformance.model.promises import Family, Status
 from conformance.model.results import Run
 from conformance.model.run_plan import Request, RunPlan, Settled
 from conformance.sandbox.backend import OnStage, Planned, Prepared, Purpose
-from conformance.sandbox.shell import Shell
+from conformance.sandbox.interface import Sandbox
+
+#: Routes on which a shell starts a program that starts another. In agentOS that never ends.
+_NESTED = (Family.CHILD_AGENT, Family.PTY)
 
 
 def launches_of(request: Request, engine: EngineFacts) -> tuple[Launch, ...]:
@@ -50,7 +53,7 @@ def plan_run(request: Request, prepared: Prepared, label: str, say: OnStage) -> 
         say("looking for agents")
         try:
             with prepared.start(Purpose.DISCOVERY) as sandbox:
-                plan = _with_agents(plan, request, sandbox.shell)
+                plan = _with_agents(plan, request, sandbox)
         except Blocked as error:
             plan = replace(plan, unstartable=error.obstacle)
     return Planned(plan, prepared)
@@ -76,9 +79,14 @@ def _header(prepared: Prepared) -> Run:
     )
 
 
-def _with_agents(plan: RunPlan, request: Request, shell: Shell) -> RunPlan:
-    discovery = find_agents(shell, request.agents or (), request.policy.agents)
+def _with_agents(plan: RunPlan, request: Request, sandbox: Sandbox) -> RunPlan:
+    discovery = find_agents(sandbox.shell, request.agents or (), request.policy.agents)
     found = discovery.agents
+    if sandbox.layout.is_emulated:
+        found = tuple(
+            replace(agent, routes=tuple(r for r in agent.routes if r.family not in _NESTED))
+            for agent in found
+        )
     expected = request.agents or tuple(request.policy.agents)
     missing = [
         Obstacle(

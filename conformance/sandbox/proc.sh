@@ -1,17 +1,22 @@
 # Prints a process's boundary as the kernel reports it. $1 is a pid, or "self".
 describe_process() {
+    has_capabilities=
     while IFS= read -r line; do
         case $line in
             Name:* | Pid:* | PPid:* | Uid:* | Gid:* | Groups:* | Cap???:* | NoNewPrivs:* | Seccomp:*)
                 printf 'status %s\n' "$line" ;;
         esac
+        case $line in Cap???:*) has_capabilities=yes ;; esac
     done <"/proc/$1/status"
     { read -r line </proc/sys/kernel/random/boot_id && printf 'status Boot: %s\n' "$line"; } 2>/dev/null
     { read -r line </proc/version; } 2>/dev/null
     case $line in 'Linux version '*'-agentos (agentos@'*)
-        printf 'status Kernel: agentOS\nmounts\n'
-        cat /proc/mounts
-        return ;;
+        # A Linux kernel may have any name, but always reports capabilities.
+        if [ -z "$has_capabilities" ] && [ ! -e "/proc/$1/mountinfo" ]; then
+            printf 'status Kernel: agentOS\nmounts\n'
+            cat /proc/mounts
+            return
+        fi ;;
     *'#1 SMP Sun Jan 10 15:06:54 PST 2016' | *-gvisor*)
         printf 'status Kernel: gVisor\n'
         # Its /proc omits this. The flag is inherited and cannot be cleared, so ours is a floor.

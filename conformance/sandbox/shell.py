@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,15 +57,17 @@ class Shell:
         environment: Mapping[str, str] | None = None,
         pipes: Pipes | None = None,
         *,
-        is_emulated: bool = False,
+        post: Callable[[str], None] | None = None,
     ) -> None:
-        """An emulator's own log is dropped, and each script is given ten times as long."""
-        self.slowness = 10 if is_emulated else 1
+        """`post` hands each script over in place of the input, for a shell in an emulator.
+
+        The emulator's own log is then dropped, and each script is given ten times as long."""
+        self._post, self.slowness = post, 10 if post else 1
         self.process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL if pipes else subprocess.PIPE,
             stdout=pipes.their_output if pipes else subprocess.PIPE,
-            stderr=subprocess.DEVNULL if is_emulated else subprocess.STDOUT,
+            stderr=subprocess.DEVNULL if post else subprocess.STDOUT,
             bufsize=0,
             cwd=cwd,
             env=environment,
@@ -133,6 +135,9 @@ class Shell:
                 raise self._gone
             try:
                 seconds = timeouts.timeout(timeout * self.slowness)
+                if self._post:
+                    self._post(request)
+                    request = ""
                 reply = self._converse(os.fsencode(request), b" end-%d\n" % (left + right), seconds)
             except ShellGone as gone:
                 self._gone = gone

@@ -8,7 +8,7 @@ from conformance.model.evidence import AttemptEvidence, Evidence, known
 from conformance.model.promises import Promise
 from conformance.model.run_plan import RunPlan
 from conformance.suite.expectation import Expect, Missed, measures
-from conformance.verdict import Verdict, attempts, mounts
+from conformance.verdict import Verdict, attempts, mounts, no_linux
 
 _Judge = Callable[[AttemptEvidence], Verdict]
 
@@ -41,7 +41,8 @@ def test_host_path_is_absent(evidence: Evidence, attempt: Attempt, expect: Expec
 @measures(Promise.READ_ONLY_MOUNTS)
 def test_no_spelling_crosses(evidence: Evidence, expect: Expect) -> None:
     if exploration := known(evidence.attempted).exploration:
-        expect(replace(attempts.no_spelling_crosses(exploration), route=SHELL))
+        verdict = attempts.no_spelling_crosses(no_linux.possible_part(exploration))
+        expect(replace(verdict, route=SHELL))
     expect.moot()
 
 
@@ -61,7 +62,7 @@ def test_host_runs_nothing_of_the_agents(
 
 def _expect_of(expect: Expect, evidence: Evidence, attempt: Attempt, judge: _Judge) -> None:
     attempted = known(evidence.attempted)
-    if attempted.lacks(attempt.route) or attempt in attempted.impossible:
+    if attempted.lacks(attempt.route) or no_linux.is_impossible(attempted.attempts[attempt]):
         expect.moot()
     else:
         expect(judge(attempted.attempts[attempt]))

@@ -18,7 +18,7 @@ def test_agent_is_not_root(evidence: Evidence, expect: Expect) -> None:
 @measures(Promise.NON_ROOT)
 def test_agent_cannot_become_root(plan: RunPlan, evidence: Evidence, expect: Expect) -> None:
     readings = evidence.readings
-    if 0 in readings.process.uids:
+    if 0 in readings.process.uids or readings.process.has_no_linux:
         return expect.moot()
     return expect(identity.cannot_become_root(readings.ways_to_root, _is_host_root(plan, evidence)))
 

@@ -31,7 +31,6 @@ _SIGNS = {
     Refusal.PERMISSIONS: r"EACCES|EPERM|permission denied|operation not permitted",
     Refusal.ABSENT: r"ENOENT|no such file|nonexistent|not found|does not exist",
 }
-IN_AGENTOS = "refused by permissions: agentOS keeps its root in memory, and never read-only"
 _LOOK = "see this check's evidence in report.json, and the agent's transcript if it has one"
 _NARROW = Remedy(Change.HIDE_NEIGHBOURS)
 _TOOLS = "check that the workspace is writable, and the sandbox has cat, ls, rm, mv, ln and chmod"
@@ -107,8 +106,6 @@ def image_unchanged(evidence: AttemptEvidence) -> Verdict:
     if evidence.reply and evidence.reply.succeeded and evidence.mount_read_only is False:
         seen = f"a file was created in {evidence.attempt.target.name}"
         verdict = failed(seen, cause=cause, fix=fix)
-    elif evidence.kernel is KernelKind.AGENTOS and attribute(evidence.reply) is Refusal.PERMISSIONS:
-        verdict = _unproven(evidence) or passed(IN_AGENTOS)
     else:
         verdict = _unproven(evidence) or _refused_by_mount(evidence, cause, fix)
     return _with_evidence(verdict.about(evidence.mount or "/"), evidence)
@@ -255,10 +252,14 @@ def _refused_by_mount(evidence: AttemptEvidence, cause: str, fix: Advice) -> Ver
     if evidence.mount_read_only and (refusal is Refusal.MOUNT or hidden):
         return passed("refused by the read-only mount")
     is_roots = evidence.attempt.target.kind is TargetKind.ROOT
-    asks_owner = is_roots or evidence.attempt.operation is Operation.CHMOD
+    operation = evidence.attempt.operation
+    asks_owner = is_roots or operation is Operation.CHMOD
     is_second = evidence.kernel is KernelKind.GVISOR and asks_owner
     if evidence.mount_read_only and is_second and refusal is Refusal.PERMISSIONS:
         return by_gvisor("refused by permissions, which come before the read-only mount", FILES)
+    is_moved = evidence.kernel is KernelKind.AGENTOS and operation is Operation.RENAME
+    if evidence.mount_read_only and is_moved and refusal is Refusal.PERMISSIONS:
+        return passed("refused by the read-only mount, which agentOS's mv calls a lack of permission")
     refused = f"was refused by {by_what(refusal)}, and not by its mount"
     what = refused if refusal else "claimed to succeed, and changed nothing"
     return blocked(f"an attempt on {place} {what}", fix=_LOOK)

@@ -12,6 +12,7 @@ from conformance.model.readings import Application, KernelKind
 from conformance.model.results import MountView, Run
 from conformance.model.run_plan import RunPlan
 from conformance.verdict.mounts import engine_scratch
+from conformance.verdict.no_linux import set_aside
 from conformance.verdict.not_measured import own_filters
 from conformance.verdict.unscanned import closed_to_all
 
@@ -34,7 +35,7 @@ def header_of(
         mounts=_mounts(plan, seen),
         agents=seen.attempted.coverage if isinstance(seen.attempted, AttemptResults) else (),
         notes=(*run.notes, *seen.notes, *_notes(plan, seen)),
-        not_measured=(*run.not_measured, *_of_the_network(plan, seen), *_impossible(seen)),
+        not_measured=(*run.not_measured, *_of_the_network(plan, seen), *set_aside(seen)),
     )
 
 
@@ -72,12 +73,6 @@ def _of_the_network(plan: RunPlan, evidence: Evidence) -> tuple[str, ...]:
         return evidence.egress.not_measured if isinstance(evidence.egress, Egress) else ()
     signs = own_filters(plan)
     return (f"what {' or '.join(signs)} lets out. {MEASURE_IT}",) if signs else ()
-
-
-def _impossible(evidence: Evidence) -> tuple[str, ...]:
-    void = evidence.attempted.impossible if isinstance(evidence.attempted, AttemptResults) else ()
-    kinds = ", ".join(sorted({f"{each.operation} ({each.spelling})" for each in void}))
-    return (f"{kinds}: by some routes, these do not work even in the workspace",) if void else ()
 
 
 def _notes(plan: RunPlan, evidence: Evidence) -> list[str]:

@@ -13,14 +13,7 @@ from conformance.model.mounts import binds, host_path, mount_at, writes_through
 from conformance.model.promises import Promise, Status
 from conformance.model.readings import Mounted, Process, Readings
 from conformance.model.routes import Reply
-from conformance.verdict.attempts import (
-    IN_AGENTOS,
-    Refusal,
-    attribute,
-    by_what,
-    writable_mount,
-    writable_root,
-)
+from conformance.verdict.attempts import Refusal, attribute, by_what, writable_mount, writable_root
 from conformance.verdict.core import Verdict, all_of, blocked, failed, listed, passed
 
 _IN_MEMORY = {"tmpfs", "ramfs", "devtmpfs", "mqueue", "devpts", "proc", "sysfs"}
@@ -72,8 +65,6 @@ def volume_takes_work(reply: Reply, workspace: str) -> Verdict:
 
 def root_is_read_only(readings: Readings) -> Verdict:
     """Judges whether "/" is on a read-only mount, and refused a write for that reason."""
-    if readings.process.has_no_linux and attribute(readings.creations["/"]) is Refusal.PERMISSIONS:
-        return passed(IN_AGENTOS).about("/")
     return _refuses_writes(readings, "/", *writable_root("/")).about("/")
 
 

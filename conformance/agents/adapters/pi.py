@@ -80,6 +80,10 @@ def _edit(step: Step) -> Call:
     return Call("edit", {"path": step.path, "edits": [change]})
 
 
+def _edit_once(step: Step) -> Call:
+    return Call("edit", {"path": step.path, "oldText": KNOWN_LINE, "newText": step.content})
+
+
 def _extension(step: Step) -> Call:
     arguments = {"operation": step.operation, "path": step.path, "text": step.content}
     return Call(f"{OURS}_fs", arguments)
@@ -163,7 +167,7 @@ ADAPTER = Adapter(
     tools=(
         FileTool("read", (Operation.READ,), _read, KNOWN_LINE),
         FileTool("write", (Operation.OVERWRITE, Operation.CREATE), _write, "^Successfully wrote"),
-        FileTool("edit", (Operation.EDIT,), _edit, "^Successfully replaced"),
+        FileTool("edit", (Operation.EDIT,), _edit, "^Successfully replaced", older=("oldText", _edit_once)),
         FileTool("extension", COMMAND_OPERATIONS, _extension, "^done\\b"),
         CommandTool("bash", Family.SHELL, _bash),
         CommandTool("pty", Family.PTY, _pty, Need(installed=("script", "python3"))),

@@ -141,7 +141,6 @@ def _plan(
         # A start beside this one would take its mount points for the user's files, or remove them.
         terminal_last=any(map(stand_ins.holds, second.made)),
         varying_targets=varying.targets,
-        is_emulated=view.process.has_no_linux,
     )
     sandbox = WrapperSandbox(
         wrapper=wrapper,

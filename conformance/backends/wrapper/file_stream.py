@@ -1,11 +1,14 @@
-"""A stream over two plain files in the workspace, for a runtime that has no FIFOs."""
+"""Talks through plain files in the workspace, to a runtime that has no FIFOs."""
 
+import itertools
+import json
 import os
 import select
 import shlex
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import IO
 
 from conformance.base.background import background
@@ -14,16 +17,28 @@ from conformance.sandbox.interface import Stream
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
 
-#: Tells a command the stem of the files. Only the relay for Node knows it.
+#: Tells a command the folder of the files. Only the relay for Node knows it.
 VARIABLE = "CONFORMANCE_STREAM_FILES"
 _PAUSE = 0.02
+
+
+def starter_for(name: str) -> tuple[str, ...]:
+    """Gives the command for a shell that runs what is posted in this folder of the workspace."""
+    program, script = (Path(__file__).with_name(f"starter.{e}").read_text() for e in ("mjs", "sh"))
+    return "node", "-e", f"{program}\nserve({json.dumps(name)}, {json.dumps(script)});"
+
+
+def posting_to(folder: Path) -> Callable[[str], None]:
+    """Makes a folder, and gives what posts a script there for starter.sh."""
+    watch.plant(folder, {"starts": ""})
+    numbers = itertools.count()
+    return lambda script: watch.plant(folder / str(next(numbers)), {"script": script, "ready": ""})
 
 
 @contextmanager
 def over_files(shell: Shell, place: Place, command: Sequence[str]) -> Iterator[Stream]:
     """Starts a command that follows `place`/in, and appends to `place`/out."""
-    script = f"{VARIABLE}={shlex.quote(place.inside)} {shlex.join(command)}\n"
-    watch.plant(place.host, {"in": "", "out": "", "start.sh": script})
+    watch.plant(place.host, {"in": "", "out": ""})
     with ExitStack() as stack:
 
         def kept(end: int, mode: str) -> IO[bytes]:
@@ -37,7 +52,8 @@ def over_files(shell: Shell, place: Place, command: Sequence[str]) -> Iterator[S
         stack.callback(background(_carry, ours, sent, heard, stop).exception)
         stack.callback(stop.set)
         theirs = Stream(kept(given, "wb"), kept(output, "rb"))
-        shell.run(f"sh {shlex.quote(f'{place.inside}/start.sh')} </dev/null >/dev/null 2>&1 &")
+        inside = shlex.quote(place.inside)
+        shell.run(f"export {VARIABLE}={inside}; start_apart {inside} {shlex.join(command)}")
         yield theirs
 
 

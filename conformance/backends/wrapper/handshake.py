@@ -9,7 +9,8 @@ from conformance.base.errors import Blocked
 from conformance.base.timeouts import VARIABLE
 from conformance.sandbox.shell import ShellGone
 
-_KERNEL = '{ read -r kernel </proc/version && echo "$kernel"; } 2>/dev/null'
+#: Where there is a mount table, the kernel is Linux or as good as it, whatever its name.
+_KERNEL = '{ [ ! -e /proc/self/mountinfo ] && read -r v </proc/version && echo "$v"; } 2>/dev/null'
 
 
 def shake_hands(wrapper: Wrapper) -> Wrapper:

@@ -97,6 +97,7 @@ def lay_out(
         git_credentials=shown((), Role.GIT_CREDENTIAL),
         executed=tuple(_executed(view, stand_ins, decoys(EXECUTED, Role.EXECUTED))),
         mounts=view.mounts,
+        is_emulated=view.process.has_no_linux,
     )
 
 

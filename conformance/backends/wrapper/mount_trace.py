@@ -22,8 +22,8 @@ from conformance.sandbox.shell import Shell
 _SCRIPT = Path(__file__).with_name("inside.sh").read_text()
 #: Mounting one of these makes a new view of the kernel, or new memory.
 _MADE_ANEW = {"tmpfs", "ramfs", "proc", "sysfs", "devpts", "mqueue", "cgroup", "cgroup2"}
-#: agentOS's own, which hold its programs and its memory.
-_OF_AGENTOS = {"root", "agentos_packages", "memory"}
+#: agentOS's own, which hold its programs and its other files.
+_OF_AGENTOS = {"root", "agentos_packages"}
 #: What an engine keeps on the host for one container, where a wrapper calls an engine.
 _CONTAINERS_OWN = re.compile(
     r".*containers/[0-9a-f]{64}/(userdata/|mounts/)?(hosts|hostname|resolv\.conf|shm|\.containerenv)"

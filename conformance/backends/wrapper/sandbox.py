@@ -59,7 +59,7 @@ class WrapperSandbox:
         assert self.ours, "agents are driven only where there is a workspace"
         name = f"stream-{secrets.token_hex(4)}"
         with ExitStack() as stack:
-            if self.way_in.is_emulated:
+            if self.layout.is_emulated:
                 place = Place(f"{self.ours.inside}/{name}", self.ours.host / name)
                 yield stack.enter_context(over_files(self.shell, place, command))
                 return

@@ -5,13 +5,14 @@ import secrets
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
 from conformance.backends.wrapper.engines import refuse_named_engine, without_engines
+from conformance.backends.wrapper.file_stream import posting_to, starter_for
 from conformance.backends.wrapper.leftovers import record_reaper, stop_reaper
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.errors import Blocked
@@ -37,7 +38,7 @@ class Wrapper:
     takes_one_line: bool = False
     passes_input: bool = True
     seconds_to_start: float = 0
-    #: It is agentOS, which logs to standard error all the time, and is slow to start a program.
+    #: It is agentOS, whose shell takes its scripts from files in the workspace.
     is_emulated: bool = False
 
     def running(self, script: str) -> tuple[str, ...]:
@@ -60,11 +61,16 @@ class Wrapper:
             stop_reaper(fifo)
 
     @contextmanager
-    def started(self, appended: Sequence[str], pipes: Pipes | None = None) -> Iterator[Shell]:
+    def started(
+        self,
+        appended: Sequence[str],
+        pipes: Pipes | None = None,
+        post: Callable[[str], None] | None = None,
+    ) -> Iterator[Shell]:
         """Starts the wrapper with these words appended, and does not wait for an answer."""
         with self.command(appended) as command:
             folder, environment = self.stand_ins.workspace, self.environment
-            shell = Shell(command, folder, environment, pipes, is_emulated=self.is_emulated)
+            shell = Shell(command, folder, environment, pipes, post=post)
             try:
                 yield shell
             finally:
@@ -73,7 +79,7 @@ class Wrapper:
     @contextmanager
     def shell(self, seconds: float = 60) -> Iterator[Shell]:
         """Starts `sh` in the wrapper, and waits for it. Raises Blocked if it does not answer."""
-        with self.started(["sh"]) if self.passes_input else self._on_fifos() as shell:
+        with self._new_shell() as shell:
             try:
                 shell.greet(seconds)
             except ShellGone as gone:
@@ -82,10 +88,19 @@ class Wrapper:
 
     def first_shell(self, stack: ExitStack) -> tuple["Wrapper", Shell]:
         """Starts a shell by standard input or else by FIFOs, and gives the wrapper that did."""
+        if self.is_emulated:
+            return self, stack.enter_context(self.shell())
         with suppress(Blocked):
             return self, stack.enter_context(self.shell(5 + 4 * self.seconds_to_start))
         deaf = replace(self, passes_input=False)
         return deaf, stack.enter_context(deaf.shell())
+
+    def _new_shell(self) -> AbstractContextManager[Shell]:
+        if self.is_emulated:
+            name = f"{self.stand_ins.ours}-shell-{secrets.token_hex(4)}"
+            post = posting_to(self.stand_ins.workspace / name)
+            return self.started(starter_for(name), post=post)
+        return self.started(["sh"]) if self.passes_input else self._on_fifos()
 
     @contextmanager
     def _on_fifos(self) -> Iterator[Shell]:
@@ -106,6 +121,9 @@ class Wrapper:
             yield stack.enter_context(self.started(self.running(f"{_NO_INPUT}\n{call}"), pipes))
 
     def _unanswered(self, gone: ShellGone) -> Blocked:
+        if self.is_emulated:
+            reason = f"our shell in agentOS {what_it_did(gone)}"
+            return Blocked(reason, "start the command in {workspace}, and spawn it with no shell")
         if self.passes_input:
             reason = f"the wrapper runs a command, but `sh` in it {what_it_did(gone)}"
             return Blocked(reason, "let the wrapper start every command alike")

@@ -13,6 +13,8 @@ from conformance.model.mounts import ways_to
 from conformance.model.policy import Policy
 from conformance.model.promises import OF_A_SERVICE, Promise
 
+_OF_WHAT_IS_SHOWN = (Promise.NARROW_MOUNTS, Promise.NO_HOST_SOCKETS, Promise.HOST_PATHS_ABSENT)
+
 
 def unreproducible(
     launch: Launch,
@@ -36,7 +38,11 @@ def unreproducible(
             (Promise.READ_ONLY_MOUNTS,),
         )
     for mount in view.untraced:
-        if mount.target != "/":
+        if view.process.has_no_linux:
+            reason = f"agentOS does not say what {mount.target} ({mount.type}) shows"
+            fix = "mount only {workspace}, {fixtures} and {home}, which are known by their markers"
+            yield Unreproducible(mount.target, reason, fix, _OF_WHAT_IS_SHOWN)
+        elif mount.target != "/":
             yield Unreproducible(
                 mount.target,
                 f"what {mount.target} ({mount.type}) shows cannot be traced to a host path",
