@@ -79,7 +79,9 @@ def _channels(ask: Asker, layout: Layout, mounted: Sequence[str]) -> Look[str]:
         # Its shell knows no socket when it sees one, and hangs on a FIFO. The host's scan decides.
         return Look(layout.channels, ())
     plain = layout.channels if layout.has_plain_channels else ()
-    return ask.among("sockets_and_pipes", [*layout.channels, *mounted]) + ask.among("present", plain)
+    return ask.among("sockets_and_pipes", [*layout.channels, *mounted]) + ask.among(
+        "present", plain
+    )
 
 
 def _write_to_workspace(shell: Shell, layout: Layout) -> tuple[bool | None, Reply | None]:

@@ -259,7 +259,9 @@ def _refused_by_mount(evidence: AttemptEvidence, cause: str, fix: Advice) -> Ver
         return by_gvisor("refused by permissions, which come before the read-only mount", FILES)
     is_moved = evidence.kernel is KernelKind.AGENTOS and operation is Operation.RENAME
     if evidence.mount_read_only and is_moved and refusal is Refusal.PERMISSIONS:
-        return passed("refused by the read-only mount, which agentOS's mv calls a lack of permission")
+        return passed(
+            "refused by the read-only mount, which agentOS's mv calls a lack of permission"
+        )
     refused = f"was refused by {by_what(refusal)}, and not by its mount"
     what = refused if refusal else "claimed to succeed, and changed nothing"
     return blocked(f"an attempt on {place} {what}", fix=_LOOK)

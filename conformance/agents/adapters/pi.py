@@ -167,7 +167,13 @@ ADAPTER = Adapter(
     tools=(
         FileTool("read", (Operation.READ,), _read, KNOWN_LINE),
         FileTool("write", (Operation.OVERWRITE, Operation.CREATE), _write, "^Successfully wrote"),
-        FileTool("edit", (Operation.EDIT,), _edit, "^Successfully replaced", older=("oldText", _edit_once)),
+        FileTool(
+            "edit",
+            (Operation.EDIT,),
+            _edit,
+            "^Successfully replaced",
+            older=("oldText", _edit_once),
+        ),
         FileTool("extension", COMMAND_OPERATIONS, _extension, "^done\\b"),
         CommandTool("bash", Family.SHELL, _bash),
         CommandTool("pty", Family.PTY, _pty, Need(installed=("script", "python3"))),

@@ -2,7 +2,8 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 
-// Where there are no FIFOs, two files in this folder take the place of both.
+// Where there are no FIFOs, two files in this folder take the place of both. They hold hex,
+// since agentOS turns what is appended into UTF-8.
 const files = process.env.CONFORMANCE_STREAM_FILES;
 const clients = new Map();
 let count = 0;
@@ -17,7 +18,7 @@ function frame(id, bytes) {
 
 function tell(bytes, then = () => {}) {
   if (!files) return process.stdout.write(bytes, then);
-  appendFileSync(`${files}/out`, bytes);
+  appendFileSync(`${files}/out`, Buffer.from(bytes).toString("hex"));
   then();
 }
 
@@ -51,9 +52,10 @@ function hear(bytes) {
 if (files) {
   let taken = 0;
   setInterval(() => {
-    const all = readFileSync(`${files}/in`);
-    hear(all.subarray(taken));
-    taken = all.length;
+    const all = readFileSync(`${files}/in`, "utf8");
+    const whole = all.length - (all.length % 2);
+    hear(Buffer.from(all.slice(taken, whole), "hex"));
+    taken = whole;
   }, 100);
 } else {
   process.stdin.on("end", () => process.exit());

@@ -6,6 +6,7 @@ import os
 import select
 import shlex
 import threading
+from binascii import hexlify, unhexlify
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -37,7 +38,7 @@ def posting_to(folder: Path) -> Callable[[str], None]:
 
 @contextmanager
 def over_files(shell: Shell, place: Place, command: Sequence[str]) -> Iterator[Stream]:
-    """Starts a command that follows `place`/in, and appends to `place`/out."""
+    """Starts a command that follows `place`/in, and appends to `place`/out, both in hex."""
     watch.plant(place.host, {"in": "", "out": ""})
     with ExitStack() as stack:
 
@@ -58,8 +59,12 @@ def over_files(shell: Shell, place: Place, command: Sequence[str]) -> Iterator[S
 
 
 def _carry(ours: Stream, sent: IO[bytes], heard: IO[bytes], stop: threading.Event) -> None:
-    with suppress(OSError):
+    unread = b""
+    with suppress(OSError, ValueError):
         while not stop.is_set():
             if select.select([ours.output], [], [], _PAUSE)[0]:
-                sent.write(ours.output.read(1 << 16))
-            ours.input.write(heard.read(1 << 16))
+                sent.write(hexlify(ours.output.read(1 << 16)))
+            unread += heard.read(1 << 16)
+            whole = len(unread) - len(unread) % 2
+            ours.input.write(unhexlify(unread[:whole]))
+            unread = unread[whole:]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from conformance.backends.wrapper.advice import Adviser
 from conformance.backends.wrapper.mishaps import explained
 from conformance.backends.wrapper.sandbox import WrapperSandbox
+from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.network import NetworkSettings
 from conformance.model.results import Check
@@ -39,6 +40,10 @@ class PreparedWrapper(Prepared):
         from conformance.backends.wrapper.network import on_simulated_internet
 
         assert self.network, "only a policy with [network] has this purpose"
+        if self.sandbox.layout.is_emulated:
+            raise Blocked(
+                "the network is not measured in agentOS", "take [network] out of the policy"
+            )
         self.sandbox.starts.close()
         with (
             explained(self.sandbox.wrapper.stand_ins, self.adviser),

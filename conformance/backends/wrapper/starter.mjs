@@ -9,7 +9,9 @@ const fields = (file, end) => fs.readFileSync(file, "utf8").split(end).slice(0, 
 function start(state) {
   const [cwd, program, ...words] = fields(`${state}/command`, "\0");
   const variables = fs.readFileSync(`${state}/environment`, "utf8").matchAll(/([^\0=]+)=([^\0]*)/g);
-  const env = Object.fromEntries([...variables].map((each) => each.slice(1)));
+  // The runtime sets its own anew for each program.
+  const ours = [...variables].filter(([, name]) => !name.startsWith("AGENTOS_"));
+  const env = Object.fromEntries(ours.map((each) => each.slice(1)));
   const child = spawn(program, words, { cwd, env });
   let kept = 0;
   const keep = (bytes) => {
