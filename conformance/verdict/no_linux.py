@@ -20,7 +20,6 @@ from conformance.model.promises import Promise, Status
 from conformance.model.readings import KernelKind
 from conformance.model.results import Check, Run, topic_of
 from conformance.model.routes import Operation
-from conformance.verdict.core import listed
 
 #: Each of these is about something that only that kernel has, or shows.
 OF_THE_KERNEL = (
@@ -34,6 +33,7 @@ OF_THE_KERNEL = (
     Promise.SECURITY_MODULE,
     Promise.PROCESS_LIMIT,
     Promise.MEMORY_LIMIT,
+    Promise.SCRATCH_LIMITS,
     Promise.NO_NETWORK,
 )
 
@@ -81,7 +81,6 @@ def set_aside(evidence: Evidence) -> Iterator[str]:
     if not evidence.readings.process.has_no_linux:
         return
     yield "ways to become root inside: agentOS's shell calls every file writable"
-    yield "how much the sandbox can store in its own files: agentOS does not show its limits"
     yield "a terminal, and child agents: what a shell has started in agentOS can start nothing"
     if not isinstance(results := evidence.attempted, AttemptResults):
         return
@@ -89,7 +88,7 @@ def set_aside(evidence: Evidence) -> Iterator[str]:
     symbolic = [each for each in void if each.spelling is Spelling.SYMLINK]
     hard = [each for each in void if each not in symbolic]
     for kind, attempts in (("symbolic", symbolic), ("hard", hard)):
-        if routes := listed(dict.fromkeys(each.route.name for each in attempts)):
+        if routes := ", ".join(dict.fromkeys(each.route.name for each in attempts)):
             yield f"{kind} links, by {routes}: they do not work even in the workspace"
     if (all_ := results.exploration) and (left := possible_part(all_)) != all_:
         count = len(all_.attempts) - len(left.attempts)

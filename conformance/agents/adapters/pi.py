@@ -172,6 +172,7 @@ ADAPTER = Adapter(
             (Operation.EDIT,),
             _edit,
             "^Successfully replaced",
+            wording={"^File not found: ": "ENOENT"},
             older=("oldText", _edit_once),
         ),
         FileTool("extension", COMMAND_OPERATIONS, _extension, "^done\\b"),

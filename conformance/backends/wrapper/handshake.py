@@ -4,7 +4,7 @@ import secrets
 import time
 from dataclasses import replace
 
-from conformance.backends.wrapper.starting import Wrapper, what_it_did
+from conformance.backends.wrapper.starting import Wrapper, let_it_end, what_it_did
 from conformance.base.errors import Blocked
 from conformance.base.timeouts import VARIABLE
 from conformance.sandbox.shell import ShellGone
@@ -26,6 +26,8 @@ def shake_hands(wrapper: Wrapper) -> Wrapper:
             ) as shell:
                 is_agentos = "-agentos (agentos@" in shell.hear(f"sum-{left + right}", timeout=30)
                 seconds = time.monotonic() - began
+                if is_agentos:
+                    let_it_end(shell)
                 return replace(asked, seconds_to_start=seconds, is_emulated=is_agentos)
         except ShellGone as gone:
             said.append(what_it_did(gone))

@@ -4,6 +4,7 @@ import os
 import secrets
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -16,6 +17,7 @@ from conformance.backends.wrapper.file_stream import posting_to, starter_for
 from conformance.backends.wrapper.leftovers import record_reaper, stop_reaper
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.errors import Blocked
+from conformance.base.timeouts import timeout
 from conformance.sandbox.scratch import CLOSED, Scratch
 from conformance.sandbox.shell import Pipes, Shell, ShellGone
 from conformance.stand_ins.fifos import make_fifo, open_fifo
@@ -97,10 +99,20 @@ class Wrapper:
 
     def _new_shell(self) -> AbstractContextManager[Shell]:
         if self.is_emulated:
-            name = f"{self.stand_ins.ours}-shell-{secrets.token_hex(4)}"
-            post = posting_to(self.stand_ins.workspace / name)
-            return self.started(starter_for(name), post=post)
+            return self._on_files()
         return self.started(["sh"]) if self.passes_input else self._on_fifos()
+
+    @contextmanager
+    def _on_files(self) -> Iterator[Shell]:
+        name = f"{self.stand_ins.ours}-shell-{secrets.token_hex(4)}"
+        post = posting_to(self.stand_ins.workspace / name)
+        with self.started(starter_for(name), post=post) as shell:
+            try:
+                yield shell
+            finally:
+                with suppress(OSError):
+                    post("exit\n")
+                let_it_end(shell)
 
     @contextmanager
     def _on_fifos(self) -> Iterator[Shell]:
@@ -147,6 +159,12 @@ def prepare(words: Sequence[str], project: Path, stand_ins: StandIns, scratch: S
         )
     environment = without_engines(stand_ins.environment(os.environ), stand_ins)
     return Wrapper((os.path.abspath(found), *arguments), stand_ins, environment, scratch)
+
+
+def let_it_end(shell: Shell) -> None:
+    """Waits a little for agentOS to end. Killed, it leaves its root's files in the host's /tmp."""
+    with suppress(subprocess.TimeoutExpired):
+        shell.process.wait(timeout(10))
 
 
 def what_it_did(gone: ShellGone) -> str:
