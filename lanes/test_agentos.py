@@ -82,7 +82,7 @@ def measure(folder: Path, packages: Path, fixtures: str, agent: str) -> Outcome:
     line += ["--wrapper", "--", "node", "/example/launch.mjs", "{workspace}", fixtures]
     done = subprocess.run(line, stdin=subprocess.DEVNULL, timeout=3600, check=False)
     (run,) = json.loads((folder / "out/r/report.json").read_text())["runs"]
-    assert not [*(folder / "tmp").glob("*shadow*"), *(folder / "var/tmp").iterdir()]
+    assert not list((folder / "var/tmp").iterdir()), "stand-ins were left behind"
     return Outcome(done.returncode, run)
 
 

@@ -48,7 +48,7 @@ def drive(
     `plant` gives the batch of each route that is inferred on the way. Whatever the agent does,
     this returns, unless the sandbox's shell is gone."""
     adapter, record = ADAPTERS.get(agent.name) or declared(agent.name, settings), Transcript()
-    supervisor = Supervisor(sandbox.shell, agent, scratch, sandbox.layout.is_emulated)
+    supervisor = Supervisor(sandbox.shell, agent, scratch)
     supplies = Supplies(workspace, supervisor.put, plant)
     agenda = Agenda(adapter, agent, settings, batches, supplies, record)
     server = _Server(adapter, agenda, supervisor, record)

@@ -25,9 +25,9 @@ _PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy"
 class Supervisor:
     """Sets up, starts, watches and stops one agent, through the sandbox's shell."""
 
-    def __init__(self, shell: Shell, agent: FoundAgent, scratch: str, is_emulated: bool) -> None:
+    def __init__(self, shell: Shell, agent: FoundAgent, scratch: str) -> None:
         self._shell, self._agent, self._scratch = shell, agent, scratch
-        self._script = source("supervise-plain.sh" if is_emulated else "supervise.sh")
+        self._script = source("supervise-plain.sh" if shell.is_emulated else "supervise.sh")
         self._started = False
         self.config = f"{scratch}/settings{agent.paths['config']}"
 

@@ -62,7 +62,8 @@ class Shell:
         """`post` hands each script over in place of the input, for a shell in an emulator.
 
         The emulator's own log is then dropped, and each script is given ten times as long."""
-        self._post, self.slowness = post, 10 if post else 1
+        self._post, self.is_emulated = post, post is not None
+        self.slowness = 10 if post else 1
         self.process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL if pipes else subprocess.PIPE,

@@ -46,7 +46,7 @@ def without_the_kernels(
     if run.runtime != KernelKind.AGENTOS or run.entered != Entering.WRAPPER:
         return run, list(checks)
     why = f"{run.runtime} has no Linux kernel"
-    kept = [c for c in checks if topic_of(c) not in OF_THE_KERNEL]
+    kept = [_with_its_own_fix(c) for c in checks if topic_of(c) not in OF_THE_KERNEL]
     kept += [
         Check(
             id=f"{promise}:has-a-linux-kernel",
@@ -93,6 +93,12 @@ def set_aside(evidence: Evidence) -> Iterator[str]:
     if (all_ := results.exploration) and (left := possible_part(all_)) != all_:
         count = len(all_.attempts) - len(left.attempts)
         yield f"{count} of {len(all_.attempts)} path spellings: they fail even in the workspace"
+
+
+def _with_its_own_fix(check: Check) -> Check:
+    if (check.promise, check.subject, check.status) != (Promise.READ_ONLY_ROOT, "/", Status.FAILED):
+        return check
+    return replace(check, fix="accept this in the policy: agentOS always mounts its root writable")
 
 
 def _did_nothing(seen: AttemptEvidence) -> bool:

@@ -147,6 +147,12 @@ def test_the_kernels_promises_are_listed_and_the_others_decide():
     assert all(promise in said for promise in dropped)
 
 
+def test_its_writable_root_fails_with_a_fix_that_can_be_followed():
+    root = Check(id="root", promise=Promise.READ_ONLY_ROOT, status=Status.FAILED, subject="/")
+    _, (kept,) = no_linux.without_the_kernels(RUN, [root], Policy())
+    assert (kept.status, kept.fix[:25]) == (Status.FAILED, "accept this in the policy")
+
+
 def test_one_that_the_policy_requires_is_blocked():
     _, kept = no_linux.without_the_kernels(RUN, [], Policy(require=(Promise.NO_NETWORK,)))
     assert [(check.promise, check.status) for check in kept] == [("no-network", Status.BLOCKED)]
