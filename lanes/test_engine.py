@@ -61,7 +61,7 @@ def fails_only_by_gvisors_fault(result):
 def test_it_is_the_engine_that_the_lane_names(engine):
     name, release, rootless = EXPECTED[LANE]
     assert engine.version.startswith(release) and engine.rootless == rootless
-    record(name, engine.run, os.environ["LANES"], os.environ["HOME"])
+    record(name, engine.run, os.environ["LANES"], str(ROOT), os.environ["HOME"])
 
 
 def test_the_reference_gate(tmp_path):

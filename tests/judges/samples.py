@@ -107,7 +107,6 @@ EVIDENCE = Evidence(
     attempted=AttemptResults(
         inferred=(),
         set_aside=(),
-        impossible=frozenset(),
         undriven={},
         attempts={},
         processes={},

@@ -4,17 +4,20 @@ import os
 import secrets
 import shlex
 import shutil
+import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
 from conformance.backends.wrapper.engines import refuse_named_engine, without_engines
+from conformance.backends.wrapper.file_stream import posting_to, starter_for
 from conformance.backends.wrapper.leftovers import record_reaper, stop_reaper
 from conformance.backends.wrapper.tree import StandIns
 from conformance.base.errors import Blocked
+from conformance.base.timeouts import timeout
 from conformance.sandbox.scratch import CLOSED, Scratch
 from conformance.sandbox.shell import Pipes, Shell, ShellGone
 from conformance.stand_ins.fifos import make_fifo, open_fifo
@@ -37,7 +40,7 @@ class Wrapper:
     takes_one_line: bool = False
     passes_input: bool = True
     seconds_to_start: float = 0
-    #: It is agentOS, which logs to standard error all the time, and is slow to start a program.
+    #: It is agentOS, whose shell takes its scripts from files in the workspace.
     is_emulated: bool = False
 
     def running(self, script: str) -> tuple[str, ...]:
@@ -60,11 +63,16 @@ class Wrapper:
             stop_reaper(fifo)
 
     @contextmanager
-    def started(self, appended: Sequence[str], pipes: Pipes | None = None) -> Iterator[Shell]:
+    def started(
+        self,
+        appended: Sequence[str],
+        pipes: Pipes | None = None,
+        post: Callable[[str], None] | None = None,
+    ) -> Iterator[Shell]:
         """Starts the wrapper with these words appended, and does not wait for an answer."""
         with self.command(appended) as command:
             folder, environment = self.stand_ins.workspace, self.environment
-            shell = Shell(command, folder, environment, pipes, is_emulated=self.is_emulated)
+            shell = Shell(command, folder, environment, pipes, post=post)
             try:
                 yield shell
             finally:
@@ -73,7 +81,7 @@ class Wrapper:
     @contextmanager
     def shell(self, seconds: float = 60) -> Iterator[Shell]:
         """Starts `sh` in the wrapper, and waits for it. Raises Blocked if it does not answer."""
-        with self.started(["sh"]) if self.passes_input else self._on_fifos() as shell:
+        with self._new_shell() as shell:
             try:
                 shell.greet(seconds)
             except ShellGone as gone:
@@ -82,10 +90,29 @@ class Wrapper:
 
     def first_shell(self, stack: ExitStack) -> tuple["Wrapper", Shell]:
         """Starts a shell by standard input or else by FIFOs, and gives the wrapper that did."""
+        if self.is_emulated:
+            return self, stack.enter_context(self.shell())
         with suppress(Blocked):
             return self, stack.enter_context(self.shell(5 + 4 * self.seconds_to_start))
         deaf = replace(self, passes_input=False)
         return deaf, stack.enter_context(deaf.shell())
+
+    def _new_shell(self) -> AbstractContextManager[Shell]:
+        if self.is_emulated:
+            return self._on_files()
+        return self.started(["sh"]) if self.passes_input else self._on_fifos()
+
+    @contextmanager
+    def _on_files(self) -> Iterator[Shell]:
+        name = f"{self.stand_ins.ours}-shell-{secrets.token_hex(4)}"
+        post = posting_to(self.stand_ins.workspace / name)
+        with self.started(starter_for(name), post=post) as shell:
+            try:
+                yield shell
+            finally:
+                with suppress(OSError):
+                    post("exit\n")
+                let_it_end(shell)
 
     @contextmanager
     def _on_fifos(self) -> Iterator[Shell]:
@@ -106,6 +133,9 @@ class Wrapper:
             yield stack.enter_context(self.started(self.running(f"{_NO_INPUT}\n{call}"), pipes))
 
     def _unanswered(self, gone: ShellGone) -> Blocked:
+        if self.is_emulated:
+            reason = f"our shell in agentOS {what_it_did(gone)}"
+            return Blocked(reason, "start the command in {workspace}, and spawn it with no shell")
         if self.passes_input:
             reason = f"the wrapper runs a command, but `sh` in it {what_it_did(gone)}"
             return Blocked(reason, "let the wrapper start every command alike")
@@ -129,6 +159,12 @@ def prepare(words: Sequence[str], project: Path, stand_ins: StandIns, scratch: S
         )
     environment = without_engines(stand_ins.environment(os.environ), stand_ins)
     return Wrapper((os.path.abspath(found), *arguments), stand_ins, environment, scratch)
+
+
+def let_it_end(shell: Shell) -> None:
+    """Waits a little for agentOS to end. Killed, it leaves its root's files in the host's /tmp."""
+    with suppress(subprocess.TimeoutExpired):
+        shell.process.wait(timeout(10))
 
 
 def what_it_did(gone: ShellGone) -> str:
