@@ -4,6 +4,7 @@ import platform
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -14,9 +15,10 @@ from conformance.base.remedy import Change, Remedy
 from conformance.model.policy import Policy
 from conformance.selftest.cases import load_cases
 from conformance.selftest.setting import reference_flags
-from tests.engines.misfits import misfits
+from tests.engines.misfits import lacked_by, misfits
 from tests.engines.recordings import RECORDED, engine_of
 from tests.harness import conformance
+from tests.judges.test_advice_by_form import plan_for
 from tests.run_line.lines import read
 
 #: These two only ever name what the launch has, so that it is taken out.
@@ -28,12 +30,12 @@ REMEDIES += [Remedy(Change.MOUNT_READ_ONLY, "/fixtures", "/case/fx")]
 
 def lines_for(engine):
     for case in load_cases():
-        if not (case.launch or case.volume):
+        if not case.launch:
             flags = [flag for flag in reference_flags(engine) if not flag.startswith(case.drop)]
             text = " ".join([*flags, case.add]).replace("{here}", "/case")
             # A case's own files are not there.
-            if "seccomp={here}" not in case.add and "--env-file" not in text:
-                yield text
+            if "--env-file" not in text:
+                yield text.replace("{volume}", "kept")
 
 
 @pytest.mark.parametrize("name", RECORDED)
@@ -46,6 +48,15 @@ def test_no_advice_names_a_flag_that_the_launch_has_or_the_engine_lacks(name, tm
             fix = advise(remedy, engine, plan)
             found |= {(each, fix) for each in misfits(fix, shlex.split(line), engine)}
     assert len(lines) > 50 and found == set()
+
+
+@pytest.mark.parametrize("name", RECORDED)
+@pytest.mark.parametrize("form", ["compose", "devcontainer", "devcontainer-compose"])
+def test_no_advice_for_a_file_names_what_the_engine_lacks(name, form):
+    engine, plan = engine_of(name), plan_for(form)
+    for launch in (plan.launch, replace(plan.launch, pids_limit=None, mounts=())):
+        said = " ".join(advise(each, engine, replace(plan, launch=launch)) for each in REMEDIES)
+        assert [each for each in lacked_by(engine) if each in said] == []
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from conformance.model.mount_plan import MountPlan
 from conformance.model.mounts import mount_at
 
 _ITS_SETTINGS = "the engine's own settings (Docker's daemon.json, or containers.conf)"
+_ALLOWED = "no-new-privileges=false"
 _REPLACE_IT = "mount the project there, writable, in place of the mount that is there"
 
 
@@ -23,7 +24,7 @@ def beyond_its_flags(
     return (
         _of_mounts(remedy, launch, form)
         or _of_the_user(remedy, engine, plan)
-        or _of_privileges(remedy, engine, launch, form)
+        or _of_isolation(remedy, engine, launch, form)
         or _of_limits(remedy, engine, launch, form)
     )
 
@@ -41,6 +42,8 @@ def _of_mounts(remedy: Remedy, launch: Launch, form: Dialect) -> str | None:
         case Change.MOUNT_WORKSPACE if mount and mount.target == remedy.subject:
             is_bind = mount.kind is MountKind.BIND
             return str(Remedy(Change.OPEN_WORKSPACE)) if is_bind else _REPLACE_IT
+        case Change.KEEP_IN_MEMORY if mount and mount.kind is MountKind.TMPFS:
+            return "the launch keeps that in memory already, so let no other mount cover it"
         case Change.ADD_SCRATCH if has_scratch:
             return "let the agent's user write to /tmp, and give it room"
         case Change.MOUNT_READ_ONLY if mount and mount.read_only and mount.target == remedy.subject:
@@ -66,15 +69,17 @@ def _of_the_user(remedy: Remedy, engine: EngineFacts, plan: MountPlan) -> str | 
     return None
 
 
-def _of_privileges(
-    remedy: Remedy, engine: EngineFacts, launch: Launch, form: Dialect
-) -> str | None:
+def _of_isolation(remedy: Remedy, engine: EngineFacts, launch: Launch, form: Dialect) -> str | None:
     options = launch.security_options
     match remedy.change:
         case Change.DROP_CAPABILITIES if "ALL" in launch.cap_drop:
             return f"remove any {form.entry('--cap-add')}"
         case Change.REFUSE_NEW_PRIVILEGES if "no-new-privileges" in options:
             return "the launch refuses them already, so use a runtime that obeys"
+        case Change.REFUSE_NEW_PRIVILEGES if _ALLOWED in options:
+            return f"remove the =false from {form.old(Flag('--security-opt', _ALLOWED))}"
+        case Change.CLOSE_NETWORK | Change.REMOVE_GATEWAY if launch.network == "none":
+            return f"the launch asks for no network already, so look at {_ITS_SETTINGS}"
         case Change.FILTER_CALLS | Change.TIGHTEN_FILTER if not _names_a_filter(launch):
             if engine.has_builtin_seccomp and BUILTIN_FILTER not in options:
                 usual = form.new(Flag("--security-opt", BUILTIN_FILTER))
