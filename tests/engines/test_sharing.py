@@ -1,6 +1,9 @@
 """A real daemon that does not see our folders: they are on a tmpfs that only we have."""
 
+import os
 import shlex
+import shutil
+import stat
 import subprocess
 import sys
 
@@ -8,7 +11,7 @@ import pytest
 
 from conformance.images import ensure_base
 from conformance.selftest.traits import UNSHARE
-from tests.harness import Result, environment
+from tests.harness import Result, conformance, environment, hardened
 
 
 @pytest.fixture
@@ -44,3 +47,19 @@ def test_with_nothing_shared_it_is_blocked_with_that_cause(docker, hiding):
     for words in (("run", ensure_base(docker), "--agent=none"), ("doctor",)):
         result = hiding(["TMPDIR", "HOME"], *words)
         assert result.status == 77 and "does not see this machine's files" in result.stdout
+
+
+def test_a_plain_file_stands_for_a_socket_where_the_engine_has_another_kernel(docker, tmp_path):
+    """Its `info` names another kernel, and all else is the real Docker."""
+    shim = tmp_path / "bin/docker"
+    shim.parent.mkdir()
+    real = shlex.quote(shutil.which("docker"))
+    other = """sed 's/"KernelVersion":"/&0./'"""
+    shim.write_text(f'#!/bin/sh\n[ "$1" = info ] || exec {real} "$@"\n{real} "$@" | {other}\n')
+    shim.chmod(0o755)
+    line = [*hardened("docker", tmp_path), ensure_base(docker)]
+    os.mknod(tmp_path / "fx/decoy.sock", stat.S_IFSOCK | 0o666)
+    path = {"PATH": f"{shim.parent}:{os.environ['PATH']}"}
+    assert "on another kernel" in conformance("doctor", cwd=tmp_path, env=path).stdout
+    result = conformance("run", "--agent=none", "--", *line, cwd=tmp_path, env=path)
+    assert result.failed == {"no-host-sockets"}
