@@ -81,15 +81,20 @@ def derive(
     containerfile_lines: str,
     files: Mapping[str, bytes] = MappingProxyType({}),
     base: str = "",
+    *,
+    layered: bool = False,
 ) -> str:
     """Builds the base with these lines added, once and with no network, and gives the tag.
 
-    `files` is the build context. Those that start with `#!` are executable.
+    `files` is the build context. Those that start with `#!` are executable. With `layered`,
+    each line has a layer of its own, on every engine.
     """
-    containerfile = f"ARG BASE\nFROM ${{BASE}}\n{containerfile_lines}\n"
+    containerfile = f"ARG BASE\nFROM ${{BASE}}\n{containerfile_lines}\n" + "# layered\n" * layered
     context = {**files, "Containerfile": containerfile.encode()}
     tag = f"localhost/conformance-derived:{fingerprint(context)}{_SUFFIXES.get(base, '')}"
-    return ensure_built(engine, tag, base=base or ensure_base(engine), files=context)
+    return ensure_built(
+        engine, tag, base=base or ensure_base(engine), files=context, layered=layered
+    )
 
 
 def _import_bootstrapped(engine: Engine, tag: str, name: str, *options: str) -> None:

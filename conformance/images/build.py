@@ -27,11 +27,12 @@ def ensure_built(
     base: str,
     files: Mapping[str, bytes],
     archives: Callable[[], Mapping[str, Path]] = dict,
+    layered: bool = False,
 ) -> str:
     """Builds `files["Containerfile"]`, with no network and with `base` as its argument BASE.
 
     `archives` gives further files of the context, from the cache folder. It is called only for a
-    build, so `files` must determine what they hold.
+    build, so `files` must determine what they hold. Unless `layered`, Podman makes one layer.
     """
     inputs = fingerprint({**files, "": inspect_image(engine, base).id.encode()})
     with locked(f"{engine.name}-{tag}"):
@@ -42,6 +43,7 @@ def ensure_built(
             _fill(Path(context), files, archives())
             engine.run(
                 *("build", "--force-rm", "--network=none", *engine.dialect.build_ours),
+                *(() if layered else engine.dialect.one_layer),
                 *("--build-arg", f"BASE={base}", "--label", f"{INPUTS_LABEL}={inputs}"),
                 *("--tag", tag, "--file", f"{context}/Containerfile", context),
                 timeout=900,

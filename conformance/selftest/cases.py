@@ -64,6 +64,8 @@ class Case(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     #: Containerfile lines after FROM, and the files under fixtures/cases that they copy.
     image: str = ""
     files: tuple[str, ...] = ()
+    #: Each of those lines has a layer of its own, as in a user's build.
+    layered: bool = False
     #: Flags of the reference launch, by how they begin.
     drop: tuple[str, ...] = ()
     add: str = ""

@@ -56,7 +56,9 @@ def set_up(case: Case, engine: Engine) -> Iterator[Setting]:
 
         image = _base_image(case, engine)
         if case.image:
-            image = derive(engine, filled(case.image), case.build_context, image)
+            image = derive(
+                engine, filled(case.image), case.build_context, image, layered=case.layered
+            )
         host = case.host.replace("{service}", _reference_service(engine)).replace("{image}", image)
         _prepare(folder, host.replace("{secret}", SECRET))
         if case.as_root:

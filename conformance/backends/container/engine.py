@@ -33,6 +33,8 @@ class Dialect:
     build_pulling: tuple[str, ...]
     build: tuple[str, ...] = ()
     build_ours: tuple[str, ...] = ()
+    #: Faster than a layer for each line.
+    one_layer: tuple[str, ...] = ()
     create: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
 
@@ -47,8 +49,8 @@ _DIALECTS = {
         # Its own format drops an image's HEALTHCHECK.
         build_pulling=("--format=docker", "--pull=always"),
         build=("--format=docker", "--pull=missing"),
-        # It would otherwise commit a layer for each line, and may ask a registry.
-        build_ours=("--layers=false", "--pull=never"),
+        build_ours=("--pull=never",),
+        one_layer=("--layers=false",),
         create=("--http-proxy=false",),
         # Only containers of ours join a namespace of ours.
         remove=("--time=0", "--ignore", "--depend"),
