@@ -30,7 +30,7 @@ def test_a_container_cannot_use_a_folder_that_has_no_label(engine):
 
 
 def test_the_reference_gate_passes(engine, tmp_path):
-    """Pi takes a quarter of an hour there, so only the engine that Fedora ships drives it."""
+    """Pi takes many minutes there, so only the engine that Fedora ships drives it."""
     image, agent = (REFERENCE, "pi") if engine == "podman" else (BASE, "none")
     DEV.give(engine, image)
     result = DEV.conformance("run", image, f"--engine={engine}", f"--agent={agent}", into=tmp_path)

@@ -42,6 +42,12 @@ def test_an_assignment_before_the_engine_can_be_inherited(tmp_path):
     assert values(read_run_line(words, tmp_path, {"A": "0"})) == {"A": "1", "B": None}
 
 
+def test_a_prefix_in_podmans_env_file_inherits_each_such_name(tmp_path):
+    (tmp_path / "env").write_text("APP_*\n")
+    launch = read("--env-file env", engine="podman", cwd=tmp_path, environ={"APP_A": "1", "B": "2"})
+    assert values(launch) == {"APP_A": "1"}
+
+
 def test_a_bad_line_is_named_and_never_shown(tmp_path):
     (tmp_path / "env").write_text("A=1\nexport B=hunter2\n")
     with pytest.raises(BadInput, match="env: line 2: expected NAME") as raised:
