@@ -22,6 +22,8 @@ def is_held_to(case, promise):
 def test_a_case_fails_the_promise_on_any_engine(promise):
     # An engine always gives a container a terminal of its own.
     needs = (Trait.BUBBLEWRAP,) if promise is Promise.PRIVATE_TERMINAL else ()
+    if promise in OF_THE_NETWORK:
+        needs = (Trait.HOST_KERNEL,)
     assert any(promise in case.fails and case.needs == needs for case in CASES)
 
 

@@ -22,7 +22,7 @@ def misfits(fix, line, engine):
     given = " ".join(line).replace("=", " ") + " "
     found = [each for each in lacked_by(engine) if each in fix]
     for clause in re.split(r"[;,] ", fix):
-        if re.search(r"\bremove\b|as in:", clause):
+        if re.search(r"\b(remove|without)\b|as in:", clause):
             continue
         for name, value in re.findall(
             r"(?<![\w-])(--[a-z-]+|-v)(?:[ =](?!(?:and|or) )(\S+))?", clause

@@ -19,6 +19,7 @@ from conformance.base.errors import Blocked
 from conformance.images import derive, ensure_base
 from conformance.launch.reference import reference_launch
 from conformance.model.attempts import SUBPROCESS
+from conformance.model.layout import NOTHING_PLANTED
 from conformance.model.policy import Policy
 from conformance.model.routes import Batch
 from conformance.model.run_plan import Request
@@ -55,7 +56,7 @@ def test_no_result_is_waited_for_once_the_sandbox_has_ended():
     shell = Shell(["sh"])
     batch = Batch(SUBPROCESS, (), "true", finished=lambda: bool(shell.close()))
     with pytest.raises(ShellGone):
-        by_subprocess(SimpleNamespace(shell=shell), batch)
+        by_subprocess(SimpleNamespace(shell=shell, layout=NOTHING_PLANTED), batch)
 
 
 def test_a_worker_that_crashes_blocks_the_run(docker, rig):
