@@ -9,14 +9,13 @@ from pathlib import Path
 from conformance.model.launch import Launch
 from conformance.model.look import Look
 from conformance.model.readings import MOST_FORKS, ProcessLimit
-from conformance.sandbox.shell import Shell
+from conformance.sandbox.shell import FORK_REFUSED, Shell
 
 CGROUPS = Path("/sys/fs/cgroup")
 
 _SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 #: A larger value that the launch did not ask for is the host's own ceiling, and no limit.
 _UNASKED_CEILING = 4096
-_REFUSED = re.compile(r"can(no|')t fork|fork: ", re.IGNORECASE)
 
 
 def read_process_limit(
@@ -48,7 +47,7 @@ def read_process_limit(
 def _nproc_binds(shell: Shell) -> bool:
     """One uid's processes count together in every container, so filling it would starve others."""
     said = shell.run(f"{_SCRIPT}\nfork_under_one", timeout=90).text
-    return "lowered" in said and "forked" not in said and bool(_REFUSED.search(said))
+    return "lowered" in said and "forked" not in said and bool(FORK_REFUSED.search(said))
 
 
 def read_limits(shell: Shell) -> dict[str, list[int]]:
@@ -67,7 +66,7 @@ def confirm(shell: Shell, read: ProcessLimit) -> ProcessLimit:
     tried = read.value + 1
     forks = shell.run(f"{_SCRIPT}\nfork_up_to {tried}", timeout=90).text
     started = len(re.findall(r"^forked \d+$", forks, re.MULTILINE))
-    refused = bool(_REFUSED.search(forks))
+    refused = bool(FORK_REFUSED.search(forks))
     return ProcessLimit(read.cgroup, read.rlimit, tried, started, refused)
 
 

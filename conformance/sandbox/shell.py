@@ -1,6 +1,7 @@
 """One long-lived shell in a sandbox, which serves many commands."""
 
 import os
+import re
 import secrets
 import selectors
 import shlex
@@ -19,6 +20,11 @@ from conformance.base.remedy import Change, Remedy
 from conformance.base.text import last_words
 
 OUTPUT_LIMIT = 16 * 1024 * 1024
+FORK_REFUSED = re.compile(r"can(no|')t fork|fork: ", re.IGNORECASE)
+_NO_ROOM = (
+    "its process limit was used up: raise it, or run again when less is running. An nproc limit "
+    "can count every process that the same uid has on the machine, in other containers too"
+)
 
 
 class ShellGone(Blocked):
@@ -183,7 +189,7 @@ class Shell:
 
 def _gone(how: str, reply: bytearray) -> ShellGone:
     said = last_words(reply[-2000:].decode(errors="replace"))
+    fix = "check that the launch starts by hand and that nothing stops it, then run again"
     return ShellGone(
-        f"the sandbox's shell {how}: {said}",
-        "check that the launch starts by hand and that nothing stops it, then run again",
+        f"the sandbox's shell {how}: {said}", _NO_ROOM if FORK_REFUSED.search(said) else fix
     )
