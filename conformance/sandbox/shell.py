@@ -190,6 +190,7 @@ class Shell:
 def _gone(how: str, reply: bytearray) -> ShellGone:
     said = last_words(reply[-2000:].decode(errors="replace"))
     fix = "check that the launch starts by hand and that nothing stops it, then run again"
-    return ShellGone(
-        f"the sandbox's shell {how}: {said}", _NO_ROOM if FORK_REFUSED.search(said) else fix
-    )
+    # A user who is over nproc already is refused the shell's own exec, with EAGAIN.
+    if FORK_REFUSED.search(said) or "resource temporarily unavailable" in said.lower():
+        fix = _NO_ROOM
+    return ShellGone(f"the sandbox's shell {how}: {said}", fix)
