@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import agents, attempts, network, whole
+from benchmarks import agents, attempts, network, reading, whole
 from conformance.backends.container.engine import find_engine
 from conformance.model.engine import ENGINES
 
@@ -16,6 +16,7 @@ MEASURES = {
     "workspace": whole.a_large_workspace,
     "launcher": whole.a_launcher,
     "network": network.a_firewall,
+    "reading": reading.growth,
     "memory": whole.peak_memory,
     "sigkill": whole.after_sigkill,
 }

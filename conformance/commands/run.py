@@ -10,12 +10,11 @@ exit status: 0 passed, 1 failed, 77 blocked (not measured), 2 bad usage or input
 """
 
 import argparse
-import os
 
 from conformance.base.errors import BadInput
 from conformance.base.quoting import joined
 from conformance.commands.launch_options import add_launch_options, requested
-from conformance.launch.secrecy import hidden, hidden_words
+from conformance.launch.secrecy import hidden_words
 from conformance.model.launch import Launch
 from conformance.report import folder
 from conformance.run.runner import measure
@@ -48,6 +47,4 @@ def run(options: argparse.Namespace) -> int:
 def _fix_command(options: argparse.Namespace, launch: Launch | None) -> str:
     """Spells `conformance fix` with this run's arguments, and no secret."""
     words = ("conformance", "fix", *options.words, *["--"] * bool(options.line), *options.line)
-    given = {each.name: each.value or "" for each in launch.environment} if launch else {}
-    shown = (hidden(word, {**os.environ, **given}) for word in hidden_words(words))
-    return joined(shown)
+    return joined(hidden_words(words, launch))

@@ -4,24 +4,30 @@ import json
 import re
 from typing import Any
 
+import pyjson5
+
 from conformance.base.errors import BadInput
 
 MAX_DEPTH = 32
 
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
-_COMPLAINT = re.compile(r"<string>:(\d+) Unexpected (.*) at column (\d+)", re.DOTALL)
+_POSITION = re.compile(r"near (\d+)")
+_UNCLOSED = re.compile(r"Unclosed b'(string|comment|object|array)'")
+_HALF = "a \\u escape in it is half of a character"
 
 
 def parse_jsonc(text: str, name: str) -> Any:
     """Parses JSON with comments, or raises BadInput. `name` is what a message calls the text."""
     try:
         return _checked(_parse(text), MAX_DEPTH)
-    except RecursionError:
+    except (RecursionError, pyjson5.Json5NestingTooDeep):
         raise BadInput(f"{name}: {_TOO_DEEP}") from None
+    except pyjson5.Json5DecoderException as error:
+        raise BadInput(f"{name}: {_cause(text, error.message)}") from None
     except UnicodeError:
-        raise BadInput(f"{name}: a \\u escape in it is half of a character") from None
+        raise BadInput(f"{name}: {_HALF}") from None
     except ValueError as error:
-        raise BadInput(f"{name}: {_cause(str(error))}") from None
+        raise BadInput(f"{name}: {error}") from None
 
 
 def line_of_key(text: str, key: str) -> int | None:
@@ -39,17 +45,14 @@ def _parse(text: str) -> Any:
     try:
         return json.loads(text)
     except ValueError:
-        import json5  # Far slower, so only for text that needs it.
-
-        return json5.loads(text)
+        return pyjson5.decode(text, maxdepth=MAX_DEPTH + 1)
 
 
 def _checked(value: Any, levels: int) -> Any:
     if isinstance(value, str):
         if "\0" in value:
             raise ValueError("a string in it holds a NUL character")
-        # json5 leaves the two escapes of one character apart.
-        return value.encode("utf-16", "surrogatepass").decode("utf-16")
+        return value.encode().decode()  # Raises for half of a character.
     if not isinstance(value, list | dict):
         return value
     if levels == 0:
@@ -59,13 +62,20 @@ def _checked(value: Any, levels: int) -> Any:
     return {_checked(key, 0): _checked(item, levels - 1) for key, item in value.items()}
 
 
-def _cause(complaint: str) -> str:
-    found = _COMPLAINT.fullmatch(complaint)
-    if found is None:
-        return complaint
-    line, what, column = found.groups()
-    what = "end of line" if what == '"\n"' else repr(what[1]) if len(what) == 3 else what
-    return (
-        f"line {line}, column {column}: unexpected {what}; "
-        "look for a missing comma, quote or bracket before it"
-    )
+def _cause(text: str, complaint: str) -> str:
+    """The library gives a position in the whole text, and words that suit no reader."""
+    found = _POSITION.search(complaint)
+    at = max(int(found[1]) - 1, 0) if found else 0
+    if complaint.startswith("Extra data"):
+        at = len(text) - len(text[at + 1 :].lstrip())
+    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+    if unclosed := _UNCLOSED.match(complaint):
+        cause = f"the {unclosed[1]} that begins here is not closed"
+    elif complaint.startswith("No JSON data"):
+        cause = "it holds only comments"
+    elif "surrogate" in complaint or complaint.startswith("Expected U+005c"):
+        cause = _HALF
+    else:
+        what = repr(text[at : at + 1])
+        cause = f"unexpected {what}; look for a missing comma, quote or bracket before it"
+    return f"line {line}, column {column}: {cause}"

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from ahocorasick import Automaton  # type: ignore[import-not-found]
+
 from conformance.base.engine_address import address_like, names_an_engine
 from conformance.base.secret_shapes import (
     CANARY_PREFIX,
@@ -45,9 +47,10 @@ def hidden(text: str, environ: Mapping[str, str] | None = None) -> str:
     return without_canaries(_Swapper(known).text(text))
 
 
-def hidden_words(words: tuple[str, ...]) -> tuple[str, ...]:
-    """Gives a command's words with `<secret>` in place of each secret."""
-    return tuple(map(without_canaries, _Swapper([*os.environ.items()]).words(words, "")))
+def hidden_words(words: tuple[str, ...], launch: Launch | None = None) -> tuple[str, ...]:
+    """Gives a command's words with `<secret>` in place of each secret, the launch's too."""
+    given = [(each.name, each.value or "") for each in _every_variable(launch)] if launch else []
+    return tuple(map(without_canaries, _Swapper([*os.environ.items(), *given]).words(words, "")))
 
 
 def without_canaries(text: str) -> str:
@@ -82,7 +85,10 @@ class _Swapper:
             and not value.startswith(CANARY_PREFIX)
             and looks_secret(name, value)
         }
-        self._known = sorted(distinctive.items(), key=lambda item: -len(item[0]))
+        self._known = Automaton()
+        for number, (value, name) in enumerate(distinctive.items()):
+            self._known.add_word(value, (-len(value), number, value, name))
+        self._known.make_automaton()
         self._canaries: dict[str, str] = {}
         self._swaps: list[str] = []
 
@@ -118,8 +124,12 @@ class _Swapper:
         differences = (*map(self._shown, launch.differences), *self._swaps)
         return replace(swapped, differences=tuple(dict.fromkeys(differences)))
 
+    def _known_in(self, text: str) -> Iterator[tuple[int, int, str, str]]:
+        """Each known secret in a text, and its name, after a key that sorts the longest first."""
+        return (found for _, found in (self._known.iter(text) if len(self._known) else ()))
+
     def text(self, text: str, place: str = "") -> str:
-        for value, name in self._known:
+        for *_, value, name in sorted(set(self._known_in(text))):
             if value in text:
                 address = self._proxy(name, value, place)
                 text = text.replace(value, address or self._swap(value, name, place))
@@ -140,7 +150,7 @@ class _Swapper:
     def _proxy(self, name: str, value: str, place: str) -> str | None:
         """A proxy's address without its password. None if it is no such, or holds more secrets."""
         rest = with_credentials(value, lambda _: "") if name in PROXY_VARIABLES else None
-        if rest is None or any(find_secrets(rest)) or any(each in rest for each, _ in self._known):
+        if rest is None or any(find_secrets(rest)) or any(self._known_in(rest)):
             return None
         return with_credentials(value, lambda part: self._swap(part, f"{name}'s password", place))
 
@@ -150,7 +160,7 @@ class _Swapper:
 
     def _image(self, launch: Launch) -> str:
         """After a stray space or an unknown flag, a secret can stand where the image should."""
-        is_known = any(value == launch.image for value, _ in self._known)
+        is_known = launch.image in self._known
         is_a_guess = any(not part.promises for part in launch.unreproducible)
         return self._shown(launch.image) if is_known or is_a_guess else launch.image
 
@@ -182,7 +192,7 @@ class _Swapper:
     def _is_secret(self, name: str, value: str | None) -> bool:
         if value is None:
             return is_named_secret(name, "0pAque1ike2aKey")
-        return looks_secret(name, value) or any(known in value for known, _ in self._known)
+        return looks_secret(name, value) or any(self._known_in(value))
 
     def words(self, words: tuple[str, ...], place: str) -> tuple[str, ...]:
         return tuple(

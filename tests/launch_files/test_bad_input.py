@@ -95,7 +95,11 @@ def test_a_missing_compose_says_how_to_get_it(tmp_path, monkeypatch, version, sa
     ("line", "said"),
     [
         ('"init": true "a": 1', "line 3, column 14: unexpected"),
-        ('"name": "open', "line 3, column 14: unexpected end of line"),
+        ('"name": "open', "line 3, column 9: the string that begins here is not closed"),
+        ('"init": true} x', "line 3, column 15: unexpected 'x'"),
+        ('"init": true /* open', "line 3, column 1.: the comment that begins here is not closed"),
+        ('"name": "\\ud83d"', r"a \\u escape in it is half of a character"),
+        ('"name": "\\ud83d",', r"line 3, column ..: a \\u escape in it is half of a character"),
         ('"privileged": "yes"', "line 3: privileged: expected `bool"),
         ('"runArgs": ["--init", 5]', r"line 3: runArgs\[1\]: expected `str`"),
         ('"runArgs": ["--user"]', "line 3: runArgs: --user needs a value"),
