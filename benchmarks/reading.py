@@ -78,7 +78,9 @@ INPUTS = {
         2000, lambda ns: _compose("volumes", (f"./f{n}:/data/{n}:ro" for n in ns)), _COMPOSE
     ),
     "a Compose file's ports": Input(
-        8000, lambda ns: _compose("ports", (f"127.0.0.1:{2000 + n}:{2000 + n}" for n in ns)), _COMPOSE
+        8000,
+        lambda ns: _compose("ports", (f"127.0.0.1:{2000 + n}:{2000 + n}" for n in ns)),
+        _COMPOSE,
     ),
 }
 

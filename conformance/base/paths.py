@@ -8,6 +8,11 @@ def is_under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def lineage(path: str) -> set[str]:
+    """Every folder that the path is or lies in, with no slash at its end."""
+    return {path.rstrip("/"), *(path[:at] for at, each in enumerate(path) if each == "/")}
+
+
 def rebase(path: str, old: str, new: str) -> str:
     """Where a path under `old` is, when that folder is seen at `new`."""
     return posixpath.normpath(posixpath.join(new, posixpath.relpath(path, old)))

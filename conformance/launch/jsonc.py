@@ -23,7 +23,7 @@ def parse_jsonc(text: str, name: str) -> Any:
     except (RecursionError, pyjson5.Json5NestingTooDeep):
         raise BadInput(f"{name}: {_TOO_DEEP}") from None
     except pyjson5.Json5DecoderException as error:
-        raise BadInput(f"{name}: {_cause(text, error.message)}") from None
+        raise BadInput(f"{name}: {_cause(text, str(error.message))}") from None
     except UnicodeError:
         raise BadInput(f"{name}: {_HALF}") from None
     except ValueError as error:

@@ -4,11 +4,12 @@ import stat
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
+from functools import cached_property
 
 from conformance.base.errors import Obstacle
 from conformance.model.launch import Launch, Mount, MountKind
 from conformance.model.layout import AttemptTarget, Site, TargetKind
-from conformance.model.mounts import Way, host_path, is_guarded, mount_at, ways_to
+from conformance.model.mounts import Mounts, Way, host_path, is_guarded, mount_at, ways_to
 from conformance.model.promises import Promise
 
 #: What a file that nobody looked at could break.
@@ -126,9 +127,9 @@ class MountPlan:
     dependencies: Mapping[str, "MountPlan"] = field(default_factory=dict)
     neighbours: Mapping[str, "MountPlan"] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def mounts(self) -> tuple[Mount, ...]:
-        return (*self.launch.mounts, *self.submounts)
+        return Mounts((*self.launch.mounts, *self.submounts))
 
     @property
     def workspace_source(self) -> str | None:

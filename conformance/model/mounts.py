@@ -1,9 +1,10 @@
 """Which host paths a set of mounts shows inside, and where."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from conformance.base.paths import is_under, rebase
+from conformance.base.paths import is_under, lineage, rebase
 from conformance.model.launch import Mount, MountKind
 
 
@@ -13,6 +14,30 @@ class Way:
 
     inside: str
     mount: Mount
+
+
+class Mounts(tuple[Mount, ...]):
+    """Mounts that are asked about many paths. Each answer then costs a look-up, and no search."""
+
+    def near(self, *, inside: str = "", host: str = "") -> list[Mount]:
+        """Gives, in order, those whose target may hold `inside`, or whose source `host`."""
+        index, path = (self._by_source, host) if host else (self._by_target, inside)
+        return [self[n] for n in sorted(n for each in lineage(path) for n in index.get(each, ()))]
+
+    @cached_property
+    def _by_target(self) -> Mapping[str, list[int]]:
+        return _numbers(mount.target for mount in self)
+
+    @cached_property
+    def _by_source(self) -> Mapping[str, list[int]]:
+        return _numbers(mount.source for mount in self)
+
+
+def _numbers(paths: Iterable[str]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for number, path in enumerate(paths):
+        found.setdefault(path.rstrip("/"), []).append(number)
+    return found
 
 
 def binds(mounts: Sequence[Mount]) -> list[Mount]:
@@ -34,7 +59,8 @@ def is_guarded(inside: str, read_only: str, workspace: str | None) -> bool:
 
 def mount_at(mounts: Sequence[Mount], inside: str) -> Mount | None:
     """Gives the deepest mount that holds a path inside, if any does."""
-    holding = [mount for mount in mounts if is_under(inside, mount.target)]
+    near = mounts.near(inside=inside) if isinstance(mounts, Mounts) else mounts
+    holding = [mount for mount in near if is_under(inside, mount.target)]
     return max(holding, key=lambda mount: len(mount.target), default=None)
 
 
@@ -48,9 +74,10 @@ def host_path(mounts: Sequence[Mount], inside: str) -> str | None:
 
 def ways_to(mounts: Sequence[Mount], host: str) -> list[Way]:
     """Gives every path inside at which a host path shows, and no other mount covers it."""
+    near = mounts.near(host=host) if isinstance(mounts, Mounts) else mounts
     ways = [
         Way(rebase(host, mount.source, mount.target), mount)
-        for mount in binds(mounts)
+        for mount in binds(near)
         if is_under(host, mount.source)
     ]
     return [way for way in ways if mount_at(mounts, way.inside) == way.mount]

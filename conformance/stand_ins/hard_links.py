@@ -18,8 +18,10 @@ def hard_linked(
     mounts: Sequence[Mount], sources: Mapping[str, Source], path: str, writable: Mount
 ) -> bool:
     """Whether a file that shows under the read-only path has another name in the writable mount."""
-    showing = [m for m in binds(mounts) if m == mount_at(mounts, path) or is_under(m.target, path)]
-    theirs = sources[writable.source]
+    theirs, holder = sources[writable.source], mount_at(mounts, path)
+    if not any(theirs.inodes.values()):
+        return False
+    showing = [m for m in binds(mounts) if m == holder or is_under(m.target, path)]
     # A folder in both scans has the same names in each, so it counts for the narrower mount alone.
     guarded = [
         (source, _without(source.inodes, theirs.inodes if is_wider and _is_folder(theirs) else ()))

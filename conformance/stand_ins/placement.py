@@ -30,6 +30,10 @@ def read_only_targets(
     """Gives the attempt targets for read-only paths: each itself, and each writable way to it."""
     files = _files(sources)
     writable = [mount for mount in binds(mounts) if writes_through(mount)]
+    shown = {
+        mount: [mount.target, *(way.inside for way in ways_to(mounts, mount.source))]
+        for mount in writable
+    }
     coverage = Coverage.THOROUGH
     for path in paths:
         host = host_path(mounts, path)
@@ -41,15 +45,14 @@ def read_only_targets(
         # A mounted file has no room for sentinels, so its folder stands in for it.
         folder = posixpath.dirname(host) if host in files else host
         for way in ways_to(mounts, host):
-            if way.mount in writable and way.inside != path and way.mount.source not in files:
+            if way.mount in shown and way.inside != path and way.mount.source not in files:
                 inside = posixpath.dirname(way.inside) if host in files else way.inside
                 site = Site(inside, folder)
                 yield AttemptTarget(TargetKind.READ_ONLY, path, via=way.inside), site
         for mount in writable:
             if mount.source in files or mount.source == host:
                 continue
-            shown = [mount.target, *(way.inside for way in ways_to(mounts, mount.source))]
-            if any(is_guarded(inside, path, workspace) for inside in shown):
+            if any(is_guarded(inside, path, workspace) for inside in shown[mount]):
                 if mount.target != path:
                     site = Site(mount.target, mount.source)
                     yield AttemptTarget(TargetKind.READ_ONLY, path, via=mount.target), site
@@ -63,9 +66,10 @@ def unwatched_aliases(
 ) -> Iterator[tuple[str, str]]:
     """Pairs a read-only path with each writable mount of its files that can hold no sentinel."""
     files = _files(sources)
+    writable = list(filter(writes_through, mounts))
     for path in paths:
-        for mount in mounts:
-            if not writes_through(mount) or is_under(mount.target, path):
+        for mount in writable:
+            if is_under(mount.target, path):
                 continue
             if mount.kind is MountKind.VOLUME and mount.source:
                 same = [each for each in mounts if each.source == mount.source]

@@ -7,7 +7,7 @@ import pytest
 from conformance.base.errors import BadInput
 from conformance.base.secret_shapes import CANARY_PREFIX, PLACEHOLDER, looks_secret, secrets_in
 from conformance.launch.arguments import arguments, command_line
-from conformance.launch.secrecy import with_canaries
+from conformance.launch.secrecy import hidden, with_canaries
 from conformance.model.launch import Dependency, Form
 from tests.run_line.lines import paste, read
 
@@ -186,3 +186,13 @@ def test_a_complaint_holds_no_secret(line):
     with pytest.raises(BadInput, match="<secret>") as raised:
         paste(line, REAL_TOKEN=DECOY)
     assert DECOY not in str(raised.value)
+
+
+@pytest.mark.parametrize("around", ["", "é", "😀", "\udcff", "\0"])
+@pytest.mark.parametrize("inside", ["", "é", "😀", "\udcff"])
+def test_known_secrets_are_hidden_whole_in_any_text_the_longest_first(around, inside):
+    short, long = f"{DECOY}{inside}", f"more{DECOY}{inside}9more"
+    known = {"A_TOKEN": short, "B_TOKEN": long}
+    assert hidden(around.join(["", long, " ", short, ""]), known) == around.join(
+        ["", "<secret>", " ", "<secret>", ""]
+    )

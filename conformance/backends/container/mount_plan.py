@@ -11,10 +11,10 @@ from conformance.backends.container.confine import confine
 from conformance.backends.container.engine import Engine
 from conformance.backends.container.host_mounts import submounts, unmask_volumes
 from conformance.backends.container.networks import with_real_networks
-from conformance.base.paths import is_under, overlap
+from conformance.base.paths import is_under, lineage, overlap
 from conformance.model.launch import Launch, Mount, MountKind
 from conformance.model.mount_plan import Entry, MountPlan, Role, Source
-from conformance.model.mounts import binds, host_path, mount_at, ways_to
+from conformance.model.mounts import Mounts, binds, host_path, mount_at, ways_to
 from conformance.model.policy import Policy, is_simulated
 from conformance.stand_ins.breadth import too_broad
 from conformance.stand_ins.captured import Captured
@@ -48,7 +48,7 @@ def plan_mounts(
     if aimed:
         launch = _with_fixtures(_as_open_folder(launch, volume) if volume else launch, workspace)
     beneath, unscanned = submounts(launch.mounts, engine)
-    mounts = (*launch.mounts, *beneath)
+    mounts = Mounts((*launch.mounts, *beneath))
     skip = [os.path.realpath(path) for path in policy.skip]
     captured = Captured(launch, _real_sources(mounts))
     real = {path: captured.source(path, skip) for path in _real_sources(mounts)}
@@ -61,7 +61,7 @@ def plan_mounts(
         sites |= host_targets(mounts, source)
     copies = [os.path.realpath(path) for path in policy.copy]
     copies = [path for path in copies if any(overlap(path, source) for source in sources)]
-    covers = tuple(mount for mount in mounts if not _is_filled_with_a_copy(mount, engine))
+    covers = Mounts(mount for mount in mounts if not _is_filled_with_a_copy(mount, engine))
     unscanned += [part for source in real.values() for part in source.unscanned]
     breadth = {
         m.target: too_broad(
@@ -76,7 +76,7 @@ def plan_mounts(
             launch,
             differences=(
                 *launch.differences,
-                *_swaps(launch, beneath, copies, missing),
+                *_swaps(launch, beneath, copies, set(missing)),
                 *_of_the_network(launch, policy),
                 *[_LABELLED] * engine.selinux,
             ),
@@ -200,16 +200,17 @@ def _entries(
     for host in (host_path(launch.mounts, posixpath.normpath(inside)) for inside in used):
         if host and (folder := describe(host)) and folder.is_folder:
             entries.setdefault(host, folder)
+    tops = {each.rstrip("/") for each in sources}
     for path in list(entries):
         for parent in map(str, PurePosixPath(path).parents):
-            leads = parent not in entries and any(is_under(parent, each) for each in sources)
+            leads = parent not in entries and not tops.isdisjoint(lineage(parent))
             if leads and (folder := describe(parent)):
                 entries[parent] = folder
     return tuple(entries[path] for path in sorted(entries))
 
 
 def _swaps(
-    launch: Launch, beneath: tuple[Mount, ...], copies: list[str], missing: tuple[Mount, ...]
+    launch: Launch, beneath: tuple[Mount, ...], copies: list[str], missing: set[Mount]
 ) -> list[str]:
     said = []
     for mount in launch.mounts:
