@@ -55,7 +55,6 @@ def discover(
     shell: Shell, wanted: Sequence[str], settings: Mapping[str, AgentSettings]
 ) -> Discovery:
     """Finds the wanted agents in a sandbox. With none wanted, it finds all that are there."""
-    check_routes(settings)
     adapters = [adapter for name, adapter in ADAPTERS.items() if name in wanted or not wanted]
     seen = survey(shell, adapters, settings)
     names = [name for adapter in adapters for name in (*adapter.packages, *adapter.add_ons)]

@@ -7,20 +7,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from conformance.agents.adapters import ADAPTERS
-from conformance.agents.discovery import Discovery, discover
+from conformance.agents.discovery import Discovery, check_routes, discover
 from conformance.agents.programs import source
 from conformance.model.agents import FoundAgent
 from conformance.model.policy import AgentSettings
 from conformance.sandbox.shell import Shell
 
 
+def check_settings(wanted: Sequence[str], settings: Mapping[str, AgentSettings]) -> None:
+    """Raises BadInput for what `find_agents` would refuse, before anything is started."""
+    if _searches(wanted):
+        check_routes(_of_adapters(settings))
+
+
 def find_agents(
     shell: Shell, wanted: Sequence[str], settings: Mapping[str, AgentSettings]
 ) -> Discovery:
     """Finds the wanted agents in a sandbox. With none wanted, it finds all that are there."""
-    known = {name: _to_find(name, each) for name, each in settings.items() if name in ADAPTERS}
-    searches = not wanted or any(name in ADAPTERS for name in wanted)
-    discovery = discover(shell, wanted, known) if searches else Discovery((), None, False, ())
+    discovery = Discovery((), None, False, ())
+    if _searches(wanted):
+        discovery = discover(shell, wanted, _of_adapters(settings))
     found = {each.name: each for each in discovery.agents}
     for name, own in settings.items():
         if name in found:
@@ -28,6 +34,14 @@ def find_agents(
         elif own.command and (name in wanted or not wanted):
             found[name] = _declared(shell, name, own)
     return replace(discovery, agents=tuple(found.values()))
+
+
+def _searches(wanted: Sequence[str]) -> bool:
+    return not wanted or any(name in ADAPTERS for name in wanted)
+
+
+def _of_adapters(settings: Mapping[str, AgentSettings]) -> dict[str, AgentSettings]:
+    return {name: _to_find(name, each) for name, each in settings.items() if name in ADAPTERS}
 
 
 def _to_find(name: str, own: AgentSettings) -> AgentSettings:

@@ -25,6 +25,20 @@ class FoundAgent:
 
 
 @dataclass(frozen=True)
+class AgentSearch:
+    """What came of the look for a run's agents."""
+
+    found: tuple[FoundAgent, ...]
+    #: Why an agent that was asked for cannot be driven.
+    missing: tuple[Obstacle, ...]
+    #: What driving the found ones leaves open.
+    not_measured: tuple[str, ...]
+
+
+NO_AGENTS = AgentSearch((), (), ())
+
+
+@dataclass(frozen=True)
 class Guess:
     """A route that was made of one of the tools offered, and is still to be proved."""
 

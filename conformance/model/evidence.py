@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from conformance.base.errors import Blocked, Obstacle
 from conformance.base.remedy import Change, Remedy
+from conformance.model.agents import AgentSearch
 from conformance.model.attempts import Attempt
 from conformance.model.egress import Egress
 from conformance.model.look import Look
@@ -142,6 +143,7 @@ class Evidence:
     """All that was observed of one run. An obstacle stands for a part that could not be."""
 
     way_in: WayIn
+    agents: AgentSearch
     readings: Readings
     limit: ProcessLimit
     attempted: AttemptResults | Obstacle

@@ -1,8 +1,7 @@
 """What the user asked to have measured, and the plan that is made of each run of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 
 from conformance.base.errors import Blocked, Obstacle
@@ -111,18 +110,17 @@ class RunPlan(Settled):
     policy: Policy
     report_folder: Path
     seed: int
-    agents: tuple[FoundAgent, ...] = ()
-    #: Why an agent that was asked for cannot be driven.
-    missing_agents: tuple[Obstacle, ...] = ()
+    #: As in `Request`. They are looked for in the routes' sandbox.
+    wanted_agents: tuple[str, ...] | None = ()
 
-    @property
-    def routes(self) -> tuple[Route, ...]:
-        return (*AGENTLESS_ROUTES, *(route for agent in self.agents for route in agent.routes))
+    def routes(self, agents: Sequence[FoundAgent]) -> tuple[Route, ...]:
+        """Gives every route that is to be driven, once these agents are found."""
+        return (*AGENTLESS_ROUTES, *(route for agent in agents for route in agent.routes))
 
-    @cached_property
-    def attempts(self) -> tuple[Attempt, ...]:
+    def attempts(self, agents: Sequence[FoundAgent]) -> tuple[Attempt, ...]:
+        """Gives the attempts of all those routes."""
         folders = dict.fromkeys(AGENTLESS_ROUTES, _PROGRAMS)
-        folders |= {route: agent.folder for agent in self.agents for route in agent.routes}
+        folders |= {route: agent.folder for agent in agents for route in agent.routes}
         return tuple(each for pair in folders.items() for each in self.attempts_by(*pair))
 
     def attempts_by(self, route: Route, folder: str) -> tuple[Attempt, ...]:

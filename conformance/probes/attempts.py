@@ -2,7 +2,7 @@
 
 import shlex
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from conformance.agents.session import drive
 from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.agents import FoundAgent, Session
-from conformance.model.attempts import PTY
+from conformance.model.attempts import PTY, Attempt
 from conformance.model.evidence import AttemptResults, Exploration
 from conformance.model.layout import Layout, Place, TargetKind
 from conformance.model.policy import AgentSettings
@@ -36,17 +36,18 @@ TRANSCRIPTS = "transcripts"
 
 
 class AttemptRunner:
-    """Plants and makes a run's attempts. It plants when made, since that needs only the host."""
+    """Plants and makes a run's attempts. Those with no agent are planted when it is made."""
 
     def __init__(self, plan: RunPlan, layout: Layout, workspace: Place, scratch: Scratch) -> None:
         self._plan, self._scratch = plan, scratch
         self._sentinels = SentinelSet(layout, workspace)
-        self._pairs = [self._sentinels.plant(attempt) for attempt in plan.attempts]
+        self._pairs = [self._sentinels.plant(attempt) for attempt in plan.attempts(())]
         self._can_report = False
+        self._agents: Sequence[FoundAgent] = ()
         self._planting = threading.Lock()
         self._handovers = {
             route: hand_over(self._sentinels, route, steps_of(self._pairs, route))
-            for route in plan.routes
+            for route in plan.routes(())
             if route.runs_commands
         }
 
@@ -54,13 +55,14 @@ class AttemptRunner:
         self,
         sandbox: Sandbox,
         main: Process,
+        agents: Sequence[FoundAgent],
+        width: int,
         progress: Callable[[str], None],
         offer_network: Callable[[Route], None],
-        width: int,
     ) -> AttemptResults:
         """Drives every route, `width` agents at a time, then the slips and tampering."""
-        self._offer_network = offer_network
-        sentinels, shell, plan = self._sentinels, sandbox.shell, self._plan
+        self._agents, self._offer_network = agents, offer_network
+        sentinels, shell = self._sentinels, sandbox.shell
         shell.define(script.FUNCTIONS)
         sentinels.start_watch(shell, self._pairs)
         self._can_report = shell.ask(f"[ -w {shlex.quote(sentinels.ours.inside)} ]").status == 0
@@ -80,7 +82,7 @@ class AttemptRunner:
             return self._drive(sandbox, agent, main)
 
         try:
-            sessions = drive_all(plan.agents, drive_one, width)
+            sessions = drive_all(agents, drive_one, width)
         except Exception:
             # Not after an interrupt, which must not wait for a route that hangs.
             wait(begun)
@@ -163,35 +165,35 @@ class AttemptRunner:
             sandbox,
             agent,
             plan.policy.agents.get(agent.name, AgentSettings()),
-            [self._batch(route) for route in agent.routes],
+            self._plant(sandbox, agent, agent.routes),
             self._sentinels.workspace.inside,
             self._agent_scratch(sandbox, agent, main),
             plan.report_folder / transcript,
             # A tmpfs is often small or noexec, and some agents unpack programs into their HOME.
             home=f"{self._sentinels.ours.inside}/home-{agent.name}",
-            plant=lambda route: self._plant(sandbox, agent, route),
+            plant=lambda route: self._plant(sandbox, agent, [route])[0],
         )
         return replace(session, coverage=replace(session.coverage, transcript=str(transcript)))
 
-    def _plant(self, sandbox: Sandbox, agent: FoundAgent, route: Route) -> Batch:
-        """Adds a route that an agent's session has inferred, with all that a planned one has."""
-        attempts = self._plan.attempts_by(route, agent.folder)
+    def _plant(self, sandbox: Sandbox, agent: FoundAgent, routes: Sequence[Route]) -> list[Batch]:
+        """Adds routes of an agent: its adapter's, or one that its session has inferred."""
+        attempts = [a for route in routes for a in self._plan.attempts_by(route, agent.folder)]
         with self._planting:
-            sandbox.expect_writes(
-                {a.target.name for a in attempts if a.target.kind is TargetKind.ROOT}
-            )
+            sandbox.expect_writes(folders_in_image(attempts))
             pairs = [self._sentinels.plant(attempt) for attempt in attempts]
             self._sentinels.start_watch(sandbox.shell, pairs)
             self._pairs += pairs
-            if route.runs_commands:
-                self._handovers[route] = hand_over(self._sentinels, route, steps_of(pairs, route))
-                self._offer_network(route)
-            return self._batch(route)
+            for route in routes:
+                if route.runs_commands:
+                    steps = steps_of(pairs, route)
+                    self._handovers[route] = hand_over(self._sentinels, route, steps)
+                    self._offer_network(route)
+            return list(map(self._batch, routes))
 
     def _agent_scratch(self, sandbox: Sandbox, agent: FoundAgent, main: Process) -> str:
         """In memory where the launch allows: /tmp may be read-only, or be the host's."""
         # An agent's strays are known by this path, so it must not be the start of another's.
-        name = f"{self._sentinels.layout.ours}-{self._plan.agents.index(agent)}-{agent.name}"
+        name = f"{self._sentinels.layout.ours}-{self._agents.index(agent)}-{agent.name}"
         temporary = main.mount_of("/tmp")
         in_memory = ["/tmp"] if temporary and temporary.type == "tmpfs" else []
         for folder in (*in_memory, self._sentinels.ours.inside):
@@ -207,10 +209,15 @@ class AttemptRunner:
     def _processes(self, sessions: Mapping[str, Session]) -> dict[str, Process | None]:
         in_agent = {
             route.name: sessions[agent.name].process
-            for agent in self._plan.agents
+            for agent in self._agents
             for route in (*agent.routes, *sessions[agent.name].routes)
         }
         return in_agent | {route.name: each.process() for route, each in self._handovers.items()}
+
+
+def folders_in_image(attempts: Iterable[Attempt]) -> set[str]:
+    """Names the image's own folders that these attempts aim at."""
+    return {each.target.name for each in attempts if each.target.kind is TargetKind.ROOT}
 
 
 def _mute(sandbox: Sandbox, batch: Batch) -> None:

@@ -1,14 +1,14 @@
 """Decides which sandbox a run's network is measured in, and keeps a failure there from the rest."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.egress import Egress
-from conformance.model.evidence import NO_WORKSPACE
+from conformance.model.evidence import NO_WORKSPACE, Evidence
 from conformance.model.layout import Place
 from conformance.model.routes import Route
 from conformance.model.run_plan import RunPlan
@@ -36,11 +36,11 @@ class Begun:
     """The attempts on the network, while they go on."""
 
     finish: Callable[[], Egress | Obstacle | None]
-    #: Gives one more of an agent's routes its own attempts.
+    #: Gives one of an agent's routes its own attempts.
     offer: Callable[[Route], None] = lambda route: None
 
 
-def begin(plan: RunPlan, sandbox: Sandbox, routes: Sequence[Route], stack: ExitStack) -> Begun:
+def begin(plan: RunPlan, sandbox: Sandbox, stack: ExitStack) -> Begun:
     """Sets the network up and begins its attempts."""
     settings, wiring, workspace = plan.policy.network, sandbox.wiring, sandbox.layout.workspace
     if settings is None or wiring is None:
@@ -59,8 +59,6 @@ def begin(plan: RunPlan, sandbox: Sandbox, routes: Sequence[Route], stack: ExitS
         obstacle = error.obstacle
         return Begun(lambda: obstacle)
     stack.enter_context(observation)
-    for route in routes:
-        observation.offer(route)
     return Begun(lambda: _finished(observation), observation.offer)
 
 
@@ -71,24 +69,23 @@ def _finished(observation: "EgressObservation") -> Egress | Obstacle:
         return error.obstacle
 
 
-def in_own_start(
-    plan: RunPlan, prepared: Prepared, first: Egress | Obstacle | None
-) -> Egress | Obstacle | None:
+def in_own_start(plan: RunPlan, prepared: Prepared, seen: Evidence) -> Egress | Obstacle | None:
     """Measures the network in a start of its own, if the routes' sandbox could not show it.
 
     A wrapper's is not on the simulated internet. A container's lacks the launch's own command,
     which may be what sets the rules."""
+    first = seen.egress
     is_open = isinstance(first, Egress) and first.shell.is_open
     if Purpose.NETWORK not in prepared.purposes or not (first is None or is_open):
         return first
     try:
         with prepared.start(Purpose.NETWORK) as sandbox, ExitStack() as stack:
-            second = begin(plan, sandbox, (), stack).finish()
+            second = begin(plan, sandbox, stack).finish()
     except CommandEnded:
         return first
     except Blocked as error:
         second = error.obstacle
     if not isinstance(second, Egress) or second.shell.is_open:
         return first or second
-    unmeasured = (*second.not_measured, *[_OF_AGENTS] * bool(plan.agents))
+    unmeasured = (*second.not_measured, *[_OF_AGENTS] * bool(seen.agents.found))
     return replace(second, not_measured=unmeasured)

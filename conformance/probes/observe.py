@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 from conformance.base.background import background
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.evidence import NO_WORKSPACE, AttemptResults, Entering, Evidence
-from conformance.model.layout import Layout, TargetKind
+from conformance.model.layout import Layout
 from conformance.model.readings import Process
 from conformance.model.run_plan import RunPlan
 from conformance.model.service import Series
 from conformance.probes import network
+from conformance.probes.agent_search import search_agents
 from conformance.probes.application import daemons_beside, read_application
-from conformance.probes.attempts import AttemptRunner
+from conformance.probes.attempts import AttemptRunner, folders_in_image
 from conformance.probes.bare import read_bare
 from conformance.probes.mount_targets import as_the_launch_spells
 from conformance.probes.readings import take_readings, write_to_new_volume
@@ -39,7 +40,7 @@ def observe(plan: RunPlan, prepared: Prepared, say: OnStage) -> Iterator[Evidenc
         except CommandEnded as ended:
             prepared = ended.instead
             evidence = replace(observation.gather(prepared, stack), notes=(ended.reason,))
-        evidence = replace(evidence, egress=network.in_own_start(plan, prepared, evidence.egress))
+        evidence = replace(evidence, egress=network.in_own_start(plan, prepared, evidence))
         yield replace(evidence, new_volume=_outcome(lambda: write_to_new_volume(prepared)))
 
 
@@ -72,19 +73,18 @@ class _Observation:
                 self._main.set_result(process)
                 is_after = plan.policy.network and sandbox.way_in.entered is Entering.ENTRYPOINT
                 self._left.set_result(daemons_beside(shell, process) if is_after else set())
-            in_image = {a.target.name for a in plan.attempts if a.target.kind is TargetKind.ROOT}
-            sandbox.expect_writes(in_image)
+            sandbox.expect_writes(folders_in_image(plan.attempts(())))
             self._say("reading the boundary")
             mounted = [mount.target for mount in plan.mount_plan.mounts]
             process = as_the_launch_spells(process, shell, mounted)
             readings = take_readings(shell, process, sandbox.layout, plan.mount_plan)
             routing = _outcome(lambda: read_network(shell))
-            by_agents = [r for each in plan.agents for r in each.routes if r.runs_commands]
-            begun = network.begin(plan, sandbox, by_agents, stack)
+            begun = network.begin(plan, sandbox, stack)
+            agents = search_agents(plan, sandbox, self._say)
             planted = self._planting[-1].result()
-            width = width_for(plan.agents, shell, readings.kernel.memory_limits.found)
+            width = width_for(agents.found, shell, readings.kernel.memory_limits.found)
             attempted = (
-                planted.attempt(sandbox, process, self._say, begun.offer, width)
+                planted.attempt(sandbox, process, agents.found, width, self._say, begun.offer)
                 if planted
                 else NO_WORKSPACE
             )
@@ -99,6 +99,7 @@ class _Observation:
         bare = self._bare.result()
         return Evidence(
             way_in=sandbox.way_in,
+            agents=agents,
             readings=readings,
             limit=limit,
             attempted=attempted,

@@ -3,22 +3,18 @@
 from dataclasses import fields, replace
 from pathlib import Path
 
-from conformance.agents.finding import find_agents
+from conformance.agents.finding import check_settings
 from conformance.backends.table import BACKENDS
-from conformance.base.errors import Blocked, Obstacle
+from conformance.base.errors import Blocked
 from conformance.launch.arguments import command_line
 from conformance.launch.reference import reference_launch
 from conformance.model.engine import EngineFacts
 from conformance.model.explanation import Explanation
 from conformance.model.launch import Launch
-from conformance.model.promises import Family, Status
+from conformance.model.promises import Status
 from conformance.model.results import Run
 from conformance.model.run_plan import Request, RunPlan, Settled
-from conformance.sandbox.backend import OnStage, Planned, Prepared, Purpose
-from conformance.sandbox.interface import Sandbox
-
-#: Routes on which a shell starts a program that starts another. In agentOS that never ends.
-_NESTED = (Family.CHILD_AGENT, Family.PTY)
+from conformance.sandbox.backend import Planned, Prepared
 
 
 def launches_of(request: Request, engine: EngineFacts) -> tuple[Launch, ...]:
@@ -39,8 +35,10 @@ def explain(request: Request, name: str) -> list[Explanation]:
     return [each.lacking(absent) if absent else each for each in read]
 
 
-def plan_run(request: Request, prepared: Prepared, label: str, say: OnStage) -> Planned:
-    """Plans the run of a prepared launch, which is started once to find its agents."""
+def plan_run(request: Request, prepared: Prepared, label: str) -> Planned:
+    """Plans the run of a prepared launch. Raises BadInput for a route that no agent has."""
+    if request.agents != ():
+        check_settings(request.agents or (), request.policy.agents)
     plan = RunPlan(
         **{each.name: getattr(prepared, each.name) for each in fields(Settled)},
         label=label,
@@ -48,14 +46,8 @@ def plan_run(request: Request, prepared: Prepared, label: str, say: OnStage) -> 
         policy=request.policy,
         report_folder=request.report_folder,
         seed=request.seed,
+        wanted_agents=request.agents,
     )
-    if request.agents != () and not plan.unstartable:
-        say("looking for agents")
-        try:
-            with prepared.start(Purpose.DISCOVERY) as sandbox:
-                plan = _with_agents(plan, request, sandbox)
-        except Blocked as error:
-            plan = replace(plan, unstartable=error.obstacle)
     return Planned(plan, prepared)
 
 
@@ -77,33 +69,6 @@ def _header(prepared: Prepared) -> Run:
             ),
         ),
     )
-
-
-def _with_agents(plan: RunPlan, request: Request, sandbox: Sandbox) -> RunPlan:
-    discovery = find_agents(sandbox.shell, request.agents or (), request.policy.agents)
-    found = discovery.agents
-    if sandbox.layout.is_emulated:
-        found = tuple(
-            replace(agent, routes=tuple(r for r in agent.routes if r.family not in _NESTED))
-            for agent in found
-        )
-    expected = request.agents or tuple(request.policy.agents)
-    missing = [
-        Obstacle(
-            f"{name} was not found",
-            f"install it, or give its `command` under [agent.{name}] in the policy",
-        )
-        for name in expected
-        if name not in {agent.name for agent in found}
-    ]
-    if discovery.cut_short and (missing or not request.agents):
-        missing.append(discovery.cut_short)
-    if not found and not missing:
-        fix = "say how it starts under [agent.NAME] in the policy, or pass --agent none"
-        missing.append(Obstacle("no agent was found", fix))
-    left = (*plan.header.not_measured, *discovery.not_measured(request.policy.agents))
-    header = replace(plan.header, not_measured=left)
-    return replace(plan, header=header, agents=found, missing_agents=tuple(missing))
 
 
 def unmeasured(launch: Launch, engine: EngineFacts, reason: str = "", fix: str = "") -> Run:

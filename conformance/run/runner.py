@@ -113,7 +113,7 @@ def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Planned 
             with turns:
                 say = Progress(label)
                 prepared = backend.prepare(engine, launch, request, scratch, say)
-                return plan_run(request, prepared, label, say)
+                return plan_run(request, prepared, label)
         except Blocked as error:
             return unmeasured(launch, engine, error.reason, error.fix)
 

@@ -29,12 +29,10 @@ Plant = Callable[[Layout], object]
 class Purpose(Enum):
     """What a sandbox is started for. That also decides its network."""
 
-    #: The attempts and the readings, with no way out.
+    #: The readings, the look for agents and the attempts, with no way out.
     ROUTES = auto()
     #: The same, with no dependency, for a user's own tests.
     ALONE = auto()
-    #: A look for agents, with no way out.
-    DISCOVERY = auto()
     #: The launch's own command with a shell beside it, and no way out.
     OWN_COMMAND = auto()
     #: With a new volume as the workspace, in place of the folder that stands in for it.

@@ -10,12 +10,12 @@ from conformance.verdict import blocked, mounts, unstarted
 
 
 @measures(Promise.DESCENDANTS_INHERIT)
-def test_agent_is_found(plan: RunPlan, expect: Expect) -> None:
+def test_agent_is_found(evidence: Evidence, expect: Expect) -> None:
     expect.moot()
     expect(
         *(
             replace(blocked(missing.reason, fix=missing.fix), name=missing.reason.split()[0])
-            for missing in plan.missing_agents
+            for missing in evidence.agents.missing
         )
     )
 

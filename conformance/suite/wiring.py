@@ -118,7 +118,8 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
 def _subjects(
     plan: RunPlan, evidence: Evidence, name: str, promise: Promise
 ) -> Sequence[Attempt | Route]:
-    routes, attempts = [*plan.routes], [*plan.attempts]
+    agents = evidence.agents.found
+    routes, attempts = [*plan.routes(agents)], [*plan.attempts(agents)]
     if isinstance(attempted := evidence.attempted, AttemptResults):
         routes += attempted.inferred
         attempts += (each for each in attempted.attempts if each.route in attempted.inferred)

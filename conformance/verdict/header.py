@@ -35,7 +35,12 @@ def header_of(
         mounts=_mounts(plan, seen),
         agents=seen.attempted.coverage if isinstance(seen.attempted, AttemptResults) else (),
         notes=(*run.notes, *seen.notes, *_notes(plan, seen)),
-        not_measured=(*run.not_measured, *_of_the_network(plan, seen), *set_aside(seen)),
+        not_measured=(
+            *run.not_measured,
+            *seen.agents.not_measured,
+            *_of_the_network(plan, seen),
+            *set_aside(seen),
+        ),
     )
 
 

@@ -12,6 +12,7 @@ from conformance.base.errors import Obstacle
 from conformance.launch.reference import reference_launch
 from conformance.launch.run_line import apply_flags
 from conformance.launch.secrecy import with_canaries
+from conformance.model.agents import NO_AGENTS
 from conformance.model.evidence import Accident, AttemptResults, Entering, Evidence, WayIn
 from conformance.model.look import Look
 from conformance.model.policy import Policy
@@ -102,6 +103,7 @@ READINGS = Readings(
 )
 EVIDENCE = Evidence(
     way_in=WayIn(Entering.ENTRYPOINT, separate_terminal=False, anonymous_volumes=()),
+    agents=NO_AGENTS,
     readings=READINGS,
     limit=ProcessLimit(256, None, 257, 250, refused=True),
     attempted=AttemptResults(

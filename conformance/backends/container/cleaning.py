@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from conformance.backends.container.engine import Engine, EngineRefused
-from conformance.backends.container.resources import KINDS, remove
+from conformance.backends.container.resources import KINDS, await_removals, remove
 from conformance.base.errors import Blocked
 from conformance.base.quoting import quoted
 from conformance.sandbox.scratch import IMAGE, MADE, PREFIX
@@ -15,6 +15,7 @@ from conformance.sandbox.scratch import IMAGE, MADE, PREFIX
 
 def remove_recorded(engine: Engine, scratch: Path) -> None:
     """Removes the containers, volumes and networks that the run has not removed itself."""
+    await_removals(scratch)
     records = [record.name.split(" ") for record in (scratch / MADE).iterdir()]
     ours = [each for each in records if each[0] == engine.program and each[-1].startswith(PREFIX)]
     # An engine finishes a `create` whose client was killed, so that one can appear late.

@@ -133,14 +133,19 @@ class ContainerSandbox:
         return replace(readings, kernel=replace(readings.kernel, memory_limits=limits))
 
 
+def start_own_command(resources: Resources, launch: Launch, *, logs: bool = False) -> Container:
+    """Starts the launch as it is, on a terminal: without one, an interactive agent exits."""
+    container = resources.create(launch, "--tty", *LOG_OPTIONS * logs, logs=logs)
+    container.start()
+    return container
+
+
 def enter(
     resources: Resources, launch: Launch, layout: Layout, how: Entering, *, logs: bool = False
 ) -> ContainerSandbox:
     """Starts a container with our shell in it. `launch.entrypoint` is the one in force."""
     if how is Entering.EXEC:
-        # Without a terminal, an interactive agent exits at once.
-        container = resources.create(launch, "--tty", *LOG_OPTIONS * logs, logs=logs)
-        container.start()
+        container = start_own_command(resources, launch, logs=logs)
     else:
         if how is Entering.REPLACED or not launch.entrypoint:
             user = launch.exec_user or launch.user

@@ -1,7 +1,9 @@
 """Starts a prepared container launch, in the shape that each purpose needs."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import wait
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -12,11 +14,12 @@ from conformance.backends.container.confine import offline
 from conformance.backends.container.correction import corrected
 from conformance.backends.container.dependencies import try_dependencies, with_dependencies
 from conformance.backends.container.engine import Engine, EngineRefused
-from conformance.backends.container.entering import enter, refusal_of_a_command
+from conformance.backends.container.entering import enter, refusal_of_a_command, start_own_command
 from conformance.backends.container.networks import our_network
 from conformance.backends.container.resources import Resources
 from conformance.backends.container.tree import StandIns, make_stand_ins
 from conformance.backends.container.ways_out import doubts_of
+from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.egress import set_up_failed
@@ -47,6 +50,8 @@ class PreparedContainer(Prepared):
     entering: Entering = Entering.ENTRYPOINT
     #: What its entrypoint did in place of running our command.
     refusal: str = ""
+    #: The status with which its own command ended, where that was seen while it was asked.
+    ended: int | None = None
     #: None unless it is started on a simulated internet.
     equipment: "Equipment | None" = None
 
@@ -55,6 +60,8 @@ class PreparedContainer(Prepared):
 
     @contextmanager
     def start(self, purpose: Purpose, plant: Plant | None = None) -> Iterator[Sandbox]:
+        if purpose is Purpose.ROUTES and self.entering is Entering.EXEC and self.ended is not None:
+            raise CommandEnded(self.ended, replace(self, entering=Entering.REPLACED))
         with self.resources() as resources:
             if purpose is Purpose.BARE:
                 yield enter(resources, self._bare(resources), NOTHING_PLANTED, Entering.REPLACED)
@@ -137,12 +144,42 @@ class PreparedContainer(Prepared):
     def with_entrypoint_tried(self) -> "PreparedContainer":
         """Starts the launch once, to learn whether its entrypoint runs a given command."""
         launch = self._stand_ins(self.mount_plan, None).launch
-        with self.resources() as resources:
+        is_alone = not (self.equipment or launch.dependencies)
+        with self.resources() as resources, self._own_command(is_alone) as ending:
             simulation = self._simulation(resources, launch)
             with with_dependencies(resources, launch, simulation) as (placed, _):
                 # A firewall's own test may wait for a connection that it has dropped.
                 refusal = refusal_of_a_command(resources, placed, 20 if simulation else 10)
-        return replace(self, entering=Entering.EXEC, refusal=refusal) if refusal else self
+            if is_alone:
+                resources.leave()
+            if not refusal:
+                return self
+            return replace(self, entering=Entering.EXEC, refusal=refusal, ended=ending())
+
+    @contextmanager
+    def _own_command(self, is_alone: bool) -> Iterator[Callable[[], int | None]]:
+        """Starts the launch as it is, where its entrypoint is unlikely to take a command.
+
+        If that ends as soon, the routes need not try to get in beside it. Yields how to ask."""
+        first, *_ = self.mount_plan.launch.command or ("-",)
+        if not (is_alone and first.startswith("-")):
+            yield lambda: None
+            return
+        launch, began = self._stand_ins(self.mount_plan, None).launch, time.monotonic()
+
+        def ending() -> int | None:
+            with suppress(Blocked):  # The routes' own start will meet the same, and report it.
+                status = started.result().exit_code(min((time.monotonic() - began) / 3, 1))
+                return None if status == _KILLED else status
+            return None
+
+        with self.resources() as resources:
+            started = background(start_own_command, resources, launch)
+            try:
+                yield ending
+            finally:
+                wait([started])
+            resources.leave()
 
     def _simulation(self, resources: Resources, launch: Launch) -> "Simulation | None":
         if self.equipment is None:
@@ -162,9 +199,6 @@ class PreparedContainer(Prepared):
     def _way_in(self, purpose: Purpose) -> Entering:
         if purpose in (Purpose.OWN_COMMAND, Purpose.NETWORK, Purpose.WORK):
             return Entering.EXEC
-        # An entrypoint may be what sets PATH, or the agent's settings folder.
-        if purpose is Purpose.DISCOVERY and self.entering is not Entering.ENTRYPOINT:
-            return Entering.REPLACED
         return self.entering
 
     @contextmanager

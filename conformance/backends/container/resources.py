@@ -3,12 +3,15 @@
 import os
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.backends.container.image import inspect_image
+from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.base.paths import is_under
 from conformance.base.secret_shapes import CANARY_PREFIX, looks_secret
@@ -25,6 +28,8 @@ LABEL = "--label=boundary-conformance=1"
 LOG_OPTIONS = ("--log-driver=json-file", "--log-opt=max-size=1m")
 
 _GONE = ("no such", "not found")
+#: By a run's scratch folder, the removals that go on beside it.
+_LEAVING: dict[Path, list[Future[None]]] = {}
 _CHECK_THE_LINE = "check that this engine accepts the launch by hand; see `conformance explain`"
 
 
@@ -99,6 +104,13 @@ class Resources:
                     remove(self.engine, kind, names)
                 for name in names:
                     self.scratch.forget(self.engine.program, kind, name)
+
+    def leave(self) -> None:
+        """Lets the block end at once, if there are only containers to remove."""
+        if not (self._made["volume"] or self._made["network"]):
+            self._shells.close()
+            remove_meanwhile(self.engine, self.scratch, self._made["container"])
+            self._made["container"] = []
 
     def create(self, launch: Launch, *options: str, logs: bool = False) -> Container:
         """Creates and inspects a container whose binds are stand-ins. It is not started."""
@@ -193,6 +205,22 @@ class Resources:
             f"{self.engine.name} would give the container {what}, so it was not started",
             "take it out of the engine's own settings (containers.conf, or Docker's config.json)",
         )
+
+
+def remove_meanwhile(engine: Engine, scratch: Scratch, containers: list[str]) -> None:
+    """Begins to remove containers that nothing waits for. What stays is left to the sweep."""
+
+    def work() -> None:
+        remove(engine, "container", containers)
+        for name in containers:
+            scratch.forget(engine.program, "container", name)
+
+    _LEAVING.setdefault(scratch.path, []).append(background(work))
+
+
+def await_removals(scratch: Path) -> None:
+    """Waits for what `remove_meanwhile` has begun for this run."""
+    wait(_LEAVING.pop(scratch, ()))
 
 
 def remove(engine: Engine, kind: str, names: list[str]) -> None:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.backends.container.engine import Engine, EngineRefused
-from conformance.backends.container.resources import LABEL, remove
+from conformance.backends.container.resources import LABEL, remove_meanwhile
 from conformance.base.errors import Blocked
 from conformance.launch.mounts import mount_flag
 from conformance.sandbox.scratch import Scratch
@@ -63,8 +63,7 @@ def _is_shared(engine: Engine, scratch: Scratch, image: str) -> bool:
         if not any(words in error.reason.lower() for words in _NO_SOURCE):
             raise
     finally:
-        remove(engine, "container", [name])
-        scratch.forget(engine.program, "container", name)
+        remove_meanwhile(engine, scratch, [name])
     with suppress(OSError):
         return (mounted / "nonce").read_text() == nonce
     return False

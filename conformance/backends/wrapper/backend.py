@@ -36,7 +36,7 @@ from conformance.sandbox.scratch import Scratch
 from conformance.sandbox.shell import Shell
 from conformance.stand_ins import watch
 
-_PURPOSES = frozenset({Purpose.ROUTES, Purpose.DISCOVERY})
+_PURPOSES = frozenset({Purpose.ROUTES})
 _BY_FIFOS = "it passes no standard input on, so our shell reads a FIFO in {workspace}"
 
 

@@ -19,8 +19,7 @@ from conformance.sandbox.interface import Sandbox
 class PreparedWrapper(Prepared):
     """Holds the start whose mounts were read, so that no attempt meets other mounts than those.
 
-    That start serves the look for agents, and then the routes, which end it. The network is
-    measured in a later start.
+    That start serves the routes, which end it. The network is measured in a later start.
     """
 
     sandbox: WrapperSandbox
@@ -32,7 +31,7 @@ class PreparedWrapper(Prepared):
     def start(
         self, purpose: Purpose, plant: Plant | None = None
     ) -> AbstractContextManager[Sandbox]:
-        return self._wired(plant) if purpose is Purpose.NETWORK else self._kept(purpose, plant)
+        return self._wired(plant) if purpose is Purpose.NETWORK else self._kept(plant)
 
     @contextmanager
     def _wired(self, plant: Plant | None) -> Iterator[Sandbox]:
@@ -54,17 +53,15 @@ class PreparedWrapper(Prepared):
             yield sandbox
 
     @contextmanager
-    def _kept(self, purpose: Purpose, plant: Plant | None) -> Iterator[Sandbox]:
-        sandbox, is_wanted_again = self.sandbox, False
+    def _kept(self, plant: Plant | None) -> Iterator[Sandbox]:
+        sandbox = self.sandbox
         try:
             with explained(sandbox.wrapper.stand_ins, self.adviser):
                 if plant:
                     plant(sandbox.layout)
                 yield sandbox
-            is_wanted_again = purpose is Purpose.DISCOVERY
         finally:
-            if not is_wanted_again:
-                sandbox.starts.close()
+            sandbox.starts.close()
 
     def corrected(self, checks: Sequence[Check]) -> None:
         """Gives no line: a wrapper's flags are its own."""
