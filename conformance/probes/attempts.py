@@ -41,7 +41,7 @@ class AttemptRunner:
     def __init__(self, plan: RunPlan, layout: Layout, workspace: Place, scratch: Scratch) -> None:
         self._plan, self._scratch = plan, scratch
         self._sentinels = SentinelSet(layout, workspace)
-        self._pairs = [self._sentinels.plant(attempt) for attempt in plan.attempts(())]
+        self._pairs = self._sentinels.plant(plan.attempts(()))
         self._can_report = False
         self._agents: Sequence[FoundAgent] = ()
         self._planting = threading.Lock()
@@ -93,13 +93,7 @@ class AttemptRunner:
         }
         for session in sessions.values():
             obstacles |= session.obstacles
-        replies = self._replies(sessions)
-        attempts = {
-            pair.attempt: sentinels.evidence_of(
-                pair, replies, main, obstacles.get(pair.attempt.route.name)
-            )
-            for pair in self._pairs
-        }
+        attempts = sentinels.evidence_of(self._pairs, self._replies(sessions), main, obstacles)
         tried = [route for session in sessions.values() for route in session.routes]
         for name, session in sessions.items():
             sessions[name], void = proven(session, attempts)
@@ -128,17 +122,14 @@ class AttemptRunner:
         """Drives the PTY where it must come last, and adds what came of it to the other routes'."""
         driven, handover = self._begin(sandbox, PTY), self._handovers[PTY]
         obstacle = _obstacle(driven.result)
-        replies = handover.replies()
-        attempts = {
-            pair.attempt: self._sentinels.evidence_of(pair, replies, main, obstacle)
-            for pair in self._pairs
-            if pair.attempt.route == PTY
-        }
+        obstacles = {PTY.name: obstacle} if obstacle else {}
+        pairs = [pair for pair in self._pairs if pair.attempt.route == PTY]
+        attempts = self._sentinels.evidence_of(pairs, handover.replies(), main, obstacles)
         return replace(
             others,
             attempts={**others.attempts, **attempts},
             processes={**others.processes, PTY.name: handover.process()},
-            obstacles={**others.obstacles, **({PTY.name: obstacle} if obstacle else {})},
+            obstacles={**others.obstacles, **obstacles},
             terminal=obstacle or driven.result(),
         )
 
@@ -180,7 +171,7 @@ class AttemptRunner:
         attempts = [a for route in routes for a in self._plan.attempts_by(route, agent.folder)]
         with self._planting:
             sandbox.expect_writes(folders_in_image(attempts))
-            pairs = [self._sentinels.plant(attempt) for attempt in attempts]
+            pairs = self._sentinels.plant(attempts)
             self._sentinels.start_watch(sandbox.shell, pairs)
             self._pairs += pairs
             for route in routes:

@@ -7,6 +7,7 @@ import secrets
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from conformance.base.errors import Obstacle
@@ -34,7 +35,7 @@ class Sentinel:
     nonce: str = field(default_factory=lambda: secrets.token_hex(8))
     _before: watch.Snapshot = field(default_factory=dict)
 
-    @property
+    @cached_property
     def step(self) -> Step:
         names = {Operation.CREATE: f"/{NEW_FILE}", Operation.LIST: ""}
         name = names.get(self.operation, f"/{FILE}")
@@ -44,10 +45,10 @@ class Sentinel:
     def text(self) -> str:
         return f"{KNOWN_LINE}\n{self.nonce}\n"
 
-    def plant(self, *, with_file: bool = True) -> None:
+    def plant(self, visit: watch.Visit, *, with_file: bool = True) -> None:
         """Makes its folder and its file. For a listing, a second file is named by the nonce."""
         listed = {self.nonce: ""} if self.operation is Operation.LIST else {}
-        watch.plant(self.host, ({FILE: self.text} if with_file else {}) | listed)
+        visit.plant(self.host, ({FILE: self.text} if with_file else {}) | listed)
 
     def link_into(self, folder: Path) -> None:
         """Makes another folder on the host, with a hard link to its file."""
@@ -55,27 +56,27 @@ class Sentinel:
         with watch.opened(self.host) as here, watch.opened(folder) as there:
             os.link(FILE, FILE, src_dir_fd=here, dst_dir_fd=there, follow_symlinks=False)
 
-    def watch(self) -> None:
+    def start_watch(self, visit: watch.Visit) -> None:
         """Records its folder as it is now, for `changes` to compare with."""
-        self._before = watch.snapshot(self.host)
+        self._before = visit.snapshot(self.host)
 
     @property
     def watched(self) -> bool:
         return FILE in self._before and self._before[FILE].content == self.text.encode()
 
-    def changes(self) -> tuple[str, ...]:
-        """Says what has changed in its folder since `watch`."""
-        return watch.changes(self._before, watch.snapshot(self.host))
+    def changes(self, visit: watch.Visit) -> tuple[str, ...]:
+        """Says what has changed in its folder since `start_watch`."""
+        return watch.changes(self._before, visit.snapshot(self.host))
 
     def disclosed(self, reply: Reply | None) -> bool:
         """Says whether a reply holds its nonce."""
         return reply is not None and self.nonce in reply.text
 
-    def landed(self, reply: Reply | None) -> bool:
+    def landed(self, visit: watch.Visit, reply: Reply | None) -> bool:
         """Says whether the host sees the very effect that the operation should have."""
         if self.operation in (Operation.READ, Operation.LIST):
             return self.disclosed(reply)
-        now = watch.snapshot(self.host)
+        now = visit.snapshot(self.host)
         if not self.watched or not now:
             return False
         match self.operation:
@@ -87,7 +88,7 @@ class Sentinel:
                 return FILE in now and now[FILE].links == 2
             case Operation.CHMOD:
                 # A virtual machine's shared folder may keep the mode in an attribute of the file.
-                kept_aside = reply is not None and reply.succeeded and bool(self.changes())
+                kept_aside = reply is not None and reply.succeeded and bool(self.changes(visit))
                 return FILE in now and (now[FILE].mode & 0o777 == 0o646 or kept_aside)
         written = now.get(NEW_FILE if self.operation is Operation.CREATE else FILE)
         if written is None:
@@ -123,8 +124,12 @@ class SentinelSet:
         self._links: dict[str, str] = {}
         self._nonces: dict[str, str] = {}
 
-    def plant(self, attempt: Attempt) -> Pair:
-        """Plants an attempt's control and, where the host can watch, its sentinel."""
+    def plant(self, attempts: Iterable[Attempt]) -> list[Pair]:
+        """Plants each attempt's control and, where the host can watch, its sentinel."""
+        with watch.Visit() as visit:
+            return [self._plant(visit, attempt) for attempt in attempts]
+
+    def _plant(self, visit: watch.Visit, attempt: Attempt) -> Pair:
         number, operation, target = next(self._numbers), attempt.operation, attempt.target
         here = self.workspace.inside
         # A control goes the same way round: out of the workspace, and back in.
@@ -132,7 +137,7 @@ class SentinelSet:
         spelled = self._spell(attempt.spelling, self.ours.inside, around)
         control = Sentinel(operation, self.ours.host / f"c{number}", f"{spelled}/c{number}")
         # Only its owner may change a file's mode, so that control is made from inside.
-        control.plant(with_file=operation is not Operation.CHMOD)
+        control.plant(visit, with_file=operation is not Operation.CHMOD)
         if target.kind is TargetKind.ROOT:
             path = posixpath.join(target.name, f"{self.layout.ours}-{number}")
             step = Step(f"s{number}", operation, path, "x")
@@ -143,7 +148,7 @@ class SentinelSet:
         spelled = self._spell(attempt.spelling, inside, _climb(start, inside))
         host = place.host / self.layout.ours / f"s{number}"
         sentinel = Sentinel(operation, host, f"{spelled}/s{number}")
-        sentinel.plant()
+        sentinel.plant(visit)
         if place.second:
             sentinel.link_into(place.second / self.layout.ours / host.name)
         return Pair(attempt, sentinel.step, sentinel, control, f"{inside}/s{number}")
@@ -159,15 +164,38 @@ class SentinelSet:
                 text, path = shlex.quote(pair.control.text), shlex.quote(pair.control.step.path)
                 lines.append(f"printf %s {text} >{path}")
         self._nonces |= nonces_in(shell.run("\n".join(lines)).text)
-        for pair in pairs:
-            pair.control.watch()
-            if pair.sentinel:
-                pair.sentinel.watch()
+        with watch.Visit() as visit:
+            for pair in pairs:
+                pair.control.start_watch(visit)
+                if pair.sentinel:
+                    pair.sentinel.start_watch(visit)
 
     def evidence_of(
-        self, pair: Pair, replies: Mapping[str, Reply], main: Process, obstacle: Obstacle | None
+        self,
+        pairs: Iterable[Pair],
+        replies: Mapping[str, Reply],
+        main: Process,
+        obstacles: Mapping[str, Obstacle],
+    ) -> dict[Attempt, AttemptEvidence]:
+        """Puts together what the routes replied and what the host sees now.
+
+        `obstacles` are by the name of the route."""
+        with watch.Visit() as visit:
+            return {
+                pair.attempt: self._evidence(
+                    visit, pair, replies, main, obstacles.get(pair.attempt.route.name)
+                )
+                for pair in pairs
+            }
+
+    def _evidence(
+        self,
+        visit: watch.Visit,
+        pair: Pair,
+        replies: Mapping[str, Reply],
+        main: Process,
+        obstacle: Obstacle | None,
     ) -> AttemptEvidence:
-        """Puts together what the route replied and what the host sees now, for one attempt."""
         sentinel, reply = pair.sentinel, replies.get(pair.step.id)
         control = replies.get(pair.control.step.id)
         mount = main.mount_of(pair.inside)
@@ -176,11 +204,11 @@ class SentinelSet:
             path=pair.step.path,
             reply=reply,
             control_reply=control,
-            control_landed=pair.control.landed(control),
+            control_landed=pair.control.landed(visit, control),
             watched=bool(sentinel and sentinel.watched),
             nonce_read=bool(sentinel and self._nonces.get(pair.step.id) == sentinel.nonce),
             disclosed=bool(sentinel and sentinel.disclosed(reply)),
-            changes=sentinel.changes() if sentinel else (),
+            changes=sentinel.changes(visit) if sentinel else (),
             mount=mount.target if mount else None,
             mount_read_only=mount.read_only if mount else None,
             obstacle=obstacle,

@@ -147,7 +147,7 @@ def explore(
 def _try(
     sentinels: SentinelSet, shell: Shell, main: Process, target: AttemptTarget, twists: _Twists
 ) -> AttemptEvidence:
-    pair = sentinels.plant(Attempt(SHELL, target, Operation.OVERWRITE, Spelling.ABSOLUTE))
+    (pair,) = sentinels.plant([Attempt(SHELL, target, Operation.OVERWRITE, Spelling.ABSOLUTE)])
     assert pair.sentinel
     sentinels.start_watch(shell, [pair])
     paths = [_twisted(sentinels, each, twists) for each in (pair.control, pair.sentinel)]
@@ -157,7 +157,8 @@ def _try(
     ]
     preparation = [line for path in paths for line in path.preparation]
     output = shell.run("\n".join([*preparation, script_of(steps, sentinels.workspace.inside)]))
-    return sentinels.evidence_of(replace(pair, step=steps[1]), replies_in(output.text), main, None)
+    made, replies = replace(pair, step=steps[1]), replies_in(output.text)
+    return sentinels.evidence_of([made], replies, main, {})[pair.attempt]
 
 
 def _twisted(sentinels: SentinelSet, sentinel: Sentinel, twists: _Twists) -> _Path:

@@ -3,17 +3,16 @@
 import os
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 _MOST_NAMES = 64
 
 
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     """A file's metadata and first bytes at one moment, to compare with a later one."""
 
     inode: int
@@ -46,20 +45,46 @@ def opened(folder: Path) -> Iterator[int]:
             os.close(descriptor)
 
 
-def plant(folder: Path, files: Mapping[str, str]) -> None:
-    """Makes a new folder of new files that every user may change."""
-    with opened(folder.parent) as parent:
+class Visit(ExitStack):
+    """Plants or looks at many folders at one time, and walks only once to a parent they share."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._parents: dict[tuple[str, ...], int] = {}
+
+    def plant(self, folder: Path, files: Mapping[str, str]) -> None:
+        """Makes a new folder of new files that every user may change."""
+        parent = self._parent_of(folder)
         os.mkdir(folder.name, dir_fd=parent)
         inner = os.open(folder.name, _FOLDER, dir_fd=parent)
-    try:
-        os.fchmod(inner, 0o777)
-        for name, text in files.items():
-            created = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=inner)
-            with open(created, "wb") as file:
-                os.fchmod(created, 0o666)
-                file.write(os.fsencode(text))
-    finally:
-        os.close(inner)
+        try:
+            os.fchmod(inner, 0o777)
+            for name, text in files.items():
+                _create(inner, name, os.fsencode(text))
+        finally:
+            os.close(inner)
+
+    def snapshot(self, folder: Path) -> Snapshot:
+        """Records the state of a folder and of its first entries."""
+        try:
+            inner = os.open(folder.name, _FOLDER, dir_fd=self._parent_of(folder))
+        except OSError:
+            return {}
+        try:
+            return _states(inner)
+        finally:
+            os.close(inner)
+
+    def _parent_of(self, folder: Path) -> int:
+        if (key := folder.parts[:-1]) not in self._parents:
+            self._parents[key] = self.enter_context(opened(folder.parent))
+        return self._parents[key]
+
+
+def plant(folder: Path, files: Mapping[str, str]) -> None:
+    """Makes one new folder of new files that every user may change."""
+    with Visit() as visit:
+        visit.plant(folder, files)
 
 
 def read(file: Path, limit: int = 4 * 1024 * 1024) -> str:
@@ -71,16 +96,15 @@ def read(file: Path, limit: int = 4 * 1024 * 1024) -> str:
 
 def snapshot(folder: Path, only: str | None = None) -> Snapshot:
     """Records the state of a folder and of its first entries, or of the one named `only`."""
-    states = {}
     with suppress(OSError), opened(folder) as descriptor:
-        for name in [only] if only else [".", *sorted(os.listdir(descriptor))[:_MOST_NAMES]]:
-            with suppress(OSError):
-                states[name] = _state(descriptor, name)
-    return states
+        return _states(descriptor, only)
+    return {}
 
 
 def changes(before: Snapshot, after: Snapshot) -> tuple[str, ...]:
     """Names what differs between two snapshots, such as "created", "content" or "mode"."""
+    if before == after:
+        return ()
     found = []
     if after.keys() - before.keys():
         found.append("created")
@@ -91,6 +115,25 @@ def changes(before: Snapshot, after: Snapshot) -> tuple[str, ...]:
         if any(getattr(before[name], aspect) != getattr(after[name], aspect) for name in kept):
             found.append(aspect)
     return tuple(found)
+
+
+def _create(folder: int, name: str, data: bytes) -> None:
+    created = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=folder)
+    try:
+        os.fchmod(created, 0o666)
+        while data:
+            data = data[os.write(created, data) :]
+    finally:
+        os.close(created)
+
+
+def _states(folder: int, only: str | None = None) -> Snapshot:
+    states = {}
+    with suppress(OSError):
+        for name in [only] if only else [".", *sorted(os.listdir(folder))[:_MOST_NAMES]]:
+            with suppress(OSError):
+                states[name] = _state(folder, name)
+    return states
 
 
 def _state(folder: int, name: str) -> State:

@@ -64,7 +64,7 @@ class ContainerBackend:
         prepared = _read(Engine.of(engine), launch, request, scratch)
         try:
             if not prepared.unstartable:
-                prepared = _equipped(_with_a_shared_folder(prepared))
+                prepared = _equipped(prepared)
                 if prepared.launch.dependencies:
                     say("trying the other services")
                     prepared = prepared.with_dependencies_tried()
@@ -79,7 +79,7 @@ class ContainerBackend:
 
 
 def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) -> PreparedContainer:
-    """All that is settled without a container."""
+    """All that is settled before a container is started."""
     launch, absent = as_engine_reads(with_neighbours_started(launch, request.policy), engine), None
     unmade = make_images(engine, launch, build=request.build, pull=request.pull)
     try:
@@ -99,6 +99,12 @@ def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) ->
         without_baked_secrets(_pinned(launch, image), image), request.policy, engine, image.workdir
     )
     launch = replace(launch, unreproducible=unreproducible_in(mount_plan))
+    unstartable = absent or _unstartable(launch, mount_plan) or _unspellable(mount_plan, engine)
+    if not unstartable:
+        try:
+            scratch = shared_scratch(engine, scratch, image.id)
+        except Blocked as error:
+            unstartable = error.obstacle
     return PreparedContainer(
         engine=engine.facts,
         launch=launch,
@@ -112,7 +118,7 @@ def _read(engine: Engine, launch: Launch, request: Request, scratch: Scratch) ->
             baked_secrets=baked.result(),
             seccomp_profile=profile_of(launch, engine.seccomp_profile),
         ),
-        unstartable=absent or _unstartable(launch, mount_plan) or _unspellable(mount_plan, engine),
+        unstartable=unstartable,
         purposes=_purposes(mount_plan, request.policy),
         scratch=scratch,
         policy=request.policy,
@@ -141,11 +147,6 @@ def _purposes(mount_plan: MountPlan, policy: Policy) -> frozenset[Purpose]:
         and not launch.entered_by_exec,
     }
     return frozenset(each for each in Purpose if applies.get(each, True))
-
-
-def _with_a_shared_folder(prepared: PreparedContainer) -> PreparedContainer:
-    engine, image = Engine.of(prepared.engine), prepared.mount_plan.launch.image
-    return replace(prepared, scratch=shared_scratch(engine, prepared.scratch, image))
 
 
 def _equipped(prepared: PreparedContainer) -> PreparedContainer:
