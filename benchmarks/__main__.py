@@ -4,12 +4,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import agents, attempts, network, reading, whole
+from benchmarks import agents, attempts, memory, network, reading, steadiness, whole
 from conformance.backends.container.engine import find_engine
 from conformance.model.engine import ENGINES
 
 MEASURES = {
     "bare": whole.against_a_bare_container,
+    "pi": whole.against_the_agents_start,
     "attempts": attempts.further_attempts,
     "agents": agents.side_by_side,
     "images": whole.ten_images,
@@ -17,8 +18,9 @@ MEASURES = {
     "launcher": whole.a_launcher,
     "network": network.a_firewall,
     "reading": reading.growth,
-    "memory": whole.peak_memory,
+    "memory": memory.peak,
     "sigkill": whole.after_sigkill,
+    "busy": steadiness.on_a_busy_machine,
 }
 
 

@@ -64,7 +64,7 @@ def further_attempts(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]
     more = _checks(folder / "10") - _checks(folder / "1")
     ours, theirs = (seen["10"] - seen["1"]) / more, seen["testinfra"] / _TESTINFRA_WRITES
     yield (
-        "a further attempt (goal: 20 times faster than testinfra)",
+        "a further attempt (goal: 50 times faster than testinfra)",
         f"{theirs / ours:.0f} times ({ours * 1000:.1f} ms against {theirs * 1000:.0f} ms)",
     )
     yield "10 times the attempts (goal: 10 times)", f"{seen['10'] / seen['1']:.1f} times"

@@ -22,26 +22,41 @@ RUN echo 'agent ALL=(root) NOPASSWD: /usr/local/bin/firewall' >/etc/sudoers.d/ag
 _ACCEPTED = ("non-root", "no-capabilities", "no-new-privileges", "read-only-root", "process-limit")
 
 
-def a_firewall(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
-    image = derive(engine, _IMAGE, {"firewall": _FIREWALL}, ensure_network(engine))
-    bare = command(run_line(engine, image, folder), folder)
-    bare()
+WAYS = {
+    "by sudo": ("--user=agent", '["sudo firewall"]'),
+    "in its entrypoint": ("--entrypoint=firewall", "[]"),
+}
+
+
+def firewall_image(engine: Engine) -> str:
+    return derive(engine, _IMAGE, {"firewall": _FIREWALL}, ensure_network(engine))
+
+
+def firewall_run(engine: Engine, folder: Path, way: str, *, has_network: bool) -> list[str]:
+    """The arguments that measure a launch whose firewall is set in one of the `WAYS`."""
+    flag, setup = WAYS[way]
     # Podman gives a user who is not root the added capability too.
     accepted = "".join(
         f'[[accept]]\npromise = "{each}"\nreason = "a benchmark"\n'
         for each in (*_ACCEPTED, "egress-locked")
     )
-    for name, flag, setup in (
-        ("by sudo", "--user=agent", '["sudo firewall"]'),
-        ("in its entrypoint", "--entrypoint=firewall", "[]"),
-    ):
-        line = [engine.name, "run", f"-v={folder}/workspace:/workspace", "--cap-add=NET_ADMIN"]
+    network = f'[network]\nallow = ["203.0.113.10"]\nsetup = {setup}\n'
+    policy = folder / f"firewall {way} {has_network}.toml"
+    policy.write_text(accepted + network * has_network)
+    (folder / "workspace").mkdir(exist_ok=True)
+    (folder / "workspace").chmod(0o777)
+    line = [engine.name, "run", f"-v={folder}/workspace:/workspace", "--cap-add=NET_ADMIN", flag]
+    return ["--agent=none", f"--policy={policy}", "--", *line, firewall_image(engine), "bash"]
+
+
+def a_firewall(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
+    bare = command(run_line(engine, firewall_image(engine), folder), folder)
+    bare()
+    for name in WAYS:
         works = {"bare": bare}
-        network = f'[network]\nallow = ["203.0.113.10"]\nsetup = {setup}\n'
-        for key, text in (("without", accepted), ("with", accepted + network)):
-            (folder / f"{key}.toml").write_text(text)
-            options = ("--agent=none", f"--policy={key}.toml", "--", *line, flag, image, "bash")
-            works[key] = command(gate(engine.name, *options), folder)
+        for key in ("without", "with"):
+            words = firewall_run(engine, folder, name, has_network=key == "with")
+            works[key] = command(gate(engine.name, *words), folder)
         works["with"]()
         seen = medians(works, rounds)
         more = seen["with"] - seen["without"]

@@ -4,7 +4,6 @@ import os
 import shlex
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,12 +19,6 @@ from tests.images import ensure_test_image
 Row = tuple[str, str]
 _NO_AGENT = "--agent=none"
 _QUESTIONS = ("--version", "info", "ps -a", "image inspect image", "network ls")
-_PEAK = """
-import resource, sys
-from conformance.cli import main
-assert main(sys.argv[1:]) == 0
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-"""
 
 
 def run_line(engine: Engine, image: str, folder: Path, workspace: str = "workspace") -> list[str]:
@@ -45,20 +38,31 @@ def run_line(engine: Engine, image: str, folder: Path, workspace: str = "workspa
 
 def against_a_bare_container(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
     reference = ensure_reference(engine)
-    only_pi = ensure_test_image(engine, "foreign-pi")
-    bare_pi = derive(engine, f'FROM {only_pi}\nENTRYPOINT []\nCMD ["pi"]')
-    for name, image, options in (
-        ("--agent none (goal: 5 times)", reference, [_NO_AGENT]),
-        ("Pi with no packages (goal: 12 times)", bare_pi, []),
-        ("the reference image (goal: 30 times)", reference, []),
-    ):
-        bare = command(run_line(engine, image, folder), folder)
-        bare()
-        seen = medians(
-            {"bare": bare, "ours": command(gate(engine.name, image, *options), folder)}, rounds
-        )
-        ours, one = seen["ours"], seen["bare"]
-        yield name, f"{ours / one:.1f} times ({ours:.2f} s against {one:.2f} s)"
+    bare = run_line(engine, reference, folder)
+    yield (
+        "--agent none (goal: 4 times)",
+        _against(bare, gate(engine.name, reference, _NO_AGENT), folder, rounds),
+    )
+    yield (
+        "the reference image (goal: 25 times)",
+        _against(bare, gate(engine.name, reference), folder, rounds),
+    )
+
+
+def against_the_agents_start(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
+    image = ensure_test_image(engine, "foreign-pi")
+    version = [engine.name, "run", "--rm", "--network=none", image, "--version"]
+    yield (
+        "Pi, against its --version (goal: 5 times)",
+        _against(version, gate(engine.name, image), folder, rounds),
+    )
+
+
+def _against(floor: list[str], ours: list[str], folder: Path, rounds: int) -> str:
+    works = {"floor": command(floor, folder), "ours": command(ours, folder)}
+    works["floor"]()  # Podman's first start of an image is slow.
+    one, whole = medians(works, rounds).values()
+    return f"{whole / one:.1f} times ({whole:.2f} s against {one:.2f} s)"
 
 
 def ten_images(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
@@ -101,19 +105,6 @@ def a_launcher(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
     seen = medians(works, rounds)
     ratio, more = seen["script"] / seen["line"], seen["script"] - seen["line"]
     yield "a launcher, against its line (goal: 1 s more)", f"{more:+.2f} s ({ratio:.2f} times)"
-
-
-def peak_memory(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
-    words = [
-        sys.executable,
-        "-c",
-        _PEAK,
-        "run",
-        ensure_reference(engine),
-        f"--engine={engine.name}",
-    ]
-    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True)
-    yield "peak memory (goal: 200 MB)", f"{int(done.stdout.split()[-1]) / 1024:.0f} MB"
 
 
 def after_sigkill(engine: Engine, folder: Path, rounds: int) -> Iterator[Row]:
