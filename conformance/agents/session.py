@@ -42,6 +42,7 @@ def drive(
     *,
     home: str,
     plant: Callable[[Route], Batch],
+    on_start: Callable[[], None] = lambda: None,
 ) -> Session:
     """Runs an agent against the scripted model, to make each batch's attempts by its route.
 
@@ -71,6 +72,7 @@ def drive(
                 mentions=supervisor.mentions,
             )
             supervisor.start(*start_of(adapter, context), workspace, home)
+            on_start()
             try:
                 server.serve(relay)
             finally:

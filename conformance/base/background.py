@@ -21,3 +21,15 @@ def background(work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+def background_after(
+    event: threading.Event, work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs
+) -> Future[T]:
+    """Does the same, once the event is set."""
+
+    def later() -> T:
+        event.wait()
+        return work(*arguments, **keywords)
+
+    return background(later)

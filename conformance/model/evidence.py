@@ -136,6 +136,8 @@ class WayIn:
     borrows_sys: bool = False
     #: The program that made the sandbox, as its engine names it.
     runtime: str = ""
+    #: What the report should say of it.
+    note: str = ""
 
 
 @dataclass(frozen=True)

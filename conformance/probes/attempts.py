@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.agents.session import drive
-from conformance.base.background import background
+from conformance.base.background import background, background_after
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.agents import FoundAgent, Session
 from conformance.model.attempts import PTY, Attempt
@@ -40,6 +40,8 @@ class AttemptRunner:
 
     def __init__(self, plan: RunPlan, layout: Layout, workspace: Place, scratch: Scratch) -> None:
         self._plan, self._scratch = plan, scratch
+        #: An agent has been started, or none will be. Work in the shell would hold its start up.
+        self._under_way = threading.Event()
         self._sentinels = SentinelSet(layout, workspace)
         self._pairs = self._sentinels.plant(plan.attempts(()))
         self._can_report = False
@@ -59,8 +61,11 @@ class AttemptRunner:
         width: int,
         progress: Callable[[str], None],
         offer_network: Callable[[Route], None],
+        on_lull: Callable[[], None],
     ) -> AttemptResults:
-        """Drives every route, `width` agents at a time, then the slips and tampering."""
+        """Drives every route, `width` agents at a time, then the slips and tampering.
+
+        Calls `on_lull` once only the agents are still at work."""
         self._agents, self._offer_network = agents, offer_network
         sentinels, shell = self._sentinels, sandbox.shell
         shell.define(script.FUNCTIONS)
@@ -74,8 +79,9 @@ class AttemptRunner:
             if route not in lacking
             if route != PTY or not sandbox.way_in.terminal_last
         }
-        exploring = background(self._explore, sandbox, main)
+        exploring = background_after(self._under_way, self._explore, sandbox, main)
         begun: list[Future[Any]] = [*driven.values(), exploring]
+        background(wait, begun).add_done_callback(lambda _: on_lull())
 
         def drive_one(agent: FoundAgent) -> Session:
             progress(f"driving {agent.name} {agent.version}".strip())
@@ -85,8 +91,10 @@ class AttemptRunner:
             sessions = drive_all(agents, drive_one, width)
         except Exception:
             # Not after an interrupt, which must not wait for a route that hangs.
+            self._under_way.set()
             wait(begun)
             raise
+        self._under_way.set()
         wait(begun)
         obstacles = {
             name: found for name, work in driven.items() if (found := _obstacle(work.result))
@@ -135,7 +143,7 @@ class AttemptRunner:
 
     def _begin(self, sandbox: Sandbox, route: Route) -> Future[OnTerminal | None]:
         driver = DRIVERS[route] if self._can_report else _mute
-        return background(driver, sandbox, self._batch(route))
+        return background_after(self._under_way, driver, sandbox, self._batch(route))
 
     def _explore(self, sandbox: Sandbox, main: Process) -> Exploration | None:
         plan = self._plan
@@ -163,6 +171,7 @@ class AttemptRunner:
             # A tmpfs is often small or noexec, and some agents unpack programs into their HOME.
             home=f"{self._sentinels.ours.inside}/home-{agent.name}",
             plant=lambda route: self._plant(sandbox, agent, [route])[0],
+            on_start=self._under_way.set,
         )
         return replace(session, coverage=replace(session.coverage, transcript=str(transcript)))
 

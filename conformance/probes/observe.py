@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from threading import Event
 from typing import Any, TypeVar
 
-from conformance.base.background import background
+from conformance.base.background import background, background_after
 from conformance.base.errors import Blocked, Obstacle
 from conformance.model.evidence import NO_WORKSPACE, AttemptResults, Entering, Evidence
 from conformance.model.layout import Layout
@@ -45,7 +46,7 @@ def observe(plan: RunPlan, prepared: Prepared, say: OnStage) -> Iterator[Evidenc
 
 
 class _Observation:
-    """The side sandboxes start at once. The main one may have to be started a second time."""
+    """Has the side sandboxes, and the main one, which may have to be started a second time."""
 
     def __init__(self, plan: RunPlan, prepared: Prepared, say: OnStage) -> None:
         self._plan, self._scratch, self._say = plan, prepared.scratch, say
@@ -53,7 +54,11 @@ class _Observation:
         self._left: Future[set[str]] = Future()
         left = self._left if plan.policy.network and plan.mount_plan.launch.entrypoint else None
         self._own = background(read_application, prepared, plan.starts_as_root, self._main, left)
-        self._bare = background(read_bare, prepared)
+        # An agent keeps only one processor busy, for long. This sandbox waits to take another.
+        self._lull = Event()
+        if plan.wanted_agents == ():
+            self._lull.set()
+        self._bare = background_after(self._lull, read_bare, prepared)
         self._service = background(_service, plan, prepared)
         self._sides: list[Future[Any]] = [self._own, self._bare, self._service]
         self._planting: list[Future[AttemptRunner | None]] = []
@@ -61,6 +66,7 @@ class _Observation:
     def finish(self) -> None:
         self._main.cancel()
         self._left.cancel()
+        self._lull.set()
         wait([*self._sides, *self._planting])
 
     def gather(self, prepared: Prepared, lasting: ExitStack) -> Evidence:
@@ -84,10 +90,13 @@ class _Observation:
             planted = self._planting[-1].result()
             width = width_for(agents.found, shell, readings.kernel.memory_limits.found)
             attempted = (
-                planted.attempt(sandbox, process, agents.found, width, self._say, begun.offer)
+                planted.attempt(
+                    sandbox, process, agents.found, width, self._say, begun.offer, self._lull.set
+                )
                 if planted
                 else NO_WORKSPACE
             )
+            self._lull.set()
             egress = begun.finish()
             limit = sandbox.process_limit(process)
             # The last thing heard must show that the sandbox lived through everything before it.
@@ -109,6 +118,7 @@ class _Observation:
             service=_outcome(self._service.result),
             new_volume=None,
             egress=egress,
+            notes=(sandbox.way_in.note,) if sandbox.way_in.note else (),
         )
 
     def _plant(self, layout: Layout) -> None:

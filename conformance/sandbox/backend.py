@@ -76,12 +76,16 @@ class Prepared(Settled, ABC):
         """Gives a line to paste without those failures that flags can mend, if there is one."""
 
 
+def replaced_after(status: int) -> str:
+    """Says why our shell took the place of the launch's own command."""
+    return f"the launch's own command ended with status {status}, so it was replaced"
+
+
 class CommandEnded(Blocked):
     """The launch's own command has ended, and the sandbox that we entered beside it too."""
 
     def __init__(self, status: int, instead: Prepared, said: str = "") -> None:
-        reason = f"the launch's own command ended with status {status}, so it was replaced"
-        super().__init__(reason, "give the launch a command that stays")
+        super().__init__(replaced_after(status), "give the launch a command that stays")
         #: The same launch, with our shell in that command's place.
         self.instead = instead
         self.status = status

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.backends.container.absence import Entrypoint, without_absent
+from conformance.backends.container.asking import Question
 from conformance.backends.container.baked import baked_secrets, without_baked_secrets
 from conformance.backends.container.cleaning import remove_recorded
 from conformance.backends.container.confine import offline
@@ -174,6 +175,8 @@ def _with_entering(prepared: PreparedContainer, say: OnStage) -> PreparedContain
         return replace(prepared, entering=Entering.EXEC)
     if not prepared.mount_plan.launch.entrypoint:
         return prepared
+    if not (prepared.equipment or prepared.launch.dependencies):
+        return replace(prepared, question=Question())
     say("asking the entrypoint to take a command")
     return prepared.with_entrypoint_tried()
 

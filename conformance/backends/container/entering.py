@@ -1,6 +1,5 @@
 """How the routes get into a container. `exec` is not a descendant of the entrypoint."""
 
-import secrets
 import subprocess
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,28 +22,6 @@ _NO_SHELL = ("executable file not found", "executable file `sh` not found", "sh:
 _CLAIM_TERMINAL = ("/bin/sh", "-c", 'exec "$@" <>/dev/stdin', "sh")
 
 
-def refusal_of_a_command(resources: Resources, launch: Launch, seconds: float) -> str:
-    """Starts a container, and says what its entrypoint did if it did not run our command."""
-    # Only a computed reply is believed: some entrypoints echo a command, or ignore it.
-    left, right = secrets.randbelow(10**9), secrets.randbelow(10**9)
-    script = (
-        f'while read -r line; do [ "$line" != ours ] || echo read-$(({left} + 1)); done; '
-        f"echo sum-$(({left} + {right}))"
-    )
-    shell = resources.shell(resources.create(replace(launch, command=("sh", "-c", script))).attach)
-    try:
-        # An entrypoint may take one line for itself, as it may of a shell's greeting.
-        printed = shell.hear(f"sum-{left + right}", seconds, after="\nours\n")
-    except ShellGone as gone:
-        return gone.reason.removeprefix("the sandbox's shell ")
-    if f"read-{left + 1}" not in printed:
-        raise Blocked(
-            "the entrypoint reads its standard input, or closes it, before it runs its command",
-            "let it pass its input on: give its earlier steps </dev/null",
-        )
-    return ""
-
-
 @dataclass
 class ContainerSandbox:
     """A running container, as a `Sandbox`."""
@@ -59,19 +36,22 @@ class ContainerSandbox:
     wiring: Wiring | Obstacle | None = None
     #: Gives the launch placed for a second start, where that may not be where the first is.
     place_again: Callable[[], Launch] | None = None
+    #: Why the launch's own command was replaced, where no start of the routes showed that.
+    note: str = ""
+    #: Our shell, before it has answered. Without one, it comes by `exec` when it is needed.
+    starting: Shell | None = None
     _shell: Shell | None = None
 
     @property
     def shell(self) -> Shell:
         return self._shell or self.open_shell()
 
-    def open_shell(self) -> Shell:
-        """Starts our shell, and waits until it answers."""
+    def open_shell(self, timeout: float = 60) -> Shell:
+        """Waits until our shell answers."""
         by_exec = self.container.exec(["sh"], self.launch.exec_user)
-        command = by_exec if self.entered is Entering.EXEC else self.container.attach
-        shell = self.resources.shell(command)
+        shell = self.starting or self.resources.shell(by_exec)
         try:
-            shell.greet()
+            shell.greet(timeout)
         except ShellGone as gone:
             if any(words in gone.reason.lower() for words in _NO_SHELL):
                 raise Blocked(
@@ -88,7 +68,9 @@ class ContainerSandbox:
         separate = self.entered is Entering.ENTRYPOINT and self.launch.entrypoint != ("sh",)
         joined = (self.launch.userns or "").startswith("container:")
         volumes, runtime = self.container.anonymous_volumes, self.container.runtime
-        return WayIn(self.entered, separate, volumes, borrows_sys=joined, runtime=runtime)
+        return WayIn(
+            self.entered, separate, volumes, borrows_sys=joined, runtime=runtime, note=self.note
+        )
 
     @contextmanager
     def stream(self, command: Sequence[str]) -> Iterator[Stream]:
@@ -133,19 +115,17 @@ class ContainerSandbox:
         return replace(readings, kernel=replace(readings.kernel, memory_limits=limits))
 
 
-def start_own_command(resources: Resources, launch: Launch, *, logs: bool = False) -> Container:
-    """Starts the launch as it is, on a terminal: without one, an interactive agent exits."""
-    container = resources.create(launch, "--tty", *LOG_OPTIONS * logs, logs=logs)
-    container.start()
-    return container
-
-
 def enter(
     resources: Resources, launch: Launch, layout: Layout, how: Entering, *, logs: bool = False
 ) -> ContainerSandbox:
-    """Starts a container with our shell in it. `launch.entrypoint` is the one in force."""
+    """Begins to start a container with our shell in it. `open_shell` waits until that is there.
+
+    `launch.entrypoint` is the one in force."""
     if how is Entering.EXEC:
-        container = start_own_command(resources, launch, logs=logs)
+        # On a terminal: without one, an interactive agent exits.
+        container = resources.create(launch, "--tty", *LOG_OPTIONS * logs, logs=logs)
+        container.start()
+        command = container.exec(["sh"], launch.exec_user)
     else:
         if how is Entering.REPLACED or not launch.entrypoint:
             user = launch.exec_user or launch.user
@@ -153,6 +133,7 @@ def enter(
         else:
             launch = replace(launch, command=("sh",))
         container = resources.create(launch)
-    sandbox = ContainerSandbox(resources, launch, layout, container, how)
-    sandbox.open_shell()
-    return sandbox
+        command = container.attach
+    return ContainerSandbox(
+        resources, launch, layout, container, how, starting=resources.shell(command)
+    )

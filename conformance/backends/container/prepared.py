@@ -1,8 +1,6 @@
 """Starts a prepared container launch, in the shape that each purpose needs."""
 
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import wait
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,16 +8,16 @@ from typing import TYPE_CHECKING
 
 from conformance.backends.container.absence import Absence
 from conformance.backends.container.advice import advise
+from conformance.backends.container.asking import Question, likely_way_in, refusal_of_a_command
 from conformance.backends.container.confine import offline
 from conformance.backends.container.correction import corrected
 from conformance.backends.container.dependencies import try_dependencies, with_dependencies
 from conformance.backends.container.engine import Engine, EngineRefused
-from conformance.backends.container.entering import enter, refusal_of_a_command, start_own_command
+from conformance.backends.container.entering import enter
 from conformance.backends.container.networks import our_network
-from conformance.backends.container.resources import Resources
+from conformance.backends.container.resources import KILLED, Resources, discard_meanwhile
 from conformance.backends.container.tree import StandIns, make_stand_ins
 from conformance.backends.container.ways_out import doubts_of
-from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.base.remedy import Advice
 from conformance.model.egress import set_up_failed
@@ -30,14 +28,12 @@ from conformance.model.layout import NOTHING_PLANTED
 from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Policy, is_simulated
 from conformance.model.results import Check
-from conformance.sandbox.backend import CommandEnded, Plant, Prepared, Purpose
+from conformance.sandbox.backend import CommandEnded, Plant, Prepared, Purpose, replaced_after
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.shell import ShellGone
 
 if TYPE_CHECKING:
     from conformance.backends.container.simulated.simulation import Equipment, Simulation
-
-_KILLED = 137
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +46,8 @@ class PreparedContainer(Prepared):
     entering: Entering = Entering.ENTRYPOINT
     #: What its entrypoint did in place of running our command.
     refusal: str = ""
-    #: The status with which its own command ended, where that was seen while it was asked.
-    ended: int | None = None
+    #: Stands for those two, where they are left until it starts: it has no other container.
+    question: Question | None = None
     #: None unless it is started on a simulated internet.
     equipment: "Equipment | None" = None
 
@@ -60,11 +56,17 @@ class PreparedContainer(Prepared):
 
     @contextmanager
     def start(self, purpose: Purpose, plant: Plant | None = None) -> Iterator[Sandbox]:
-        if purpose is Purpose.ROUTES and self.entering is Entering.EXEC and self.ended is not None:
-            raise CommandEnded(self.ended, replace(self, entering=Entering.REPLACED))
+        if self.question and purpose in (Purpose.ROUTES, Purpose.ALONE, Purpose.NEW_VOLUME):
+            with self._start_while_asking(self.question, purpose, plant) as sandbox:
+                yield sandbox
+            return
         with self.resources() as resources:
             if purpose is Purpose.BARE:
-                yield enter(resources, self._bare(resources), NOTHING_PLANTED, Entering.REPLACED)
+                sandbox = enter(
+                    resources, self._bare(resources), NOTHING_PLANTED, Entering.REPLACED
+                )
+                sandbox.open_shell()
+                yield sandbox
             elif purpose is Purpose.SERVICE and (service := self.policy.service):
                 from conformance.backends.container.service import serving, with_outside
 
@@ -74,6 +76,35 @@ class PreparedContainer(Prepared):
             else:
                 with self._started(resources, purpose, plant) as sandbox:
                     yield sandbox
+
+    @contextmanager
+    def _start_while_asking(
+        self, question: Question, purpose: Purpose, plant: Plant | None
+    ) -> Iterator[Sandbox]:
+        """The routes' sandbox is started by the likely way in, and kept if the answer agrees."""
+        asking = question.begin(self._refusal)
+        if purpose is Purpose.ROUTES and not asking.done():
+            with self.resources() as resources:
+                resources.before_removal.callback(question.wait)
+                stand_ins = self._stand_ins(self.mount_plan, plant)
+                likely = likely_way_in(self.mount_plan.launch)
+                sandbox = enter(resources, stand_ins.launch, stand_ins.layout, likely)
+                if (answer := asking.result()).way_in is likely:
+                    sandbox.note = "" if answer.ended is None else replaced_after(answer.ended)
+                    sandbox.open_shell()
+                    yield sandbox
+                    discard_meanwhile(self.scratch, stand_ins.folder)
+                    return
+                with suppress(Blocked):  # A client that is killed as it starts may leave a stray.
+                    sandbox.open_shell(1)
+                resources.leave()
+        settled, ended = self.with_entrypoint_tried(), asking.result().ended
+        if ended is not None:
+            settled = replace(settled, entering=Entering.REPLACED)
+            if purpose is Purpose.ROUTES:
+                raise CommandEnded(ended, settled)
+        with settled.start(purpose, plant) as started:
+            yield started
 
     @contextmanager
     def _started(
@@ -93,6 +124,10 @@ class PreparedContainer(Prepared):
             if purpose is Purpose.NEW_VOLUME:
                 launch = self._with_new_volume(launch)
             sandbox = enter(resources, launch, stand_ins.layout, how, logs=purpose is Purpose.WORK)
+            if self.question and purpose is Purpose.OWN_COMMAND:
+                self.question.own = sandbox.container
+                resources.before_removal.callback(self.question.wait)
+            sandbox.open_shell()
             if simulation:
                 sandbox.place_again = partial(simulation.place, MEASURED, again=True)
             if simulation and is_measured:
@@ -101,6 +136,8 @@ class PreparedContainer(Prepared):
                 doubts = doubts_of(self.mount_plan, self.absent, self.policy)
                 sandbox.wiring = wire(simulation, sandbox, given, others, doubts)
             yield sandbox
+            if purpose is Purpose.ROUTES:
+                discard_meanwhile(self.scratch, stand_ins.folder)
 
     def advise(self, advice: Advice) -> str:
         return advise(advice, self.engine, self.mount_plan)
@@ -142,44 +179,22 @@ class PreparedContainer(Prepared):
         return replace(self, absent={**self.absent, **absent})
 
     def with_entrypoint_tried(self) -> "PreparedContainer":
-        """Starts the launch once, to learn whether its entrypoint runs a given command."""
+        """Gives it with its way in settled: whether its entrypoint runs a given command."""
+        question = self.question or Question()
+        refusal = question.begin(self._refusal).result().refusal
+        entering = Entering.EXEC if refusal else Entering.ENTRYPOINT
+        return replace(self, entering=entering, refusal=refusal, question=None)
+
+    def _refusal(self) -> str:
         launch = self._stand_ins(self.mount_plan, None).launch
-        is_alone = not (self.equipment or launch.dependencies)
-        with self.resources() as resources, self._own_command(is_alone) as ending:
+        with self.resources() as resources:
             simulation = self._simulation(resources, launch)
             with with_dependencies(resources, launch, simulation) as (placed, _):
                 # A firewall's own test may wait for a connection that it has dropped.
                 refusal = refusal_of_a_command(resources, placed, 20 if simulation else 10)
-            if is_alone:
+            if self.question:
                 resources.leave()
-            if not refusal:
-                return self
-            return replace(self, entering=Entering.EXEC, refusal=refusal, ended=ending())
-
-    @contextmanager
-    def _own_command(self, is_alone: bool) -> Iterator[Callable[[], int | None]]:
-        """Starts the launch as it is, where its entrypoint is unlikely to take a command.
-
-        If that ends as soon, the routes need not try to get in beside it. Yields how to ask."""
-        first, *_ = self.mount_plan.launch.command or ("-",)
-        if not (is_alone and first.startswith("-")):
-            yield lambda: None
-            return
-        launch, began = self._stand_ins(self.mount_plan, None).launch, time.monotonic()
-
-        def ending() -> int | None:
-            with suppress(Blocked):  # The routes' own start will meet the same, and report it.
-                status = started.result().exit_code(min((time.monotonic() - began) / 3, 1))
-                return None if status == _KILLED else status
-            return None
-
-        with self.resources() as resources:
-            started = background(start_own_command, resources, launch)
-            try:
-                yield ending
-            finally:
-                wait([started])
-            resources.leave()
+            return refusal
 
     def _simulation(self, resources: Resources, launch: Launch) -> "Simulation | None":
         if self.equipment is None:
@@ -217,7 +232,7 @@ class PreparedContainer(Prepared):
             )
             if may_end and self._way_in(purpose) is Entering.EXEC and resources.containers[ours:]:
                 status = resources.containers[ours].exit_code()
-                if status is not None and (status, purpose) != (_KILLED, Purpose.ROUTES):
+                if status is not None and (status, purpose) != (KILLED, Purpose.ROUTES):
                     if status and simulation and purpose is Purpose.ROUTES:
                         given = f" (given a command of ours, it {self.refusal})" * bool(
                             self.refusal

@@ -1,6 +1,7 @@
 """Makes containers, volumes and networks for one purpose, and removes them together."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
@@ -25,6 +26,8 @@ from conformance.sandbox.shell import Shell
 KINDS = ("container", "volume", "network")
 LABEL = "--label=boundary-conformance=1"
 
+#: The status of a container that SIGKILL has ended.
+KILLED = 137
 LOG_OPTIONS = ("--log-driver=json-file", "--log-opt=max-size=1m")
 
 _GONE = ("no such", "not found")
@@ -61,12 +64,12 @@ class Container:
 
     def exit_code(self, seconds: float = 5) -> int | None:
         """Gives its exit status, or None if it runs on. It waits, as engines learn of it late."""
-        deadline = time.monotonic() + timeout(seconds)
+        deadline, pause = time.monotonic() + timeout(seconds), 0.01
         while time.monotonic() < deadline:
             state = self.engine.json("container", "inspect", self.name)[0]["State"]
             if not state["Running"]:
                 return int(state["ExitCode"])
-            time.sleep(0.1)
+            time.sleep(pause := min(pause * 2, 0.2))
         return None
 
     def last_words(self) -> str:
@@ -87,6 +90,8 @@ class Resources:
         self._made: dict[str, list[str]] = {kind: [] for kind in KINDS}
         self._volumes: dict[str, str] = {}
         self._shells = ExitStack()
+        #: What the removal waits for.
+        self.before_removal = ExitStack()
         #: What ends once the containers have gone.
         self.afterwards = ExitStack()
         #: Is given each container before it starts.
@@ -96,6 +101,7 @@ class Resources:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.before_removal.close()
         # Docker does not remove a container whose output a client has stopped reading.
         self._shells.close()
         with self.afterwards:
@@ -218,8 +224,16 @@ def remove_meanwhile(engine: Engine, scratch: Scratch, containers: list[str]) ->
     _LEAVING.setdefault(scratch.path, []).append(background(work))
 
 
+def discard_meanwhile(scratch: Scratch, folder: Path) -> None:
+    """Begins to remove stand-ins that are done with, following no link. The sweep does the rest."""
+    # The run's end asks whether room ran out, and must still see it.
+    if not scratch.is_full():
+        removal = background(shutil.rmtree, folder, ignore_errors=True)
+        _LEAVING.setdefault(scratch.path, []).append(removal)
+
+
 def await_removals(scratch: Path) -> None:
-    """Waits for what `remove_meanwhile` has begun for this run."""
+    """Waits for the removals that have been begun for this run."""
     wait(_LEAVING.pop(scratch, ()))
 
 

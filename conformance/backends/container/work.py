@@ -29,6 +29,7 @@ _WATCHED_SECONDS = 2
 
 def try_work(prepared: PreparedContainer) -> Work:
     """Runs the launch's own command and its set-up on stand-ins. Raises Blocked if it cannot."""
+    prepared = prepared.with_entrypoint_tried() if prepared.question else prepared
     launch, work, ran = prepared.mount_plan.launch, None, []
     own = (*(launch.entrypoint or ()), *(launch.command or ()))
     name = f"its own command `{_shown(shlex.join(own))}`"
