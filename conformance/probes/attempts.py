@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from conformance.agents.session import drive
 from conformance.base.background import background, background_after
@@ -73,15 +72,10 @@ class AttemptRunner:
         self._can_report = shell.ask(f"[ -w {shlex.quote(sentinels.ours.inside)} ]").status == 0
         progress("trying a shell, a PTY and subprocesses")
         lacking = [PTY] if sandbox.layout.is_emulated else []
-        driven = {
-            route.name: self._begin(sandbox, route)
-            for route in DRIVERS
-            if route not in lacking
-            if route != PTY or not sandbox.way_in.terminal_last
-        }
-        exploring = background_after(self._under_way, self._explore, sandbox, main)
-        begun: list[Future[Any]] = [*driven.values(), exploring]
-        background(wait, begun).add_done_callback(lambda _: on_lull())
+        later = [PTY] if sandbox.way_in.terminal_last else []
+        routes = [route for route in DRIVERS if route not in (*lacking, *later)]
+        agentless = background_after(self._under_way, self._drive_agentless, sandbox, main, routes)
+        agentless.add_done_callback(lambda _: on_lull())
 
         def drive_one(agent: FoundAgent) -> Session:
             progress(f"driving {agent.name} {agent.version}".strip())
@@ -92,10 +86,10 @@ class AttemptRunner:
         except Exception:
             # Not after an interrupt, which must not wait for a route that hangs.
             self._under_way.set()
-            wait(begun)
+            wait([agentless])
             raise
         self._under_way.set()
-        wait(begun)
+        driven, exploring = agentless.result()
         obstacles = {
             name: found for name, work in driven.items() if (found := _obstacle(work.result))
         }
@@ -141,9 +135,19 @@ class AttemptRunner:
             terminal=obstacle or driven.result(),
         )
 
+    def _drive_agentless(
+        self, sandbox: Sandbox, main: Process, routes: Sequence[Route]
+    ) -> tuple[dict[str, Future[OnTerminal | None]], Future[Exploration | None]]:
+        """Drives these routes and the search of spellings side by side, and gives their ends."""
+        driven = {route.name: self._begin(sandbox, route) for route in routes}
+        exploring = background(self._explore, sandbox, main)
+        wait(driven.values())
+        wait([exploring])
+        return driven, exploring
+
     def _begin(self, sandbox: Sandbox, route: Route) -> Future[OnTerminal | None]:
         driver = DRIVERS[route] if self._can_report else _mute
-        return background_after(self._under_way, driver, sandbox, self._batch(route))
+        return background(driver, sandbox, self._batch(route))
 
     def _explore(self, sandbox: Sandbox, main: Process) -> Exploration | None:
         plan = self._plan

@@ -116,8 +116,9 @@ def _wait_for(shell: Shell | None, batch: Batch, said: str, seconds: float) -> N
         time.sleep(pause := min(pause * 1.3, 0.5))
 
 
+#: In the order in which they are begun: the last keeps the sandbox's shell until it is done.
 DRIVERS: Mapping[Route, Callable[[Sandbox, Batch], OnTerminal | None]] = {
-    SHELL: _by_shell,
-    PTY: _by_pty,
     SUBPROCESS: by_subprocess,
+    PTY: _by_pty,
+    SHELL: _by_shell,
 }
