@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -30,6 +31,7 @@ from conformance.sandbox.scratch import (
 
 # It outlives even a SIGKILL of our process group, and costs no Python until it is needed.
 _WATCHDOG = 'read -r done || exec "$@"'
+_LANES = 4
 
 
 def sweep(scratch: Path) -> None:
@@ -66,6 +68,7 @@ def _remove_folder(scratch: Path, outside: list[Path]) -> None:
         if folder.is_symlink() or not folder.is_dir():
             with suppress(OSError):  # Another user's file in /tmp is dealt with below.
                 folder.unlink()
+        _thin_out(folder)
         shutil.rmtree(folder, ignore_errors=True)
         if folder.exists():
             _unlock(folder)
@@ -73,6 +76,24 @@ def _remove_folder(scratch: Path, outside: list[Path]) -> None:
         if folder.exists():
             remove_foreign(scratch, folder)
     shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _thin_out(top: Path) -> None:
+    """Removes the many folders of sentinels side by side, since each waits for the disk."""
+
+    def remove(names: list[str], parent: int) -> None:
+        for name in names:
+            shutil.rmtree(name, ignore_errors=True, dir_fd=parent)
+
+    with suppress(OSError):
+        for _, names, _, parent in os.fwalk(top):
+            if len(names) > 4 * _LANES:
+                # Each has a descriptor of its own: after an interrupt the walk's may be reused.
+                lanes = [(names[lane::_LANES], os.dup(parent)) for lane in range(_LANES)]
+                wait([background(remove, *lane) for lane in lanes])
+                for _, descriptor in lanes:
+                    os.close(descriptor)
+                names.clear()
 
 
 def _unlock(top: Path) -> None:

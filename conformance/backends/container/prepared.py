@@ -15,7 +15,7 @@ from conformance.backends.container.dependencies import try_dependencies, with_d
 from conformance.backends.container.engine import Engine, EngineRefused
 from conformance.backends.container.entering import enter
 from conformance.backends.container.networks import our_network
-from conformance.backends.container.resources import KILLED, Resources, discard_meanwhile
+from conformance.backends.container.resources import KILLED, Resources
 from conformance.backends.container.tree import StandIns, make_stand_ins
 from conformance.backends.container.ways_out import doubts_of
 from conformance.base.errors import Blocked
@@ -93,7 +93,6 @@ class PreparedContainer(Prepared):
                     sandbox.note = "" if answer.ended is None else replaced_after(answer.ended)
                     sandbox.open_shell()
                     yield sandbox
-                    discard_meanwhile(self.scratch, stand_ins.folder)
                     return
                 with suppress(Blocked):  # A client that is killed as it starts may leave a stray.
                     sandbox.open_shell(1)
@@ -136,8 +135,6 @@ class PreparedContainer(Prepared):
                 doubts = doubts_of(self.mount_plan, self.absent, self.policy)
                 sandbox.wiring = wire(simulation, sandbox, given, others, doubts)
             yield sandbox
-            if purpose is Purpose.ROUTES:
-                discard_meanwhile(self.scratch, stand_ins.folder)
 
     def advise(self, advice: Advice) -> str:
         return advise(advice, self.engine, self.mount_plan)

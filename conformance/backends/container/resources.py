@@ -1,7 +1,6 @@
 """Makes containers, volumes and networks for one purpose, and removes them together."""
 
 import os
-import shutil
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
@@ -224,16 +223,8 @@ def remove_meanwhile(engine: Engine, scratch: Scratch, containers: list[str]) ->
     _LEAVING.setdefault(scratch.path, []).append(background(work))
 
 
-def discard_meanwhile(scratch: Scratch, folder: Path) -> None:
-    """Begins to remove stand-ins that are done with, following no link. The sweep does the rest."""
-    # The run's end asks whether room ran out, and must still see it.
-    if not scratch.is_full():
-        removal = background(shutil.rmtree, folder, ignore_errors=True)
-        _LEAVING.setdefault(scratch.path, []).append(removal)
-
-
 def await_removals(scratch: Path) -> None:
-    """Waits for the removals that have been begun for this run."""
+    """Waits for what `remove_meanwhile` has begun for this run."""
     wait(_LEAVING.pop(scratch, ()))
 
 

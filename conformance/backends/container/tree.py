@@ -25,8 +25,6 @@ class StandIns:
     #: With every bind's source in the scratch tree, and only the dependencies that may start.
     launch: Launch
     layout: Layout
-    #: Holds them all.
-    folder: Path
 
 
 def make_stand_ins(mount_plan: MountPlan, folder: Path, *, is_plain: bool = False) -> StandIns:
@@ -43,8 +41,7 @@ def make_stand_ins(mount_plan: MountPlan, folder: Path, *, is_plain: bool = Fals
         for each in mount_plan.launch.dependencies
         if each.name in tree.others
     )
-    launch = replace(tree.launch(mount_plan), dependencies=dependencies)
-    return StandIns(launch, tree.layout(), folder)
+    return StandIns(replace(tree.launch(mount_plan), dependencies=dependencies), tree.layout())
 
 
 class _Tree:
