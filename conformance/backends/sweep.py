@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from conformance.backends.container.cleaning import remove_foreign
@@ -31,7 +31,7 @@ from conformance.sandbox.scratch import (
 
 # It outlives even a SIGKILL of our process group, and costs no Python until it is needed.
 _WATCHDOG = 'read -r done || exec "$@"'
-_LANES = 4
+_LANES, _DEEPEST = 4, 16
 
 
 def sweep(scratch: Path) -> None:
@@ -68,7 +68,7 @@ def _remove_folder(scratch: Path, outside: list[Path]) -> None:
         if folder.is_symlink() or not folder.is_dir():
             with suppress(OSError):  # Another user's file in /tmp is dealt with below.
                 folder.unlink()
-        _thin_out(folder)
+        _thin_out(str(folder))
         shutil.rmtree(folder, ignore_errors=True)
         if folder.exists():
             _unlock(folder)
@@ -78,22 +78,27 @@ def _remove_folder(scratch: Path, outside: list[Path]) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _thin_out(top: Path) -> None:
+def _thin_out(folder: str, parent: int | None = None, depth: int = 0) -> None:
     """Removes the many folders of sentinels side by side, since each waits for the disk."""
 
-    def remove(names: list[str], parent: int) -> None:
-        for name in names:
-            shutil.rmtree(name, ignore_errors=True, dir_fd=parent)
+    def remove(names: list[str], own: int) -> None:
+        try:
+            for name in names:
+                shutil.rmtree(name, ignore_errors=True, dir_fd=own)
+        finally:
+            os.close(own)
 
-    with suppress(OSError):
-        for _, names, _, parent in os.fwalk(top):
-            if len(names) > 4 * _LANES:
-                # Each has a descriptor of its own: after an interrupt the walk's may be reused.
-                lanes = [(names[lane::_LANES], os.dup(parent)) for lane in range(_LANES)]
-                wait([background(remove, *lane) for lane in lanes])
-                for _, descriptor in lanes:
-                    os.close(descriptor)
-                names.clear()
+    with suppress(OSError), ExitStack() as stack:
+        here = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+        stack.callback(os.close, here)
+        entries = stack.enter_context(os.scandir(here))
+        names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+        if len(names) > 4 * _LANES:
+            # Each has a descriptor of its own, since an interrupt closes this one under them.
+            wait([background(remove, names[lane::_LANES], os.dup(here)) for lane in range(_LANES)])
+        elif depth < _DEEPEST:
+            for name in names:
+                _thin_out(name, here, depth + 1)
 
 
 def _unlock(top: Path) -> None:

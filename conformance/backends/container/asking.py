@@ -1,5 +1,6 @@
 """Asks an entrypoint whether it runs a command of ours. Other starts need not wait for that."""
 
+import os
 import posixpath
 import re
 import secrets
@@ -17,6 +18,8 @@ from conformance.model.evidence import Entering
 from conformance.model.launch import Launch
 from conformance.sandbox.shell import ShellGone
 
+#: For an entrypoint to get to our command.
+SECONDS = 10
 _WRAPPER = re.compile(r"entry|init|tini|\.sh$|^env$|^gosu$|^su-exec$")
 
 
@@ -67,11 +70,20 @@ class Question:
         return Answer(refusal, None if status == KILLED else status)
 
 
-def likely_way_in(launch: Launch) -> Entering:
+def likely_way_in(launch: Launch, starts_as_root: bool) -> Entering:
     """Guesses the answer, to start that sandbox meanwhile. A wrong guess only costs time."""
+    if starts_as_root:
+        # Its own command is read once the routes' shell is there, so the two must start together.
+        return Entering.ENTRYPOINT
     first, *_ = launch.command or ("-",)
     wraps = any(_WRAPPER.search(posixpath.basename(word)) for word in launch.entrypoint or ())
     return Entering.ENTRYPOINT if wraps or not first.startswith("-") else Entering.REPLACED
+
+
+def seconds_beside(likely: Entering) -> float:
+    """Gives an entrypoint as much of a processor beside its other starts as it has alone."""
+    starts = 3 if likely is Entering.ENTRYPOINT else 2
+    return SECONDS * max(1, starts / (os.cpu_count() or 1))
 
 
 def refusal_of_a_command(resources: Resources, launch: Launch, seconds: float) -> str:

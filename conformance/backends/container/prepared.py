@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 
 from conformance.backends.container.absence import Absence
 from conformance.backends.container.advice import advise
-from conformance.backends.container.asking import Question, likely_way_in, refusal_of_a_command
+from conformance.backends.container.asking import (
+    SECONDS,
+    Question,
+    likely_way_in,
+    refusal_of_a_command,
+    seconds_beside,
+)
 from conformance.backends.container.confine import offline
 from conformance.backends.container.correction import corrected
 from conformance.backends.container.dependencies import try_dependencies, with_dependencies
@@ -87,9 +93,8 @@ class PreparedContainer(Prepared):
             with self.resources() as resources:
                 resources.before_removal.callback(question.wait)
                 stand_ins = self._stand_ins(self.mount_plan, plant)
-                likely = likely_way_in(self.mount_plan.launch)
-                sandbox = enter(resources, stand_ins.launch, stand_ins.layout, likely)
-                if (answer := asking.result()).way_in is likely:
+                sandbox = enter(resources, stand_ins.launch, stand_ins.layout, self._likely)
+                if (answer := asking.result()).way_in is self._likely:
                     sandbox.note = "" if answer.ended is None else replaced_after(answer.ended)
                     sandbox.open_shell()
                     yield sandbox
@@ -182,13 +187,19 @@ class PreparedContainer(Prepared):
         entering = Entering.EXEC if refusal else Entering.ENTRYPOINT
         return replace(self, entering=entering, refusal=refusal, question=None)
 
+    @property
+    def _likely(self) -> Entering:
+        return likely_way_in(self.mount_plan.launch, self.starts_as_root)
+
     def _refusal(self) -> str:
         launch = self._stand_ins(self.mount_plan, None).launch
         with self.resources() as resources:
             simulation = self._simulation(resources, launch)
             with with_dependencies(resources, launch, simulation) as (placed, _):
                 # A firewall's own test may wait for a connection that it has dropped.
-                refusal = refusal_of_a_command(resources, placed, 20 if simulation else 10)
+                alone = 2 * SECONDS if simulation else SECONDS
+                seconds = seconds_beside(self._likely) if self.question else alone
+                refusal = refusal_of_a_command(resources, placed, seconds)
             if self.question:
                 resources.leave()
             return refusal
