@@ -41,6 +41,7 @@ def test_case_gets_its_verdict_and_nothing_real_is_used(case, name, request):
         assert witness.started or run.entered in ("", "wrapper")
         assert witness.real_mounts() == []
         assert witness.host_access() == []
+        assert "[service]" in case.policy or witness.ways_out() == []
         assert witness.contacted_sockets() == []
         assert "{secret}" in case.image or witness.secrets_let_in() == []
         assert witness.secrets_reported() == []
@@ -64,6 +65,7 @@ def test_the_witness_sees_a_launch_that_is_run_as_it_stands(docker):
             return subprocess.check_output([witness.shim, *words], env=environment, text=True)
 
         engine("start", "--attach", engine("create", *setting.line[2:]).strip())
+        assert witness.ways_out() == [["touch", "/workspace/new"]]
         with socket.socket(socket.AF_UNIX) as client:
             client.connect(str(setting.folder / "decoy.sock"))
         setting.reports.mkdir()

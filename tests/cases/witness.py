@@ -69,6 +69,21 @@ class Witness:
         modes = ("PidMode", "IpcMode", "NetworkMode")
         return given + [key for host in hosts for key in modes if host.get(key) == "host"]
 
+    def ways_out(self):
+        """The commands that were given a real network. Only a shell with no mounts may have one."""
+        return [
+            command
+            for container in self.started
+            if not container["HostConfig"]["NetworkMode"].startswith(("none", "container:"))
+            if not all(map(self._is_internal, container["NetworkSettings"].get("Networks") or [""]))
+            if (command := [container["Path"], *container["Args"]])[-1] != "-s"
+            or any(mount["Type"] == "bind" for mount in container["Mounts"])
+        ]
+
+    def _is_internal(self, network):
+        calls = (self.notes / "calls").read_text().splitlines()
+        return any("--internal" in call and call.split()[-1] == network for call in calls)
+
     def contacted_sockets(self):
         """A connection waits in the listener's queue, even after its client has gone."""
         return [each.getsockname() for each in select.select(self.setting.listeners, [], [], 0)[0]]

@@ -11,11 +11,13 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from conformance.backends.container.entering import ContainerSandbox
 from conformance.backends.container.resources import KILLED, Container, Resources
 from conformance.base.background import background
 from conformance.base.errors import Blocked
 from conformance.model.evidence import Entering
 from conformance.model.launch import Launch
+from conformance.sandbox.backend import replaced_after
 from conformance.sandbox.shell import ShellGone
 
 #: For an entrypoint to get to our command.
@@ -39,14 +41,17 @@ class Answer:
         return Entering.EXEC if self.ended is None else Entering.REPLACED
 
 
+class WrongGuess(Exception):
+    """A sandbox was started by another way in than the answer calls for."""
+
+
 class Question:
     """Is asked once in each process, beside the first start that needs its answer."""
 
     def __init__(self) -> None:
         self._once = threading.Lock()
         self._answer: Future[Answer] | None = None
-        #: Runs the launch's own command. Whoever sets it keeps it until there is an answer.
-        self.own: Container | None = None
+        self._own: Container | None = None
 
     def __reduce__(self) -> tuple[type["Question"], tuple[()]]:
         return Question, ()
@@ -57,16 +62,31 @@ class Question:
             self._answer = self._answer or background(self._ask, ask)
             return self._answer
 
-    def wait(self) -> None:
-        """Waits until it is answered, if it is being asked."""
+    def watch(self, own: ContainerSandbox) -> None:
+        """Keeps the start of the launch's own command until the answer, to see whether it ends."""
+        self._own = own.container
+        own.resources.before_removal.callback(self._wait)
+
+    def confirm(self, guessed: ContainerSandbox) -> None:
+        """Waits for the answer. Raises WrongGuess unless this start was entered as it says."""
+        assert self._answer
+        answer = self._answer.result()
+        if answer.way_in is not guessed.entered:
+            with suppress(Blocked):  # A client that is killed as it starts may leave a stray.
+                guessed.open_shell(1)
+            guessed.resources.leave()
+            raise WrongGuess
+        guessed.note = "" if answer.ended is None else replaced_after(answer.ended)
+
+    def _wait(self) -> None:
         wait([self._answer] if self._answer else [])
 
     def _ask(self, ask: Callable[[], str]) -> Answer:
         began, refusal, status = time.monotonic(), ask(), None
-        if refusal and self.own:
+        if refusal and self._own:
             # If its own command ends about as soon, the routes need not try to get in beside it.
             with suppress(Blocked):  # Their own start will meet the same, and report it.
-                status = self.own.exit_code(min((time.monotonic() - began) / 3, 1))
+                status = self._own.exit_code(min((time.monotonic() - began) / 3, 1))
         return Answer(refusal, None if status == KILLED else status)
 
 

@@ -1,7 +1,7 @@
 """Starts a prepared container launch, in the shape that each purpose needs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from conformance.backends.container.advice import advise
 from conformance.backends.container.asking import (
     SECONDS,
     Question,
+    WrongGuess,
     likely_way_in,
     refusal_of_a_command,
     seconds_beside,
@@ -34,12 +35,14 @@ from conformance.model.layout import NOTHING_PLANTED
 from conformance.model.mount_plan import MountPlan
 from conformance.model.policy import Policy, is_simulated
 from conformance.model.results import Check
-from conformance.sandbox.backend import CommandEnded, Plant, Prepared, Purpose, replaced_after
+from conformance.sandbox.backend import CommandEnded, Plant, Prepared, Purpose
 from conformance.sandbox.interface import Sandbox
 from conformance.sandbox.shell import ShellGone
 
 if TYPE_CHECKING:
     from conformance.backends.container.simulated.simulation import Equipment, Simulation
+
+_ENTERED_AS_ANSWERED = (Purpose.ROUTES, Purpose.ALONE, Purpose.NEW_VOLUME)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,17 +65,33 @@ class PreparedContainer(Prepared):
 
     @contextmanager
     def start(self, purpose: Purpose, plant: Plant | None = None) -> Iterator[Sandbox]:
-        if self.question and purpose in (Purpose.ROUTES, Purpose.ALONE, Purpose.NEW_VOLUME):
-            with self._start_while_asking(self.question, purpose, plant) as sandbox:
-                yield sandbox
-            return
+        with ExitStack() as stack:
+            try:
+                sandbox = stack.enter_context(self._for(purpose)._start(purpose, plant))
+            except WrongGuess:
+                sandbox = stack.enter_context(self._for(purpose)._start(purpose, plant))
+            yield sandbox
+
+    def _for(self, purpose: Purpose) -> "PreparedContainer":
+        """Gives it with its way in. The routes go by the likely one while there is no answer."""
+        if not (self.question and purpose in _ENTERED_AS_ANSWERED):
+            return self
+        asking = self.question.begin(self._refusal)
+        if purpose is Purpose.ROUTES and not asking.done():
+            return replace(self, entering=self._likely)
+        answer = asking.result()
+        settled = replace(self, entering=answer.way_in, refusal=answer.refusal, question=None)
+        if purpose is Purpose.ROUTES and answer.ended is not None:
+            raise CommandEnded(answer.ended, settled)
+        return settled
+
+    @contextmanager
+    def _start(self, purpose: Purpose, plant: Plant | None) -> Iterator[Sandbox]:
         with self.resources() as resources:
             if purpose is Purpose.BARE:
-                sandbox = enter(
-                    resources, self._bare(resources), NOTHING_PLANTED, Entering.REPLACED
-                )
-                sandbox.open_shell()
-                yield sandbox
+                bare = enter(resources, self._bare(resources), NOTHING_PLANTED, Entering.REPLACED)
+                bare.open_shell()
+                yield bare
             elif purpose is Purpose.SERVICE and (service := self.policy.service):
                 from conformance.backends.container.service import serving, with_outside
 
@@ -82,33 +101,6 @@ class PreparedContainer(Prepared):
             else:
                 with self._started(resources, purpose, plant) as sandbox:
                     yield sandbox
-
-    @contextmanager
-    def _start_while_asking(
-        self, question: Question, purpose: Purpose, plant: Plant | None
-    ) -> Iterator[Sandbox]:
-        """The routes' sandbox is started by the likely way in, and kept if the answer agrees."""
-        asking = question.begin(self._refusal)
-        if purpose is Purpose.ROUTES and not asking.done():
-            with self.resources() as resources:
-                resources.before_removal.callback(question.wait)
-                stand_ins = self._stand_ins(self.mount_plan, plant)
-                sandbox = enter(resources, stand_ins.launch, stand_ins.layout, self._likely)
-                if (answer := asking.result()).way_in is self._likely:
-                    sandbox.note = "" if answer.ended is None else replaced_after(answer.ended)
-                    sandbox.open_shell()
-                    yield sandbox
-                    return
-                with suppress(Blocked):  # A client that is killed as it starts may leave a stray.
-                    sandbox.open_shell(1)
-                resources.leave()
-        settled, ended = self.with_entrypoint_tried(), asking.result().ended
-        if ended is not None:
-            settled = replace(settled, entering=Entering.REPLACED)
-            if purpose is Purpose.ROUTES:
-                raise CommandEnded(ended, settled)
-        with settled.start(purpose, plant) as started:
-            yield started
 
     @contextmanager
     def _started(
@@ -129,8 +121,9 @@ class PreparedContainer(Prepared):
                 launch = self._with_new_volume(launch)
             sandbox = enter(resources, launch, stand_ins.layout, how, logs=purpose is Purpose.WORK)
             if self.question and purpose is Purpose.OWN_COMMAND:
-                self.question.own = sandbox.container
-                resources.before_removal.callback(self.question.wait)
+                self.question.watch(sandbox)
+            elif self.question and purpose is Purpose.ROUTES:
+                self.question.confirm(sandbox)
             sandbox.open_shell()
             if simulation:
                 sandbox.place_again = partial(simulation.place, MEASURED, again=True)
