@@ -115,6 +115,9 @@ def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Planned 
                 prepared = backend.prepare(engine, launch, request, scratch, say)
                 return plan_run(request, prepared, label)
         except Blocked as error:
+            # An engine's client keeps files there too, and says only that a write failed.
+            if scratch.is_full():
+                return unmeasured(launch, engine, FULL.reason, FULL.fix)
             return unmeasured(launch, engine, error.reason, error.fix)
 
     futures = [background(plan_one, number, each) for number, each in enumerate(launches, 1)]

@@ -27,6 +27,10 @@ def test_no_link_is_followed_and_no_fifo_is_waited_for(tmp_path):
     for name in ("folder-link/inner/secret", "file-link", "fifo"):
         assert watch.read(tmp_path / name) == ""
     assert watch.snapshot(tmp_path / "folder-link/inner") == {}
+    with watch.Visit() as visit:
+        assert "secret" in visit.snapshot(tmp_path / "real/inner")
+        for name in ("folder-link", "folder-link/inner", "fifo"):
+            assert visit.snapshot(tmp_path / name) == {}
     assert {state.content for state in watch.snapshot(tmp_path).values()} == {b""}
 
 
