@@ -26,7 +26,7 @@ from conformance.policy.reader import as_data
 from conformance.run.placing import placed
 from conformance.run.planning import launches_of, plan_run, unmeasured
 from conformance.sandbox.backend import Planned, Prepared
-from conformance.sandbox.scratch import FULL, Scratch
+from conformance.sandbox.scratch import FULL, TMPDIR_FIX, Scratch
 from conformance.verdict.conclusion import conclude
 
 _PLANNED_AT_ONCE = 4
@@ -117,7 +117,7 @@ def _plan_engine(request: Request, name: str, scratch: Scratch) -> list[Planned 
         except Blocked as error:
             # An engine's client keeps files there too, and says only that a write failed.
             if scratch.is_full():
-                return unmeasured(launch, engine, FULL.reason, FULL.fix)
+                return unmeasured(launch, engine, FULL.reason, TMPDIR_FIX)
             return unmeasured(launch, engine, error.reason, error.fix)
 
     futures = [background(plan_one, number, each) for number, each in enumerate(launches, 1)]
