@@ -37,7 +37,7 @@ def explain(request: Request, name: str) -> list[Explanation]:
 
 def plan_run(request: Request, prepared: Prepared, label: str) -> Planned:
     """Plans the run of a prepared launch. Raises BadInput for a route that no agent has."""
-    if request.agents != ():
+    if request.agents != () and not prepared.unstartable:
         check_settings(request.agents or (), request.policy.agents)
     plan = RunPlan(
         **{each.name: getattr(prepared, each.name) for each in fields(Settled)},

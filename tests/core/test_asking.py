@@ -7,7 +7,6 @@ import pytest
 
 from conformance.backends.container import asking
 from conformance.images import derive
-from conformance.model.evidence import Entering
 from tests.harness import hardened
 
 #: A script, the way in that it calls for, and the status with which its own command ends.
@@ -39,24 +38,36 @@ def test_the_way_in_follows_the_answer_and_has_no_network(how, name, docker, rig
     assert run.leftovers() == []
 
 
-def test_an_entrypoint_is_asked_once_in_each_process():
-    question, asked = asking.Question(), []
+def test_a_command_that_outlives_the_routes_is_not_replaced(docker, rig):
+    """It ignores our command, so the answer comes only as its own command ends."""
+    script = "sleep 3"
+    image = derive(docker, f"ENTRYPOINT {json.dumps(['sh', '-c', script, 'agent'])}")
+    run = rig(docker)
+    run.start("--agent=none", "--", *hardened("docker", run.folder), image).finish()
+    calls = (run.folder / "calls").read_text().splitlines()
+    # On a busy machine it may still end under the routes, but they were tried beside it.
+    assert sum(call.startswith("create") and " --tty " in call for call in calls) == 2
 
-    def ask():
-        asked.append(True)
+
+def test_a_root_entrypoint_is_asked_before_its_own_command_starts(docker, rig):
+    script = "sleep 1; exit 0"
+    image = derive(docker, f"ENTRYPOINT {json.dumps(['sh', '-c', script, 'agent'])}")
+    run = rig(docker)
+    line = [*hardened("docker", run.folder), "--user=0"]
+    run.start("--agent=none", "--", *line, image).finish()
+    calls = (run.folder / "calls").read_text().splitlines()
+    asked = next(at for at, call in enumerate(calls) if call.startswith("start --attach"))
+    assert not any(" --tty " in call for call in calls[:asked])
+
+
+def test_an_entrypoint_is_asked_once_in_each_process():
+    question, asked = asking.Question(drives_agents=True), []
+
+    def ask(seconds):
+        asked.append(seconds)
         return f"refusal {len(asked)}"
 
     answers = [question.begin(ask).result(), question.begin(ask).result()]
     answers.append(pickle.loads(pickle.dumps(question)).begin(ask).result())
     assert [each.refusal for each in answers] == ["refusal 1", "refusal 1", "refusal 2"]
-
-
-@pytest.mark.parametrize(
-    ("processors", "likely", "seconds"),
-    [(1, Entering.ENTRYPOINT, 30), (2, Entering.ENTRYPOINT, 15), (2, Entering.REPLACED, 10)],
-)
-def test_other_starts_take_no_time_from_the_one_that_is_asked(
-    processors, likely, seconds, monkeypatch
-):
-    monkeypatch.setattr("os.cpu_count", lambda: processors)
-    assert asking.seconds_beside(likely) == seconds
+    assert asked == [13, 13]

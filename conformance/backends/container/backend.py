@@ -69,7 +69,7 @@ class ContainerBackend:
                 if prepared.launch.dependencies:
                     say("trying the other services")
                     prepared = prepared.with_dependencies_tried()
-                prepared = _with_entering(prepared, say)
+                prepared = _with_entering(prepared, request, say)
         except Blocked as error:
             prepared = replace(prepared, unstartable=error.obstacle)
         return _noting_the_absent(prepared, request.policy)
@@ -170,13 +170,18 @@ def _refuse_hidden_mounts(prepared: PreparedContainer) -> None:
             resources.create(offline(bare))
 
 
-def _with_entering(prepared: PreparedContainer, say: OnStage) -> PreparedContainer:
+def _with_entering(
+    prepared: PreparedContainer, request: Request, say: OnStage
+) -> PreparedContainer:
     if prepared.launch.entered_by_exec:
         return replace(prepared, entering=Entering.EXEC)
     if not prepared.mount_plan.launch.entrypoint:
         return prepared
-    if not (prepared.equipment or prepared.launch.dependencies):
-        return replace(prepared, question=Question())
+    policy = request.policy
+    # As root or with [network], its own command is read beside the routes', so neither goes first.
+    in_step = prepared.starts_as_root or policy.network
+    if not (in_step or policy.service or prepared.launch.dependencies):
+        return replace(prepared, question=Question(drives_agents=request.agents != ()))
     say("asking the entrypoint to take a command")
     return prepared.with_entrypoint_tried()
 

@@ -14,7 +14,6 @@ from conformance.backends.container.asking import (
     WrongGuess,
     likely_way_in,
     refusal_of_a_command,
-    seconds_beside,
 )
 from conformance.backends.container.confine import offline
 from conformance.backends.container.correction import corrected
@@ -55,7 +54,7 @@ class PreparedContainer(Prepared):
     entering: Entering = Entering.ENTRYPOINT
     #: What its entrypoint did in place of running our command.
     refusal: str = ""
-    #: Stands for those two, where they are left until it starts: it has no other container.
+    #: Stands for those two, where they are left until it starts.
     question: Question | None = None
     #: None unless it is started on a simulated internet.
     equipment: "Equipment | None" = None
@@ -67,18 +66,18 @@ class PreparedContainer(Prepared):
     def start(self, purpose: Purpose, plant: Plant | None = None) -> Iterator[Sandbox]:
         with ExitStack() as stack:
             try:
-                sandbox = stack.enter_context(self._for(purpose)._start(purpose, plant))
+                sandbox = stack.enter_context(self._for(purpose, guess=True)._start(purpose, plant))
             except WrongGuess:
                 sandbox = stack.enter_context(self._for(purpose)._start(purpose, plant))
             yield sandbox
 
-    def _for(self, purpose: Purpose) -> "PreparedContainer":
-        """Gives it with its way in. The routes go by the likely one while there is no answer."""
+    def _for(self, purpose: Purpose, *, guess: bool = False) -> "PreparedContainer":
+        """Gives it with its way in. The routes may `guess` it while there is no answer."""
         if not (self.question and purpose in _ENTERED_AS_ANSWERED):
             return self
         asking = self.question.begin(self._refusal)
-        if purpose is Purpose.ROUTES and not asking.done():
-            return replace(self, entering=self._likely)
+        if guess and purpose is Purpose.ROUTES and not asking.done():
+            return replace(self, entering=likely_way_in(self.mount_plan.launch))
         answer = asking.result()
         settled = replace(self, entering=answer.way_in, refusal=answer.refusal, question=None)
         if purpose is Purpose.ROUTES and answer.ended is not None:
@@ -175,25 +174,21 @@ class PreparedContainer(Prepared):
 
     def with_entrypoint_tried(self) -> "PreparedContainer":
         """Gives it with its way in settled: whether its entrypoint runs a given command."""
-        question = self.question or Question()
-        refusal = question.begin(self._refusal).result().refusal
+        if self.question:
+            refusal = self.question.begin(self._refusal).result().refusal
+        else:
+            # A firewall's own test may wait for a connection that it has dropped.
+            refusal = self._refusal(2 * SECONDS if self.equipment else SECONDS)
         entering = Entering.EXEC if refusal else Entering.ENTRYPOINT
         return replace(self, entering=entering, refusal=refusal, question=None)
 
-    @property
-    def _likely(self) -> Entering:
-        return likely_way_in(self.mount_plan.launch, self.starts_as_root)
-
-    def _refusal(self) -> str:
+    def _refusal(self, seconds: float) -> str:
         launch = self._stand_ins(self.mount_plan, None).launch
         with self.resources() as resources:
             simulation = self._simulation(resources, launch)
             with with_dependencies(resources, launch, simulation) as (placed, _):
-                # A firewall's own test may wait for a connection that it has dropped.
-                alone = 2 * SECONDS if simulation else SECONDS
-                seconds = seconds_beside(self._likely) if self.question else alone
                 refusal = refusal_of_a_command(resources, placed, seconds)
-            if self.question:
+            if not (simulation or launch.dependencies):
                 resources.leave()
             return refusal
 
