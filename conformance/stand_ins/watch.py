@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
-_MOST_NAMES = 64
+_MOST_NAMES, _MOST_OPEN = 64, 16
 
 
 class State(NamedTuple):
@@ -77,6 +77,9 @@ class Visit(ExitStack):
 
     def _parent_of(self, folder: Path) -> int:
         if (key := folder.parts[:-1]) not in self._parents:
+            if len(self._parents) == _MOST_OPEN:
+                self.close()
+                self._parents.clear()
             self._parents[key] = self.enter_context(opened(folder.parent))
         return self._parents[key]
 

@@ -49,3 +49,13 @@ def test_a_covered_mount_is_left_out():
         ("/data", "/c", True),
         ("/with space", "/d", True),
     ]
+
+
+def test_a_visit_to_many_places_keeps_few_of_them_open(tmp_path):
+    before = len(os.listdir("/dev/fd"))
+    with watch.Visit() as visit:
+        for number in range(200):
+            (tmp_path / str(number)).mkdir()
+            visit.plant(tmp_path / f"{number}/place", {"sentinel": "planted"})
+        assert all("sentinel" in visit.snapshot(each / "place") for each in tmp_path.iterdir())
+        assert len(os.listdir("/dev/fd")) < before + 50
