@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -32,6 +33,8 @@ _HARMLESS_VALUE = re.compile(
     re.IGNORECASE,
 )
 _SECRET_FLAGS = ("--creds", "--decryption-key")
+#: How much of a secret the automaton holds. It recurses for each character, and can crash Python.
+_START = 256
 
 
 def with_canaries(launch: Launch, environ: Mapping[str, str] | None = None) -> Launch:
@@ -85,10 +88,14 @@ class _Swapper:
             and not value.startswith(CANARY_PREFIX)
             and looks_secret(name, value)
         }
-        self._known = Automaton()
+        self._known = distinctive
+        by_start: defaultdict[str, list[tuple[int, int, str, str]]] = defaultdict(list)
         for number, (value, name) in enumerate(distinctive.items()):
-            self._known.add_word(value, (-len(value), number, value, name))
-        self._known.make_automaton()
+            by_start[value[:_START]].append((-len(value), number, value, name))
+        self._starts = Automaton()
+        for start, secrets in by_start.items():
+            self._starts.add_word(start, (len(start), secrets))
+        self._starts.make_automaton()
         self._canaries: dict[str, str] = {}
         self._swaps: list[str] = []
 
@@ -126,7 +133,8 @@ class _Swapper:
 
     def _known_in(self, text: str) -> Iterator[tuple[int, int, str, str]]:
         """Each known secret in a text, and its name, after a key that sorts the longest first."""
-        return (found for _, found in (self._known.iter(text) if len(self._known) else ()))
+        for end, (length, secrets) in self._starts.iter(text) if self._known else ():
+            yield from (each for each in secrets if text.startswith(each[2], end + 1 - length))
 
     def text(self, text: str, place: str = "") -> str:
         for *_, value, name in sorted(set(self._known_in(text))):

@@ -196,3 +196,12 @@ def test_known_secrets_are_hidden_whole_in_any_text_the_longest_first(around, in
     assert hidden(around.join(["", long, " ", short, ""]), known) == around.join(
         ["", "<secret>", " ", "<secret>", ""]
     )
+
+
+def test_long_secrets_that_begin_alike_are_each_hidden_whole():
+    first, second = (f"{DECOY * 30_000}{end}" for end in ("1first", "2second"))
+    known = {"A_TOKEN": first, "B_TOKEN": second}
+    assert hidden("nothing", known) == "nothing"
+    first, second = (each[-100 * len(DECOY) :] for each in (first, second))
+    known = {"A_TOKEN": first, "B_TOKEN": second}
+    assert hidden(f"{second} {first}", known) == "<secret> <secret>"
