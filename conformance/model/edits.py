@@ -80,8 +80,9 @@ def edits_between(old: Launch, new: Launch, service: str = MEASURED) -> list[Edi
         if not isinstance(before, tuple):
             edits += [Edit(setting, before or None, after or None, service)] * (before != after)
             continue
-        gone = {identity(each): each for each in before if each not in after}
-        for each in (each for each in after if each not in before):
+        kept = set(before) & set(after)
+        gone = {identity(each): each for each in before if each not in kept}
+        for each in (each for each in after if each not in kept):
             edits.append(Edit(setting, gone.pop(identity(each), None), each, service))
         edits += [Edit(setting, each, None, service) for each in gone.values()]
     others = others_of(new)

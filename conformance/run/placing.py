@@ -27,7 +27,7 @@ def placed(run: Run, launch: Launch, asked: Launch | None = None) -> Run:
 
 
 def _placed(checks: tuple[Check, ...], launch: Launch, asked: Launch | None) -> tuple[Check, ...]:
-    from conformance.launch.places.causes import cause_of
+    from conformance.launch.places.causes import Causes
     from conformance.launch.places.reader import settings_of
 
     programs = _programs(asked) if asked and launch.form is Form.LAUNCHER else []
@@ -36,11 +36,10 @@ def _placed(checks: tuple[Check, ...], launch: Launch, asked: Launch | None) -> 
         return checks
     root = repository_of(settings[-1].file if programs else Path(launch.origin))
     names = {file: named_from(root, file) for file in {each.file for each in settings}}
+    causes = Causes(launch, settings)
 
     def with_place(check: Check) -> Check:
-        if check.status is Status.PASSED or not (
-            cause := cause_of(check, launch, settings, checks)
-        ):
+        if check.status is Status.PASSED or not (cause := causes.of(check, checks)):
             return check
         return replace(check, file=names[cause.file], line=cause.line)
 

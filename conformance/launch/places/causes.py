@@ -1,8 +1,8 @@
 """Chooses, among what a launch's files say, the setting that causes a check not to pass."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from conformance.launch.places.written import HOLE, SERVICE, Written, fits
 from conformance.model.launch import (
@@ -22,19 +22,25 @@ _READ_ONLY = re.compile(r"[:,](ro|readonly)(=(true|1))?(,|$)")
 _LOOPBACK = ("127.", "[::1]", "::1")
 
 
-@dataclass(frozen=True)
 class _Service:
     """One service's launch, and what is written of it. Each search gives the likeliest first."""
 
-    launch: Launch
-    settings: Sequence[Written]
+    def __init__(self, launch: Launch, settings: Sequence[Written]) -> None:
+        self.launch, self._settings = launch, settings
+        self._from_files = {e.name for e in launch.environment if e.origin is Origin.FILE}
+        #: Their positions: by name, and by name and value, where HOLE stands for all that hold one.
+        self._at: defaultdict[str | tuple[str, str], list[int]] = defaultdict(list)
+        for at, each in enumerate(settings):
+            self._at[each.name].append(at)
+            self._at[each.name, HOLE if HOLE in each.value else each.value].append(at)
 
-    def named(self, *names: str) -> list[Written]:
-        return [each for each in reversed(self.settings) if each.name in names]
+    def named(self, *keys: str | tuple[str, str]) -> list[Written]:
+        positions = {at for key in keys for at in self._at.get(key, ())}
+        return [self._settings[at] for at in sorted(positions, reverse=True)]
 
     def valued(self, name: str, value: str, *, guess: bool = True) -> list[Written]:
         """With `guess`, a value that is all variables counts, if no other line could give it."""
-        fitting = [each for each in self.named(name) if fits(each.value, value)]
+        fitting = [e for e in self.named((name, value), (name, HOLE)) if fits(e.value, value)]
         sure = [each for each in fitting if not _is_vague(each)]
         if guess and not sure and len({(each.file, each.line) for each in fitting}) == 1:
             return fitting
@@ -60,7 +66,7 @@ class _Service:
         return found or (self.named("volumes-from", "use-api-socket") if mount else [])
 
     def variable(self, name: str) -> list[Written]:
-        is_read = any((e.name, e.origin) == (name, Origin.FILE) for e in self.launch.environment)
+        is_read = name in self._from_files
         return self.valued("env", name, guess=False) or self.named("env-file", "secret") * is_read
 
     def privileged(self) -> list[Written]:
@@ -85,25 +91,31 @@ class _Service:
         ]
 
 
-def cause_of(
-    check: Check, launch: Launch, settings: Sequence[Written], siblings: Iterable[Check] = ()
-) -> Written | None:
-    """Gives the setting behind a check, or else its service's own line.
+class Causes:
+    """Finds, for the checks of one launch, the settings behind them."""
 
-    Where a check of a host path names no mount, one of its `siblings` in the run may."""
-    others = others_of(launch)
-    name = _service_of(check, others)
-    own = [each for each in settings if each.service in (name, None)]
-    service = _Service(others.get(name, launch), own)
-    subject = check.subject.removeprefix(f"{name}:") if name else check.subject
-    if check.promise is Promise.HOST_PATHS_ABSENT and not subject:
-        alike = (c for c in siblings if (c.promise, c.status) == (check.promise, check.status))
-        subject = next(filter(None, (each.subject for each in alike)), "")
-    found = _unreproducible(check, service) if check.status is Status.BLOCKED else []
-    if not found and (check.status is Status.FAILED or subject):
-        found = _causes(check, subject, service)
-    starts = [each for each in settings if each.name == SERVICE and each.service == MEASURED]
-    return next(iter([*found, *service.named(SERVICE), *starts]), None)
+    def __init__(self, launch: Launch, settings: Sequence[Written]) -> None:
+        self._others = others_of(launch)
+        self._services = {
+            name: _Service(each, [e for e in settings if e.service in (name, None)])
+            for name, each in {MEASURED: launch, **self._others}.items()
+        }
+        self._starts = [e for e in settings if e.name == SERVICE and e.service == MEASURED]
+
+    def of(self, check: Check, siblings: Iterable[Check] = ()) -> Written | None:
+        """Gives the setting behind a check, or else its service's own line.
+
+        Where a check of a host path names no mount, one of its `siblings` in the run may."""
+        name = _service_of(check, self._others)
+        service = self._services[name]
+        subject = check.subject.removeprefix(f"{name}:") if name else check.subject
+        if check.promise is Promise.HOST_PATHS_ABSENT and not subject:
+            alike = (c for c in siblings if (c.promise, c.status) == (check.promise, check.status))
+            subject = next(filter(None, (each.subject for each in alike)), "")
+        found = _unreproducible(check, service) if check.status is Status.BLOCKED else []
+        if not found and (check.status is Status.FAILED or subject):
+            found = _causes(check, subject, service)
+        return next(iter([*found, *service.named(SERVICE), *self._starts]), None)
 
 
 def _service_of(check: Check, others: Iterable[str]) -> str:
