@@ -35,7 +35,7 @@ def main() -> None:
             print(f"{engine.name} {engine.version}")
             for name in options.only or MEASURES:
                 for what, figure in MEASURES[name](engine, Path(folder), options.rounds):
-                    print(f"  {what:58}{figure}", flush=True)
+                    print(f"  {what:56}  {figure}", flush=True)
 
 
 main()
