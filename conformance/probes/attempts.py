@@ -74,6 +74,10 @@ class AttemptRunner:
         lacking = [PTY] if sandbox.layout.is_emulated else []
         later = [PTY] if sandbox.way_in.terminal_last else []
         routes = [route for route in DRIVERS if route not in (*lacking, *later)]
+        if sandbox.layout.is_emulated:
+            # agentOS fails to start some programs beside others, so the shell's go first and alone.
+            routes.reverse()
+            self._under_way.set()
         agentless = background_after(self._under_way, self._drive_agentless, sandbox, main, routes)
         agentless.add_done_callback(lambda _: on_lull())
 
