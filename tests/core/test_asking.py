@@ -40,7 +40,7 @@ def test_the_way_in_follows_the_answer_and_has_no_network(how, name, docker, rig
 
 def test_a_command_that_outlives_the_routes_is_not_replaced(docker, rig):
     """It ignores our command, so the answer comes only as its own command ends."""
-    script = "sleep 3"
+    script = "sleep 2"  # Past a short life, and within the time that other starts are kept.
     image = derive(docker, f"ENTRYPOINT {json.dumps(['sh', '-c', script, 'agent'])}")
     run = rig(docker)
     run.start("--agent=none", "--", *hardened("docker", run.folder), image).finish()
