@@ -75,7 +75,7 @@ class AttemptRunner:
         later = [PTY] if sandbox.way_in.terminal_last else []
         routes = [route for route in DRIVERS if route not in (*lacking, *later)]
         if sandbox.layout.is_emulated:
-            # agentOS fails to start some programs beside others, so the shell's go first and alone.
+            # agentOS fails to start some programs beside others, so the shell route is begun first.
             routes.reverse()
             self._under_way.set()
         agentless = background_after(self._under_way, self._drive_agentless, sandbox, main, routes)
